@@ -1,0 +1,129 @@
+//! Passing a value from one block to another, with no fence.
+//!
+//! A letter travels as 64-bit words, each four bytes of the value and a four-byte tag that counts
+//! the rounds. A word is one atomic access, so a reader that sees this round's tag in every word
+//! has the whole letter, and nothing else needs to be ordered.
+//!
+//! A mailbox has two slots, used by even and odd tags. The sender reuses a slot two rounds later.
+//! That is safe where blocks write to each other in every round: to get so far, it must have read
+//! the reader's letter of the round between, which the reader sent after reading the slot. A slot
+//! thus holds this round's tag or the one before last, and tags may wrap around.
+
+use core::marker::PhantomData;
+
+use bytemuck::Pod;
+
+use super::status::Watch;
+use crate::platform::{atomic, words};
+
+/// One sender's letters, for any number of readers. It starts as zeros, so neither of the first
+/// two tags may be 0.
+#[derive(Clone, Copy)]
+pub struct Mailbox<T> {
+    address: u64,
+    letter: PhantomData<T>,
+}
+
+impl<T: Pod> Mailbox<T> {
+    /// A slot fills whole 32-byte sectors, the unit in which the L2 cache is written.
+    const SLOT_BYTES: u64 = (size_of::<T>().div_ceil(4) as u64 * 8).next_multiple_of(32);
+    pub const BYTES: u64 = 2 * Self::SLOT_BYTES;
+
+    /// One of an array of mailboxes.
+    #[inline(always)]
+    pub fn at(array: u64, index: u64) -> Self {
+        Self { address: array + index * Self::BYTES, letter: PhantomData }
+    }
+
+    #[inline(always)]
+    fn word(self, tag: u32, index: u32) -> u64 {
+        self.address + u64::from(tag % 2) * Self::SLOT_BYTES + u64::from(index) * 8
+    }
+
+    /// # Safety
+    /// The mailbox is in bounds.
+    #[inline(always)]
+    pub unsafe fn post(self, tag: u32, letter: &T) {
+        words::split(letter, 4, |index, bits| {
+            // SAFETY: the word is within the mailbox, where all accesses are atomic.
+            // ORDERING: Relaxed, device scope. Read in `receive`; the word publishes only itself.
+            unsafe { atomic::store_relaxed(self.word(tag, index), u64::from(tag) << 32 | bits) }
+        });
+    }
+
+    /// Waits for the letter with this tag.
+    ///
+    /// # Safety
+    /// The mailbox is in bounds.
+    #[inline(always)]
+    pub unsafe fn receive(self, tag: u32, watch: Watch) -> T {
+        watch.wait(|| {
+            let mut complete = true;
+            let letter = words::join(4, |index| {
+                // SAFETY: the word is within the mailbox, where all accesses are atomic.
+                // ORDERING: Relaxed, device scope. Written in `post`, and vouched for by its tag.
+                let word = unsafe { atomic::load_relaxed(self.word(tag, index)) };
+                complete &= (word >> 32) as u32 == tag;
+                word
+            });
+            complete.then_some(letter)
+        })
+    }
+}
+
+#[cfg(all(test, feature = "sim"))]
+mod tests {
+    use bytemuck::Zeroable;
+
+    use super::*;
+    use crate::grid::status::{self, Failure, Status};
+    use crate::platform::sim::{Shape, Simulator};
+    use crate::platform::thread;
+
+    type Letter = [u32; 3];
+
+    /// Two blocks write to each other for 20 rounds across the wrap of the tag. Block 1 gives up
+    /// after `rounds_of_block_1`, by calling `give_up`.
+    fn correspond(seed: u64, rounds_of_block_1: u32, give_up: fn()) -> Status {
+        let mut status = Status::zeroed();
+        let mut mailboxes = [0_u64; 2 * Mailbox::<Letter>::BYTES as usize / 8];
+        let (status_address, array) = (&raw mut status as u64, &raw mut mailboxes as u64);
+        let shape = Shape { blocks: 2, block_threads: 32, shared_bytes: status::SHARED_BYTES };
+        // SAFETY: the status and both mailboxes outlive the launch.
+        let kernel = move || unsafe {
+            let watch = Watch::start(status_address, 5_000);
+            let block = thread::block_idx_x();
+            for round in (0..20).take_while(|_| thread::thread_idx_x() == 0) {
+                if block == 1 && round == rounds_of_block_1 {
+                    return give_up();
+                }
+                let tag = (u32::MAX - 9).wrapping_add(round);
+                Mailbox::at(array, block.into()).post(tag, &[round, block, !round]);
+                let letter: Letter = Mailbox::at(array, (1 - block).into()).receive(tag, watch);
+                assert_eq!(letter, [round, 1 - block, !round], "seed {seed}");
+            }
+        };
+        Simulator::new(seed).launch(shape, kernel).unwrap();
+        status
+    }
+
+    #[test]
+    fn letters_arrive_whole_while_tags_wrap() {
+        for seed in 0..200 {
+            assert_eq!(correspond(seed, 20, || ()).failure(), None, "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn a_letter_that_never_comes_is_a_time_out() {
+        assert_eq!(correspond(1, 5, || ()).failure(), Some(Failure::TimedOut { block: 0 }));
+    }
+
+    #[test]
+    fn a_panic_is_recorded_and_frees_those_who_wait() {
+        // SAFETY: the kernel began with `Watch::start`.
+        let panic = || unsafe { status::panicked(Some(core::panic::Location::caller())) };
+        let expected = Failure::Panicked { file: file!().as_bytes(), line: u64::from(line!() - 3) };
+        assert_eq!(correspond(1, 5, panic).failure(), Some(expected));
+    }
+}

@@ -1,0 +1,32 @@
+//! The device side of Perennial: what a model is written against.
+//!
+//! A crate of models depends on this one, implements [`Stencil`] in safe Rust and names each model
+//! in [`export_stencil!`]. The `perennial` crate then runs it on a GPU, on the CPU or in the
+//! simulator, with the same bits coming out.
+
+#![cfg_attr(target_arch = "nvptx64", no_std)]
+#![cfg_attr(
+    target_arch = "nvptx64",
+    allow(internal_features),
+    feature(
+        allow_internal_unstable,
+        asm_experimental_arch,
+        core_float_math,
+        core_intrinsics,
+        link_llvm_intrinsics
+    )
+)]
+
+#[doc(hidden)]
+pub mod export;
+#[doc(hidden)]
+pub mod grid;
+pub mod math;
+#[doc(hidden)]
+pub mod platform;
+pub mod stencil;
+mod table;
+mod warp;
+
+pub use stencil::{Edge, Near, Site, Stencil, Update};
+pub use table::{Table, Tables};

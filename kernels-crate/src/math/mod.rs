@@ -1,0 +1,116 @@
+//! Branch-free elementary functions that give the same bits on a GPU and on a CPU.
+//!
+//! A branch ends a basic block, and with it the overlap of independent formulas on a GPU and
+//! vectorisation on a CPU. These functions have none, whatever the argument. They take `f32` and
+//! `f64`, and also [`F32`] and [`F64`], whose `/` is branch-free too:
+//!
+//! ```
+//! use perennial_kernels::math::{F64, exp};
+//!
+//! let v = F64(-20.0);
+//! let open = 1.0 / (1.0 + exp((v + 20.0) / 7.0));
+//! assert_eq!(open, 0.5);
+//! ```
+//!
+//! NaN in gives NaN out, though not the same NaN on every machine. Zeros, infinities, overflow and
+//! subnormal numbers are as in `std`, except where [`recip`] and [`div`] say otherwise. A call with
+//! a constant argument costs nothing: the compiler evaluates it.
+
+mod divide;
+mod exponential;
+mod float;
+mod number;
+
+use float::Float;
+pub use number::{F32, F64, Real};
+
+/// e^x, to within 1 ulp. It overflows to infinity and underflows gradually to zero.
+#[inline(always)]
+pub fn exp<R: Real>(x: R) -> R {
+    R::wrap(exponential::exp(x.unwrap()))
+}
+
+/// e^x - 1, to within 2 ulp even where x is close to zero.
+#[inline(always)]
+pub fn exp_m1<R: Real>(x: R) -> R {
+    R::wrap(exponential::exp_m1(x.unwrap()))
+}
+
+/// The natural logarithm, to within 2 ulp. It is -∞ at zero and NaN below.
+#[inline(always)]
+pub fn ln<R: Real>(x: R) -> R {
+    R::wrap(exponential::ln(x.unwrap()))
+}
+
+/// The hyperbolic tangent, to within 2 ulp.
+#[inline(always)]
+pub fn tanh<R: Real>(x: R) -> R {
+    R::wrap(exponential::tanh(x.unwrap()))
+}
+
+/// The square root, to within 0.501 ulp, and so exact where the root can be. It is NaN below zero.
+#[inline(always)]
+pub fn sqrt<R: Real>(x: R) -> R {
+    R::wrap(divide::sqrt(x.unwrap()))
+}
+
+/// 1 / x, correctly rounded, at about half the cost of [`div`].
+///
+/// The ends of the range are flushed, keeping the sign: a subnormal x gives infinity, and a
+/// magnitude of 2^1021 or more (`f32`: 2^125) gives zero. `div(1.0, x)` has no such limit.
+#[inline(always)]
+pub fn recip<R: Real>(x: R) -> R {
+    R::wrap(divide::recip(x.unwrap()))
+}
+
+/// The quotient, correctly rounded, and so equal to that of `/` on plain numbers.
+///
+/// Where the dividend or the quotient is below 2^-900 (`f32`: 2^-100) it is within 2 ulp, and the
+/// largest finite quotient may become infinite.
+#[inline(always)]
+pub fn div<R: Real>(dividend: R, divisor: R) -> R {
+    R::wrap(divide::div(dividend.unwrap(), divisor.unwrap()))
+}
+
+/// `x * factor + addend`, rounded once. Rust never fuses the two operators by itself.
+#[inline(always)]
+pub fn mul_add<R: Real>(x: R, factor: R, addend: R) -> R {
+    R::wrap(x.unwrap().mul_add(factor.unwrap(), addend.unwrap()))
+}
+
+/// x^n by repeated squaring, which is branch-free when `n` is a constant.
+///
+/// It multiplies the relative error of x by n, and adds at most n - 1 roundings. Powers of one
+/// exponential are a cheap way to others: e^(v/5) is `powi(exp(v / 20.0), 4)`.
+#[inline(always)]
+pub fn powi<R: Real>(x: R, n: u32) -> R {
+    let (mut power, mut square) = (R::Float::of(1.0), x.unwrap());
+    for bit in 0..u32::BITS - n.leading_zeros() {
+        if n >> bit & 1 == 1 {
+            power = power * square;
+        }
+        square = square * square;
+    }
+    R::wrap(power)
+}
+
+/// e^start, e^(start + step), e^(start + 2 step) and so on, at one product a term.
+///
+/// Term k has a relative error of at most (1 + 1.5 k) ε, where ε is the type's `EPSILON`, provided
+/// that e^step and the terms so far are normal numbers. Start afresh where that is too much.
+///
+/// ```
+/// use perennial_kernels::math::exp_sequence;
+///
+/// let sum: f64 = exp_sequence(0.0, -0.5).take(80).sum();
+/// assert!((sum - 1.0 / (1.0 - (-0.5_f64).exp())).abs() < 1e-14);
+/// ```
+#[inline(always)]
+pub fn exp_sequence<R: Real>(start: R, step: R) -> impl Iterator<Item = R> + Clone {
+    let (mut next, ratio) = (exp(start).unwrap(), exp(step).unwrap());
+    core::iter::repeat_with(move || {
+        let term = next;
+        next = term * ratio;
+        R::wrap(term)
+    })
+}

@@ -1,0 +1,235 @@
+//! The platform on a CPU: a kernel's thread is a coroutine, and asks the simulator's scheduler
+//! whenever it waits. The duties of unsafe functions are listed in the parent module.
+//!
+//! All coroutines of a launch share one operating-system thread, so plain accesses are atomic.
+#![allow(clippy::missing_safety_doc)]
+
+use std::cell::Cell;
+use std::ptr;
+
+/// What a thread asks of the scheduler.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "sim"), allow(dead_code))]
+pub(super) enum Request {
+    /// Let others run. The answer is the time.
+    Yield,
+    /// Wait for the block.
+    Barrier,
+    /// Wait for the warp. The answer is the value of `lane`.
+    Shuffle { value: u32, lane: u32 },
+    /// Never resume.
+    Exit,
+}
+
+/// The running thread.
+pub(super) struct Context<'a> {
+    pub thread: u32,
+    pub block: u32,
+    pub block_threads: u32,
+    pub blocks: u32,
+    pub shared: &'a [Cell<u8>],
+    pub suspend: &'a dyn Fn(Request) -> u64,
+}
+
+thread_local! {
+    /// Set by a coroutine whenever it starts or resumes, and cleared whenever it stops.
+    pub(super) static CURRENT: Cell<*const Context<'static>> = const { Cell::new(ptr::null()) };
+}
+
+fn with_context<R>(read: impl FnOnce(&Context<'_>) -> R) -> R {
+    // SAFETY: a pointer that is set refers to the stack of the coroutine that is running now.
+    let context = unsafe { CURRENT.get().as_ref() };
+    read(context.expect("kernel code runs only on a GPU or in the simulator"))
+}
+
+fn ask(request: Request) -> u64 {
+    with_context(|context| {
+        let current = CURRENT.get();
+        let answer = (context.suspend)(request);
+        CURRENT.set(current);
+        answer
+    })
+}
+
+/// Where a thread is, and how it waits.
+pub mod thread {
+    use super::*;
+
+    /// This thread's index in its block.
+    pub fn thread_idx_x() -> u32 {
+        with_context(|context| context.thread)
+    }
+
+    /// The threads of a block.
+    pub fn block_dim_x() -> u32 {
+        with_context(|context| context.block_threads)
+    }
+
+    /// This block's index in the grid.
+    pub fn block_idx_x() -> u32 {
+        with_context(|context| context.block)
+    }
+
+    /// The blocks of the grid.
+    pub fn grid_dim_x() -> u32 {
+        with_context(|context| context.blocks)
+    }
+
+    /// A clock for time-outs.
+    pub fn nanoseconds() -> u64 {
+        ask(Request::Yield)
+    }
+
+    /// Waits for the block.
+    pub unsafe fn sync_threads() {
+        ask(Request::Barrier);
+    }
+
+    /// Ends this thread. Barriers no longer wait for it.
+    pub unsafe fn exit() -> ! {
+        ask(Request::Exit);
+        unreachable!("a thread that has exited is never resumed")
+    }
+}
+
+/// Collectives of a whole warp.
+pub mod warp {
+    use super::*;
+
+    /// Waits for the warp.
+    pub unsafe fn sync_warp() {
+        ask(Request::Shuffle { value: 0, lane: 0 });
+    }
+
+    /// The `value` that `lane` passed.
+    pub unsafe fn shuffle(value: u32, lane: u32) -> u32 {
+        ask(Request::Shuffle { value, lane }) as u32
+    }
+}
+
+/// The block's shared memory.
+pub mod shared {
+    use super::*;
+
+    /// The address of the first byte.
+    pub fn base() -> u32 {
+        0
+    }
+
+    /// The same bytes as an address for [`global`], after a check of their bounds.
+    fn locate(address: u32, width: u32) -> u64 {
+        with_context(|context| context.shared[address as usize..][..width as usize].as_ptr() as u64)
+    }
+
+    /// Reads `width` bytes.
+    pub unsafe fn load(address: u32, width: u32) -> u64 {
+        // SAFETY: `locate` checked the bounds.
+        unsafe { global::load(locate(address, width), width) }
+    }
+
+    /// Writes the low `width` bytes of `word`.
+    pub unsafe fn store(address: u32, width: u32, word: u64) {
+        // SAFETY: `locate` checked the bounds, and the bytes are `Cell`s.
+        unsafe { global::store(locate(address, width), width, word) }
+    }
+}
+
+/// Global memory, whose addresses are those of this process.
+pub mod global {
+    use super::*;
+
+    fn pointer(address: u64, width: u32) -> *mut u8 {
+        assert!(
+            address.is_multiple_of(width.into()),
+            "a GPU cannot access {width} bytes at the misaligned address {address:#x}"
+        );
+        address as *mut u8
+    }
+
+    /// Reads `width` bytes.
+    pub unsafe fn load(address: u64, width: u32) -> u64 {
+        let mut bytes = [0; 8];
+        // SAFETY: the caller vouches for the address, and `width` is at most 8.
+        unsafe { ptr::copy(pointer(address, width), bytes.as_mut_ptr(), width as usize) };
+        u64::from_le_bytes(bytes)
+    }
+
+    /// Writes the low `width` bytes of `word`.
+    pub unsafe fn store(address: u64, width: u32, word: u64) {
+        let bytes = word.to_le_bytes();
+        // SAFETY: the caller vouches for the address, and `width` is at most 8.
+        unsafe { ptr::copy(bytes.as_ptr(), pointer(address, width), width as usize) };
+    }
+}
+
+/// Atomics. Other threads may run before each one.
+pub mod atomic {
+    use super::*;
+
+    unsafe fn update(address: u64, change: impl FnOnce(u64) -> u64) -> u64 {
+        ask(Request::Yield);
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            let old = global::load(address, 8);
+            global::store(address, 8, change(old));
+            old
+        }
+    }
+
+    /// Reads a word.
+    pub unsafe fn load_relaxed(address: u64) -> u64 {
+        // SAFETY: the caller vouches for the address.
+        unsafe { update(address, |old| old) }
+    }
+
+    /// Reads a word.
+    pub unsafe fn load_acquire(address: u64) -> u64 {
+        // SAFETY: the caller vouches for the address.
+        unsafe { load_relaxed(address) }
+    }
+
+    /// Writes a word.
+    pub unsafe fn store_relaxed(address: u64, word: u64) {
+        // SAFETY: the caller vouches for the address.
+        unsafe { update(address, |_| word) };
+    }
+
+    /// Adds to a word.
+    pub unsafe fn add_release(address: u64, amount: u64) {
+        // SAFETY: the caller vouches for the address.
+        unsafe { update(address, |old| old.wrapping_add(amount)) };
+    }
+
+    /// Raises a word to at least `word`, and returns what it held.
+    pub unsafe fn fetch_max_relaxed(address: u64, word: u64) -> u64 {
+        // SAFETY: the caller vouches for the address.
+        unsafe { update(address, |old| old.max(word)) }
+    }
+}
+
+/// What `math` needs of the hardware.
+pub mod float {
+    /// `a * b + c`, rounded once.
+    #[inline(always)]
+    pub fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 {
+        a.mul_add(b, c)
+    }
+
+    /// `a * b + c`, rounded once.
+    #[inline(always)]
+    pub fn mul_add_f64(a: f64, b: f64, c: f64) -> f64 {
+        a.mul_add(b, c)
+    }
+
+    /// `None`: a CPU divides without branching.
+    #[inline(always)]
+    pub fn reciprocal_guess_f32(_: f32) -> Option<f32> {
+        None
+    }
+
+    /// `None`: a CPU divides without branching.
+    #[inline(always)]
+    pub fn reciprocal_guess_f64(_: f64) -> Option<f64> {
+        None
+    }
+}

@@ -1,0 +1,36 @@
+//! The only code that knows what a kernel runs on: PTX on a GPU, or the simulator on a CPU.
+//!
+//! Both sides offer the same modules. Names follow `cuda_std` where it has one.
+//!
+//! # Safety
+//!
+//! The unsafe functions of both sides share these duties.
+//!
+//! - `thread::sync_threads`: every thread of the block that has not exited makes the same number of
+//!   calls.
+//! - `warp::sync_warp` and `warp::shuffle`: every lane of the warp that has not exited makes the
+//!   same calls in the same order.
+//! - `thread::exit`: nothing relies on this thread's destructors running.
+//! - `shared` and `global`: the address is in bounds and aligned to the width, which is 1, 2, 4 or
+//!   8 bytes, and no other thread writes there without a barrier in between.
+//! - `atomic`: the address is in global memory, in bounds and aligned, and all concurrent accesses
+//!   to it are atomic. The scope is always the whole device.
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod host;
+#[cfg(target_arch = "nvptx64")]
+mod ptx;
+mod shared_array;
+#[cfg(feature = "sim")]
+pub mod sim;
+pub(crate) mod words;
+
+#[cfg(not(target_arch = "nvptx64"))]
+pub use host::{atomic, float, global, shared, thread, warp};
+#[cfg(target_arch = "nvptx64")]
+pub use ptx::{atomic, float, global, shared, thread, warp};
+
+pub use shared_array::SharedArray;
+
+/// The lanes of a warp.
+pub const WARP_SIZE: u32 = 32;

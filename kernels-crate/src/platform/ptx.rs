@@ -1,0 +1,269 @@
+//! The platform on a GPU. The duties of unsafe functions are listed in the parent module.
+//!
+//! Barriers and shuffles are LLVM intrinsics, because LLVM would clone an `asm!` barrier into both
+//! arms of a branch. Memory accesses are assembly, because Rust can name neither an address space
+//! nor a scope.
+#![allow(clippy::missing_safety_doc)]
+
+use core::arch::{asm, global_asm};
+
+global_asm!(".extern .shared .align 16 .b8 perennial_shared[];");
+
+unsafe extern "C" {
+    #[link_name = "llvm.nvvm.read.ptx.sreg.tid.x"]
+    safe fn tid_x() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.ntid.x"]
+    safe fn ntid_x() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.ctaid.x"]
+    safe fn ctaid_x() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.nctaid.x"]
+    safe fn nctaid_x() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.globaltimer"]
+    safe fn globaltimer() -> u64;
+    #[link_name = "llvm.nvvm.rcp.approx.ftz.f"]
+    safe fn rcp_approx_f32(x: f32) -> f32;
+    #[link_name = "llvm.nvvm.rcp.approx.ftz.d"]
+    safe fn rcp_approx_f64(x: f64) -> f64;
+    #[link_name = "llvm.nvvm.barrier.cta.sync.all"]
+    fn barrier_sync(barrier: u32);
+    #[link_name = "llvm.nvvm.bar.warp.sync"]
+    fn bar_warp_sync(lanes: u32);
+    #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
+    fn shfl_sync_idx(lanes: u32, value: u32, lane: u32, clamp: u32) -> u32;
+}
+
+/// Where a thread is, and how it waits.
+pub mod thread {
+    use super::*;
+
+    /// This thread's index in its block.
+    #[inline(always)]
+    pub fn thread_idx_x() -> u32 {
+        tid_x()
+    }
+
+    /// The threads of a block.
+    #[inline(always)]
+    pub fn block_dim_x() -> u32 {
+        ntid_x()
+    }
+
+    /// This block's index in the grid.
+    #[inline(always)]
+    pub fn block_idx_x() -> u32 {
+        ctaid_x()
+    }
+
+    /// The blocks of the grid.
+    #[inline(always)]
+    pub fn grid_dim_x() -> u32 {
+        nctaid_x()
+    }
+
+    /// A clock for time-outs.
+    #[inline(always)]
+    pub fn nanoseconds() -> u64 {
+        globaltimer()
+    }
+
+    /// Waits for the block. This is `barrier.sync` without `.aligned`, so threads may arrive from
+    /// different places in the code.
+    #[inline(always)]
+    pub unsafe fn sync_threads() {
+        // SAFETY: the caller sees that the whole block arrives.
+        unsafe { barrier_sync(0) }
+    }
+
+    /// Ends this thread. Barriers no longer wait for it.
+    #[inline(always)]
+    pub unsafe fn exit() -> ! {
+        // SAFETY: `exit` does not return, and the caller needs no destructors.
+        unsafe { asm!("exit;", options(noreturn, nostack)) }
+    }
+}
+
+/// Collectives of a whole warp.
+pub mod warp {
+    use super::*;
+
+    /// Waits for the warp, and orders its lanes' memory accesses.
+    #[inline(always)]
+    pub unsafe fn sync_warp() {
+        // SAFETY: the caller sees that the whole warp arrives.
+        unsafe { bar_warp_sync(u32::MAX) }
+    }
+
+    /// The `value` that `lane` passed.
+    #[inline(always)]
+    pub unsafe fn shuffle(value: u32, lane: u32) -> u32 {
+        // SAFETY: the caller sees that the whole warp arrives.
+        unsafe { shfl_sync_idx(u32::MAX, value, lane, 31) }
+    }
+}
+
+/// `load` and `store` for one state space. PTX lets an integer register be wider than the access:
+/// a load fills it with zeros and a store drops the high bits.
+macro_rules! accesses {
+    ($space:literal, $address:ty, $class:ident) => {
+        /// Reads `width` bytes. A load whose result is unused is removed.
+        #[inline(always)]
+        pub unsafe fn load(address: $address, width: u32) -> u64 {
+            let word: u64;
+            macro_rules! load {
+                ($type:literal) => {
+                    asm!(
+                        concat!("ld.", $space, $type, " {}, [{}];"),
+                        out(reg64) word, in($class) address, options(pure, readonly, nostack)
+                    )
+                };
+            }
+            // SAFETY: the caller vouches for the address.
+            unsafe {
+                match width {
+                    1 => load!(".u8"),
+                    2 => load!(".u16"),
+                    4 => load!(".u32"),
+                    _ => load!(".u64"),
+                }
+            }
+            word
+        }
+
+        /// Writes the low `width` bytes of `word`.
+        #[inline(always)]
+        pub unsafe fn store(address: $address, width: u32, word: u64) {
+            macro_rules! store {
+                ($type:literal) => {
+                    asm!(
+                        concat!("st.", $space, $type, " [{}], {};"),
+                        in($class) address, in(reg64) word, options(nostack)
+                    )
+                };
+            }
+            // SAFETY: the caller vouches for the address.
+            unsafe {
+                match width {
+                    1 => store!(".u8"),
+                    2 => store!(".u16"),
+                    4 => store!(".u32"),
+                    _ => store!(".u64"),
+                }
+            }
+        }
+    };
+}
+
+/// The block's shared memory, on 32-bit addresses.
+pub mod shared {
+    use super::*;
+
+    /// The address of the first byte, aligned to 16.
+    #[inline(always)]
+    pub fn base() -> u32 {
+        let address: u32;
+        // SAFETY: takes a symbol's address and touches no memory.
+        unsafe {
+            asm!("mov.u32 {}, perennial_shared;", out(reg32) address, options(pure, nomem, nostack));
+        }
+        address
+    }
+
+    accesses!("shared", u32, reg32);
+}
+
+/// Global memory.
+pub mod global {
+    use super::*;
+
+    accesses!("global", u64, reg64);
+}
+
+/// Atomics at device scope. Those of `core` lose their ordering or widen to the whole system.
+pub mod atomic {
+    use super::*;
+
+    /// Reads a word, with no ordering.
+    #[inline(always)]
+    pub unsafe fn load_relaxed(address: u64) -> u64 {
+        let word: u64;
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!("ld.relaxed.gpu.global.u64 {}, [{}];", out(reg64) word, in(reg64) address, options(nostack));
+        }
+        word
+    }
+
+    /// Reads a word, and sees what was written before the release that stored it.
+    #[inline(always)]
+    pub unsafe fn load_acquire(address: u64) -> u64 {
+        let word: u64;
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!("ld.acquire.gpu.global.u64 {}, [{}];", out(reg64) word, in(reg64) address, options(nostack));
+        }
+        word
+    }
+
+    /// Writes a word, with no ordering.
+    #[inline(always)]
+    pub unsafe fn store_relaxed(address: u64, word: u64) {
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!("st.relaxed.gpu.global.u64 [{}], {};", in(reg64) address, in(reg64) word, options(nostack));
+        }
+    }
+
+    /// Adds to a word, and publishes this thread's earlier writes.
+    #[inline(always)]
+    pub unsafe fn add_release(address: u64, amount: u64) {
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!("red.release.gpu.global.add.u64 [{}], {};", in(reg64) address, in(reg64) amount, options(nostack));
+        }
+    }
+
+    /// Raises a word to at least `word`, with no ordering, and returns what it held.
+    #[inline(always)]
+    pub unsafe fn fetch_max_relaxed(address: u64, word: u64) -> u64 {
+        let old: u64;
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!(
+                "atom.relaxed.gpu.global.max.u64 {}, [{}], {};",
+                out(reg64) old, in(reg64) address, in(reg64) word, options(nostack)
+            );
+        }
+        old
+    }
+}
+
+/// What `math` needs of the hardware.
+pub mod float {
+    use super::*;
+    use core::intrinsics::is_val_statically_known;
+
+    /// `a * b + c`, rounded once.
+    #[inline(always)]
+    pub fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 {
+        core::f32::math::mul_add(a, b, c)
+    }
+
+    /// `a * b + c`, rounded once.
+    #[inline(always)]
+    pub fn mul_add_f64(a: f64, b: f64, c: f64) -> f64 {
+        core::f64::math::mul_add(a, b, c)
+    }
+
+    /// `1 / x` to within an ulp, or `None` for a constant, which the compiler divides.
+    #[inline(always)]
+    pub fn reciprocal_guess_f32(x: f32) -> Option<f32> {
+        (!is_val_statically_known(x)).then(|| rcp_approx_f32(x))
+    }
+
+    /// `1 / x` from and to 20 bits of fraction, or `None` for a constant, which the compiler
+    /// divides.
+    #[inline(always)]
+    pub fn reciprocal_guess_f64(x: f64) -> Option<f64> {
+        (!is_val_statically_known(x)).then(|| rcp_approx_f64(x))
+    }
+}

@@ -1,0 +1,217 @@
+//! The simulator's scheduler: a coroutine for each GPU thread, resumed in a seeded random order.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+use std::{io, ptr};
+
+use corosensei::stack::DefaultStack;
+use corosensei::{Coroutine, CoroutineResult, Yielder};
+
+use super::WARP_SIZE;
+use super::host::{CURRENT, Context, Request};
+
+/// Room for an unoptimised model, and for printing a panic's backtrace.
+const STACK_BYTES: usize = 512 << 10;
+/// How far the clock moves whenever a thread is resumed.
+const TICK_NANOSECONDS: u64 = 1;
+const LANES: usize = WARP_SIZE as usize;
+
+/// The size of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// The blocks of the grid, all resident at once.
+    pub blocks: u32,
+    /// The threads of a block, a multiple of the warp size.
+    pub block_threads: u32,
+    /// The shared memory of a block.
+    pub shared_bytes: u32,
+}
+
+/// Why a launch did not finish.
+#[derive(Debug)]
+pub enum Failure {
+    /// A thread panicked with this payload.
+    Panic(Box<dyn Any + Send>),
+    /// This many threads wait for each other at barriers or shuffles.
+    Deadlock(usize),
+    /// There was no memory for a thread's stack.
+    Stack(io::Error),
+}
+
+/// Runs kernels. The same seed gives the same schedule.
+pub struct Simulator {
+    random: fastrand::Rng,
+    nanoseconds: u64,
+    spare_stacks: Vec<DefaultStack>,
+}
+
+/// The threads that meet at a barrier or a shuffle.
+struct Group {
+    alive: usize,
+    waiting: Vec<usize>,
+}
+
+impl Group {
+    fn all(count: usize, members: usize) -> Vec<Self> {
+        let group = |_| Self { alive: members, waiting: Vec::new() };
+        (0..count).map(group).collect()
+    }
+
+    /// The waiting threads if they are all that remain, and otherwise none.
+    fn release(&mut self) -> std::vec::Drain<'_, usize> {
+        let complete = self.waiting.len() == self.alive;
+        self.waiting.drain(..if complete { self.alive } else { 0 })
+    }
+}
+
+type Thread = Coroutine<u64, Request, (), DefaultStack>;
+
+impl Simulator {
+    /// A simulator whose schedule follows from `seed`.
+    pub fn new(seed: u64) -> Self {
+        Self { random: fastrand::Rng::with_seed(seed), nanoseconds: 0, spare_stacks: Vec::new() }
+    }
+
+    /// Runs `kernel` on every thread of a grid.
+    pub fn launch(&mut self, shape: Shape, kernel: impl Fn() + 'static) -> Result<(), Failure> {
+        let mut threads = self.spawn(shape, Rc::new(kernel))?;
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.schedule(shape, &mut threads)));
+        CURRENT.set(ptr::null());
+        for mut thread in threads {
+            thread.force_unwind();
+            self.spare_stacks.push(thread.into_stack());
+        }
+        outcome.map_err(Failure::Panic)?
+    }
+
+    fn spawn(&mut self, shape: Shape, kernel: Rc<dyn Fn()>) -> Result<Vec<Thread>, Failure> {
+        let mut threads = Vec::new();
+        for block in 0..shape.blocks {
+            // As on a GPU, shared memory starts with whatever was there.
+            let noise = (0..shape.shared_bytes).map(|_| Cell::new(self.random.u8(..)));
+            let shared: Rc<[Cell<u8>]> = noise.collect();
+            for thread in 0..shape.block_threads {
+                let (kernel, shared) = (Rc::clone(&kernel), Rc::clone(&shared));
+                let body = move |yielder: &Yielder<u64, Request>, _: u64| {
+                    let context = Context {
+                        thread,
+                        block,
+                        block_threads: shape.block_threads,
+                        blocks: shape.blocks,
+                        shared: &shared,
+                        suspend: &|request| yielder.suspend(request),
+                    };
+                    CURRENT.set(ptr::from_ref(&context).cast());
+                    kernel();
+                };
+                let stack = match self.spare_stacks.pop() {
+                    Some(stack) => stack,
+                    None => DefaultStack::new(STACK_BYTES).map_err(Failure::Stack)?,
+                };
+                threads.push(Coroutine::with_stack(stack, body));
+            }
+        }
+        Ok(threads)
+    }
+
+    fn schedule(&mut self, shape: Shape, threads: &mut [Thread]) -> Result<(), Failure> {
+        let block_threads = shape.block_threads as usize;
+        let mut blocks = Group::all(shape.blocks as usize, block_threads);
+        let mut warps = Group::all(threads.len() / LANES, LANES);
+        // What each thread offers to a shuffle, and the lane it asks for.
+        let mut offers = vec![(0_u32, 0_usize); threads.len()];
+        let mut ready: Vec<(usize, u64)> = (0..threads.len()).map(|id| (id, 0)).collect();
+
+        while !ready.is_empty() {
+            let (id, answer) = ready.swap_remove(self.random.usize(..ready.len()));
+            self.nanoseconds += TICK_NANOSECONDS;
+            let (block, warp) = (&mut blocks[id / block_threads], &mut warps[id / LANES]);
+            match threads[id].resume(answer) {
+                CoroutineResult::Yield(Request::Yield) => ready.push((id, self.nanoseconds)),
+                CoroutineResult::Yield(Request::Barrier) => block.waiting.push(id),
+                CoroutineResult::Yield(Request::Shuffle { value, lane }) => {
+                    offers[id] = (value, lane as usize % LANES);
+                    warp.waiting.push(id);
+                }
+                CoroutineResult::Yield(Request::Exit) | CoroutineResult::Return(()) => {
+                    block.alive -= 1;
+                    warp.alive -= 1;
+                }
+            }
+            let lanes = &offers[id / LANES * LANES..];
+            ready.extend(block.release().map(|id| (id, 0)));
+            ready.extend(warp.release().map(|id| (id, lanes[offers[id].1].0.into())));
+        }
+        match blocks.iter().map(|block| block.alive).sum() {
+            0 => Ok(()),
+            stuck => Err(Failure::Deadlock(stuck)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+    use crate::platform::{shared, thread, warp};
+
+    const SHAPE: Shape = Shape { blocks: 2, block_threads: 64, shared_bytes: 256 };
+
+    fn finishing_order(seed: u64) -> Vec<u32> {
+        let order = Rc::new(RefCell::new(Vec::new()));
+        let log = Rc::clone(&order);
+        let kernel = move || log.borrow_mut().push(thread::thread_idx_x());
+        Simulator::new(seed).launch(SHAPE, kernel).unwrap();
+        order.take()
+    }
+
+    #[test]
+    fn the_seed_decides_the_schedule() {
+        assert_eq!(finishing_order(1).len(), 128);
+        assert_eq!(finishing_order(1), finishing_order(1));
+        assert_ne!(finishing_order(1), finishing_order(2));
+    }
+
+    #[test]
+    fn barriers_publish_and_shuffles_stay_in_their_warp() {
+        let kernel = || {
+            let (id, block) = (thread::thread_idx_x(), thread::block_idx_x());
+            // SAFETY: all threads take part, each writes its own word, and reads follow the barrier.
+            unsafe {
+                shared::store(4 * id, 4, (id + 100 * block).into());
+                thread::sync_threads();
+                assert_eq!(shared::load(4 * (63 - id), 4), (63 - id + 100 * block).into());
+                assert_eq!(warp::shuffle(id, (id + 1) % 32), id / 32 * 32 + (id + 1) % 32);
+            }
+        };
+        Simulator::new(3).launch(SHAPE, kernel).unwrap();
+    }
+
+    #[test]
+    fn a_barrier_does_not_wait_for_threads_that_exited() {
+        // SAFETY: every thread either exits or arrives.
+        let kernel = || unsafe {
+            if thread::thread_idx_x().is_multiple_of(3) {
+                thread::exit();
+            }
+            thread::sync_threads();
+        };
+        Simulator::new(4).launch(SHAPE, kernel).unwrap();
+    }
+
+    #[test]
+    fn mismatched_collectives_are_a_deadlock() {
+        // SAFETY: the misuse is deliberate, and the simulator stops at it.
+        let kernel = || unsafe {
+            match thread::thread_idx_x() {
+                0 => warp::sync_warp(),
+                _ => thread::sync_threads(),
+            }
+        };
+        let outcome = Simulator::new(5).launch(SHAPE, kernel);
+        assert!(matches!(outcome, Err(Failure::Deadlock(128))), "{outcome:?}");
+    }
+}

@@ -1,0 +1,47 @@
+//! Plain data as the words that loads and stores move.
+
+use bytemuck::Pod;
+
+use super::global;
+
+/// The widest access, up to 8 bytes, that tiles a `T`.
+pub const fn width<T>() -> u32 {
+    1 << (size_of::<T>() | 8).trailing_zeros()
+}
+
+/// How many accesses of [`width`] make up a `T`.
+pub const fn count<T>() -> u32 {
+    size_of::<T>() as u32 / width::<T>()
+}
+
+/// Builds a `T` from words of `width` bytes; the last one may be short.
+#[inline(always)]
+pub fn join<T: Pod>(width: u32, mut word: impl FnMut(u32) -> u64) -> T {
+    let mut value = T::zeroed();
+    let chunks = bytemuck::bytes_of_mut(&mut value).chunks_mut(width as usize);
+    for (index, chunk) in chunks.enumerate() {
+        chunk.copy_from_slice(&word(index as u32).to_le_bytes()[..chunk.len()]);
+    }
+    value
+}
+
+/// Hands out the words that [`join`] would take.
+#[inline(always)]
+pub fn split<T: Pod>(value: &T, width: u32, mut word: impl FnMut(u32, u64)) {
+    for (index, chunk) in bytemuck::bytes_of(value).chunks(width as usize).enumerate() {
+        let mut bytes = [0; 8];
+        bytes[..chunk.len()].copy_from_slice(chunk);
+        word(index as u32, u64::from_le_bytes(bytes));
+    }
+}
+
+/// Reads one item of an array in global memory, with no help from other lanes.
+///
+/// # Safety
+/// The item is in bounds, and no other thread writes it without a barrier in between.
+#[inline(always)]
+pub unsafe fn load<T: Pod>(array: u64, index: u64) -> T {
+    let (item, width) = (array + index * size_of::<T>() as u64, width::<T>());
+    // SAFETY: the word lies within the item, which the caller vouches for.
+    join(width, |word| unsafe { global::load(item + u64::from(word * width), width) })
+}

@@ -1,0 +1,76 @@
+//! Where things lie in a block's shared memory.
+
+use super::record::Cursor;
+use crate::Stencil;
+use crate::grid::status;
+use crate::platform::{SharedArray, WARP_SIZE};
+use crate::stencil::local::Parts;
+
+/// Offsets into shared memory. The line and the parts come in pairs, used in alternate rounds, so
+/// that one barrier a round is enough: nobody writes a copy again before all have passed the next.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    /// The threads that own a cell.
+    pub(super) cell_threads: u32,
+    lines: u32,
+    line_bytes: u32,
+    parts: u32,
+    parts_bytes: u32,
+    /// A cell for each of `cell_threads`.
+    pub(super) staging: u32,
+    /// A cursor for each recorder and each of `cell_threads`.
+    pub(super) cursors: u32,
+}
+
+impl Layout {
+    #[inline(always)]
+    fn new<M: Stencil<1>>(cell_threads: u32, line_len: u32, parts_bytes: u32) -> Self {
+        let line_bytes = SharedArray::<M::Visible>::bytes(line_len);
+        let parts = status::SHARED_BYTES + 2 * line_bytes;
+        let staging = parts + 2 * parts_bytes;
+        Self {
+            cell_threads,
+            lines: status::SHARED_BYTES,
+            line_bytes,
+            parts,
+            parts_bytes,
+            staging,
+            cursors: staging + SharedArray::<M::Cell>::bytes(cell_threads),
+        }
+    }
+
+    /// The layout of [`resident`](super::resident()).
+    #[inline(always)]
+    pub fn resident<M: Stencil<1>>() -> Self {
+        Self::new::<M>(WARP_SIZE, WARP_SIZE + 2 * M::RADIUS as u32, 0)
+    }
+
+    /// The layout of [`team`](super::team).
+    #[inline(always)]
+    pub fn team<M: Stencil<1>>() -> Self {
+        Self::new::<M>(WARP_SIZE, WARP_SIZE + 2 * M::RADIUS as u32, M::Local::SHARED_BYTES)
+    }
+
+    /// The layout of [`stream`](super::stream()).
+    #[inline(always)]
+    pub fn stream<M: Stencil<1>>(block_threads: u32) -> Self {
+        Self::new::<M>(block_threads, block_threads, 0)
+    }
+
+    /// The shared memory to launch with.
+    pub fn shared_bytes(self, recorder_count: u32) -> u32 {
+        self.cursors + SharedArray::<Cursor>::bytes(recorder_count * self.cell_threads)
+    }
+
+    /// What the block's cells show in a round.
+    #[inline(always)]
+    pub(super) fn line<V: bytemuck::Pod>(self, round: u32) -> SharedArray<V> {
+        SharedArray::at(self.lines + round % 2 * self.line_bytes)
+    }
+
+    /// Where the parts of a round's local half are.
+    #[inline(always)]
+    pub(super) fn parts(self, round: u32) -> u32 {
+        self.parts + round % 2 * self.parts_bytes
+    }
+}

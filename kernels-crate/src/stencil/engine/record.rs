@@ -1,0 +1,115 @@
+//! Writing snapshots from cells that stay in registers.
+//!
+//! Between frames this costs one comparison and one register. All else waits in shared memory, which
+//! is also how a part chosen at run time is picked out of a cell.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Layout, MAX_RECORDERS, Pass};
+use crate::platform::{SharedArray, global, shared, thread, words};
+
+const NEVER: u32 = u32::MAX;
+
+/// One thread's progress through one recorder's frames.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Cursor {
+    target: u64,
+    frame_bytes: u64,
+    due: u32,
+    every: u32,
+    part_offset: u32,
+    part_bytes: u32,
+}
+
+/// One thread's share of all recorders.
+pub struct Recording {
+    layout: Layout,
+    recorder_count: u32,
+    due: u32,
+}
+
+impl Recording {
+    /// Starts to record the cell at `index`, if this thread `owns` it.
+    ///
+    /// # Safety
+    /// This is one of the layout's cell threads, no other owns the same cell, and the recorders
+    /// have room for every frame of the pass.
+    #[inline(always)]
+    pub unsafe fn start(pass: &Pass, layout: Layout, index: u64, owns: bool) -> Self {
+        let mut recording = Self { layout, recorder_count: pass.recorder_count, due: NEVER };
+        // A constant trip count keeps the arguments out of local memory.
+        for number in 0..MAX_RECORDERS as u32 {
+            if number < pass.recorder_count {
+                let recorder = &pass.recorders[number as usize];
+                let distance = index.wrapping_sub(recorder.first_cell);
+                let column = distance / recorder.cell_stride.max(1);
+                let chosen = owns
+                    && index >= recorder.first_cell
+                    && column < recorder.cell_count
+                    && column * recorder.cell_stride == distance;
+                let part_bytes = u64::from(recorder.part_bytes);
+                let cursor = Cursor {
+                    target: recorder.frames.wrapping_add(column.wrapping_mul(part_bytes)),
+                    frame_bytes: recorder.cell_count * part_bytes,
+                    due: if chosen { recorder.due } else { NEVER },
+                    every: recorder.every,
+                    part_offset: recorder.part_offset,
+                    part_bytes: recorder.part_bytes,
+                };
+                let (cursors, own) = recording.cursor(number);
+                // SAFETY: the layout has this cursor, and only this thread uses it.
+                unsafe { cursors.write(own, &cursor) };
+                recording.due = recording.due.min(cursor.due);
+            }
+        }
+        recording
+    }
+
+    #[inline(always)]
+    fn cursor(&self, number: u32) -> (SharedArray<Cursor>, u32) {
+        let own = number * self.layout.cell_threads + thread::thread_idx_x();
+        (SharedArray::at(self.layout.cursors), own)
+    }
+
+    /// Writes the frames that are due after `steps` steps of the slice and not yet written.
+    ///
+    /// # Safety
+    /// `C` is the layout's cell, and holds every recorder's part.
+    #[inline(always)]
+    pub unsafe fn offer<C: Pod>(&mut self, steps: u32, cell: &C) {
+        if steps != self.due {
+            return;
+        }
+        self.due = NEVER;
+        let staging = SharedArray::<C>::at(self.layout.staging);
+        // SAFETY: the staged cell and the cursors are this thread's own. So is its column of each
+        // frame, and `width` divides the part's size and both its addresses.
+        unsafe {
+            staging.write(thread::thread_idx_x(), cell);
+            for number in 0..self.recorder_count {
+                let (cursors, own) = self.cursor(number);
+                let mut cursor = cursors.read(own);
+                if cursor.due == steps {
+                    let part = staging.address(thread::thread_idx_x()) + cursor.part_offset;
+                    let width = 1
+                        << (cursor.part_offset | cursor.part_bytes | words::width::<C>())
+                            .trailing_zeros();
+                    let mut offset = 0;
+                    while offset < cursor.part_bytes {
+                        global::store(
+                            cursor.target + u64::from(offset),
+                            width,
+                            shared::load(part + offset, width),
+                        );
+                        offset += width;
+                    }
+                    cursor.target += cursor.frame_bytes;
+                    cursor.due = cursor.due.saturating_add(cursor.every);
+                    cursors.write(own, &cursor);
+                }
+                self.due = self.due.min(cursor.due);
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Stencil models: cells that step together, each seeing a part of its neighbours.
+
+mod colour;
+#[doc(hidden)]
+pub mod engine;
+mod local;
+mod view;
+
+use bytemuck::Pod;
+
+pub use local::Local;
+use local::Parts;
+pub use view::{Near, Site};
+
+/// The largest [`Stencil::RADIUS`].
+pub const MAX_RADIUS: usize = 16;
+
+/// A model on a field of `D` dimensions. The value of the model is its parameters.
+///
+/// ```
+/// use bytemuck::{Pod, Zeroable};
+/// use perennial_kernels::{Near, Site, Stencil, export_stencil};
+///
+/// #[derive(Clone, Copy, Pod, Zeroable)]
+/// #[repr(C)]
+/// pub struct Heat {
+///     pub rate: f32,
+/// }
+///
+/// impl Stencil<1> for Heat {
+///     type Cell = f32;
+///     type Visible = f32;
+///     type Local = ();
+///     const RADIUS: usize = 1;
+///
+///     fn show(&self, cell: &f32) -> f32 {
+///         *cell
+///     }
+///
+///     fn step(&self, cell: &mut f32, _: (), near: Near<f32, 1>, _: Site<1>) {
+///         *cell += self.rate * (near[-1] + near[1] - 2.0 * *cell);
+///     }
+/// }
+///
+/// export_stencil!(heat: Heat);
+/// ```
+///
+/// The methods must depend on their arguments alone, since an engine may call them more than once
+/// for a cell. Mark long ones, and what they call, `#[inline(always)]`: the CPU vectorises only what
+/// is inlined into its loop.
+pub trait Stencil<const D: usize>: Pod + Send + Sync {
+    /// The state of one cell: 1 to 1,024 bytes.
+    type Cell: Pod + Send + Sync;
+    /// The part of a cell that its neighbours see: up to 256 bytes.
+    type Visible: Pod + Send + Sync;
+    /// What [`local`](Self::local) hands to [`step`](Self::step): `()`, or a tuple of up to four
+    /// parts and 1,024 bytes.
+    type Local: Local;
+
+    /// How far a cell sees along each axis: 0 to [`MAX_RADIUS`].
+    const RADIUS: usize;
+    /// Whether all cells move at once.
+    const UPDATE: Update = Update::Together;
+
+    /// What the neighbours see of `cell`.
+    fn show(&self, cell: &Self::Cell) -> Self::Visible;
+
+    /// The half of a step that needs no neighbours. A GPU computes it while their values travel.
+    ///
+    /// When a field is too small to fill the GPU, each part of the tuple is computed by a warp of
+    /// its own, at the same time. So a heavy model does best to put nearly all its work here, in
+    /// parts of similar cost that share little.
+    #[inline(always)]
+    fn local(&self, _cell: &Self::Cell, _site: Site<'_, D>) -> Self::Local {
+        Self::Local::zeroed()
+    }
+
+    /// Moves `cell` on by one step.
+    fn step(
+        &self,
+        cell: &mut Self::Cell,
+        local: Self::Local,
+        near: Near<'_, Self::Visible, D>,
+        site: Site<'_, D>,
+    );
+
+    /// Checks a cell after each of its steps. The first `false` ends the run with an error that
+    /// names the step and the cell. Unlike an `assert!`, this keeps the step free of branches.
+    #[inline(always)]
+    fn is_valid(&self, _cell: &Self::Cell) -> bool {
+        true
+    }
+}
+
+/// The order in which cells move within a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Update {
+    /// All at once, each seeing its neighbours as they were before the step.
+    Together,
+    /// One colour at a time, so that no cell moves while one that it sees does, as Monte Carlo
+    /// needs. A cell sees the moves of earlier colours.
+    ///
+    /// Cell `i` has colour `i % (RADIUS + 1)`. On a ring, each cell left over after the last full
+    /// set has a further colour of its own: an odd ring of radius 1 has three.
+    ByColour,
+}
+
+/// What cells see beyond the two ends of an axis.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Edge<V> {
+    /// The cell at that end, so that nothing flows out.
+    #[default]
+    Clamped,
+    /// The cells at the other end.
+    Periodic,
+    /// These values.
+    Fixed {
+        /// Seen before the first cell.
+        low: V,
+        /// Seen after the last cell.
+        high: V,
+    },
+}
