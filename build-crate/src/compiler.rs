@@ -1,0 +1,215 @@
+//! Runs cargo for the `nvptx64-nvidia-cuda` target.
+//!
+//! A generated root crate holds the panic handler and depends on the crate of models. Link-time
+//! optimisation makes one module of them, which rustc writes out as assembly: no linker runs.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+use crate::error::at;
+use crate::{Architecture, Error, Module};
+
+const TARGET: &str = "nvptx64-nvidia-cuda";
+
+/// For every crate of the build, `core` included.
+const FLAGS: [&str; 3] = [
+    // This pass clones a barrier that stands between two tests of one condition.
+    "-Zmir-enable-passes=-JumpThreading",
+    // A call forces a cell out of registers, and keeps a team's warp from shedding others' work.
+    "-Cllvm-args=-inline-threshold=100000",
+    // So does a loop over a cell's words.
+    "-Cllvm-args=-unroll-threshold=6000",
+];
+
+const ROOT: &str = "#![no_std]
+extern crate models;
+
+#[panic_handler]
+fn panic(info: &core::panic::PanicInfo<'_>) -> ! {
+    // SAFETY: every kernel that the export macros write starts by watching its status.
+    unsafe { perennial_kernels::grid::status::panicked(info.location()) }
+}
+";
+
+/// Compiles one crate of models, for tools. A build script calls
+/// [`compile_kernels`](crate::compile_kernels) instead.
+#[derive(Clone, Debug, Hash)]
+pub struct Compiler {
+    package: String,
+    folder: PathBuf,
+    library: PathBuf,
+    target_dir: PathBuf,
+    features: BTreeSet<String>,
+    rust_source: Option<PathBuf>,
+}
+
+impl Compiler {
+    /// For the `package` in `folder`, which uses the `perennial-kernels` in the folder `library`.
+    /// All paths are absolute, and no other cargo may be holding `target_dir` while it waits for
+    /// this one.
+    pub fn new(
+        package: impl Into<String>,
+        folder: impl Into<PathBuf>,
+        library: impl Into<PathBuf>,
+        target_dir: impl Into<PathBuf>,
+    ) -> Self {
+        Self {
+            package: package.into(),
+            folder: folder.into(),
+            library: library.into(),
+            target_dir: target_dir.into(),
+            features: BTreeSet::new(),
+            rust_source: None,
+        }
+    }
+
+    /// Turns on these features of the package. Its default ones are off unless `default` is named.
+    #[must_use]
+    pub fn features(mut self, features: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.features.extend(features.into_iter().map(Into::into));
+        self
+    }
+
+    /// Takes the sources of `core` from this `library` folder instead of the toolchain's.
+    #[must_use]
+    pub fn rust_source(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.rust_source = Some(folder.into());
+        self
+    }
+
+    /// Builds what is out of date. Cargo's messages go to standard error.
+    pub fn compile(&self, architecture: Architecture) -> Result<Module, Error> {
+        let rust_source = self.find_rust_source()?;
+        let mut hasher = DefaultHasher::new();
+        self.hash(&mut hasher);
+        let name = format!("ptx_{architecture}_{:016x}", hasher.finish());
+        let root = self.target_dir.join("roots").join(&name);
+        self.write_root(&root, &name).map_err(at(&root))?;
+
+        let ptx = root.join("kernels.ptx");
+        let mut emit = OsString::from("--emit=asm=");
+        emit.push(&ptx);
+        let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
+        let status = Command::new(&cargo)
+            .args(["rustc", "--quiet", "--release", "--target", TARGET, "-Zbuild-std=core"])
+            .arg("--manifest-path")
+            .arg(root.join("Cargo.toml"))
+            .arg("--")
+            .arg(emit)
+            .env("RUSTC_BOOTSTRAP", "1")
+            .env("__CARGO_TESTS_ONLY_SRC_ROOT", rust_source)
+            // A build script inherits this variable, and it silently overrides `RUSTFLAGS`.
+            .env(
+                "CARGO_ENCODED_RUSTFLAGS",
+                format!("-Ctarget-cpu={architecture}\x1f{}", FLAGS.join("\x1f")),
+            )
+            // The outer cargo holds the locks on its own folders.
+            .env("CARGO_TARGET_DIR", &self.target_dir)
+            .env("CARGO_BUILD_BUILD_DIR", &self.target_dir)
+            // Set here, these outrank whatever the user's configuration says of the host's profile.
+            .envs(
+                [
+                    ("LTO", "fat"),
+                    ("CODEGEN_UNITS", "1"),
+                    ("PANIC", "abort"),
+                    ("OPT_LEVEL", "3"),
+                    ("DEBUG", "false"),
+                ]
+                .map(|(key, value)| (format!("CARGO_PROFILE_RELEASE_{key}"), value)),
+            )
+            .env("CARGO_INCREMENTAL", "0")
+            .env_remove("RUSTC_WORKSPACE_WRAPPER")
+            .stdout(io::stderr())
+            .status()
+            .map_err(at(cargo))?;
+        if !status.success() {
+            return Err(Error::Cargo(self.package.clone()));
+        }
+
+        let dep_info = self.target_dir.join(TARGET).join(format!("release/lib{name}.d"));
+        let mut sources = prerequisites(&fs::read_to_string(&dep_info).map_err(at(&dep_info))?);
+        sources.retain(|source| !source.starts_with(&self.target_dir));
+        Ok(Module { ptx: fs::read_to_string(&ptx).map_err(at(&ptx))?, sources })
+    }
+
+    fn find_rust_source(&self) -> Result<PathBuf, Error> {
+        let folder = match &self.rust_source {
+            Some(folder) => folder.clone(),
+            None => {
+                let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
+                let output =
+                    Command::new(&rustc).arg("--print=sysroot").output().map_err(at(rustc))?;
+                Path::new(String::from_utf8_lossy(&output.stdout).trim())
+                    .join("lib/rustlib/src/rust/library")
+            }
+        };
+        if folder.join("core").is_dir() { Ok(folder) } else { Err(Error::NoRustSource(folder)) }
+    }
+
+    fn write_root(&self, root: &Path, name: &str) -> io::Result<()> {
+        let (package, features) = (&self.package, Vec::from_iter(&self.features));
+        let [folder, library, builder] =
+            [&self.folder, &self.library, Path::new(env!("CARGO_MANIFEST_DIR"))].map(quoted);
+        // This build does not see the user's `[patch]`, so it is told which of our crates they use.
+        let manifest = format!(
+            "[package]\nname = {name:?}\nedition = \"2024\"\n\n\
+             [lib]\npath = \"lib.rs\"\ncrate-type = [\"staticlib\"]\n\n\
+             [dependencies]\n\
+             models = {{ package = {package:?}, path = {folder}, default-features = false, features = {features:?} }}\n\
+             perennial-kernels = {{ path = {library} }}\n\n\
+             [patch.crates-io]\n\
+             perennial-kernels = {{ path = {library} }}\n\
+             perennial-build = {{ path = {builder} }}\n\n\
+             [workspace]\n"
+        );
+        fs::create_dir_all(root)?;
+        write_if_changed(&root.join("Cargo.toml"), manifest.as_bytes())?;
+        write_if_changed(&root.join("lib.rs"), ROOT.as_bytes())?;
+        // With the outer build's lock file both sides get the same dependencies, and need no network.
+        let outer =
+            [&self.target_dir, &self.folder].into_iter().flat_map(|start| start.ancestors());
+        match outer.map(|folder| folder.join("Cargo.lock")).find(|lock| lock.is_file()) {
+            Some(lock) => fs::write(root.join("Cargo.lock"), fs::read(lock)?),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A path as a TOML string.
+fn quoted(path: &Path) -> String {
+    format!("\"{}\"", path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// Leaves an unchanged file's time alone, so that cargo finds nothing to do.
+fn write_if_changed(path: &Path, contents: &[u8]) -> io::Result<()> {
+    if fs::read(path).is_ok_and(|old| old == contents) { Ok(()) } else { fs::write(path, contents) }
+}
+
+/// The files in cargo's `target: a b` rule, where a space within a name is written `\ `.
+fn prerequisites(rule: &str) -> Vec<PathBuf> {
+    let files = rule.split_once(": ").map_or("", |(_, files)| files).replace("\\ ", "\0");
+    files.split_ascii_whitespace().map(|file| file.replace('\0', " ").into()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sources_may_have_spaces_in_their_names() {
+        let files = prerequisites("/my\\ work/lib.a: /my\\ work/lib.rs /b.rs\n");
+        assert_eq!(files, [Path::new("/my work/lib.rs"), Path::new("/b.rs")]);
+    }
+
+    #[test]
+    fn missing_rust_source_names_the_command_that_installs_it() {
+        let compiler =
+            Compiler::new("models", "/models", "/library", "/target").rust_source("/nowhere");
+        let message = compiler.compile(Architecture::DEFAULT[0]).unwrap_err().to_string();
+        assert!(message.contains("rustup component add rust-src"), "{message}");
+    }
+}

@@ -1,0 +1,71 @@
+//! The build script's side: compile this crate, and leave the PTX where `export_stencil!` looks.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use crate::error::at;
+use crate::{Architecture, Compiler, Error};
+
+fn variable(name: &'static str) -> Result<String, Error> {
+    env::var(name).map_err(|_| Error::Environment(name))
+}
+
+/// A variable of the user's, whose change starts the build again.
+fn setting(name: &str) -> Option<String> {
+    println!("cargo::rerun-if-env-changed={name}");
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub(crate) fn run() -> Result<(), Error> {
+    println!("cargo::rerun-if-changed=build.rs");
+    let library = variable("DEP_PERENNIAL_KERNELS_SOURCES")?;
+    // The second case is this same script, run by the build that it started.
+    if env::var_os("DEP_PERENNIAL_KERNELS_PTX").is_none()
+        || variable("CARGO_CFG_TARGET_ARCH")? == "nvptx64"
+    {
+        return Ok(());
+    }
+
+    let folder = PathBuf::from(variable("OUT_DIR")?).join("perennial");
+    let target_dir =
+        setting("PERENNIAL_TARGET_DIR").map_or_else(|| folder.join("build"), PathBuf::from);
+    let features = variable("CARGO_CFG_FEATURE")?;
+    let mut compiler = Compiler::new(
+        variable("CARGO_PKG_NAME")?,
+        variable("CARGO_MANIFEST_DIR")?,
+        library,
+        target_dir,
+    )
+    .features(features.split_terminator(','));
+    if let Some(rust_source) = setting("PERENNIAL_RUST_SRC") {
+        compiler = compiler.rust_source(rust_source);
+    }
+    let architectures = match setting("PERENNIAL_ARCH") {
+        Some(list) => list.split(',').map(str::parse).collect::<Result<_, _>>()?,
+        None => Architecture::DEFAULT.to_vec(),
+    };
+
+    fs::create_dir_all(&folder).map_err(at(&folder))?;
+    let mut models = BTreeMap::<String, String>::new();
+    for architecture in architectures {
+        let module = compiler.compile(architecture)?;
+        for source in &module.sources {
+            println!("cargo::rerun-if-changed={}", source.display());
+        }
+        for model in module.models() {
+            let file = format!("{model}.{architecture}.ptx");
+            fs::write(folder.join(&file), module.ptx_of(model)).map_err(at(&folder))?;
+            *models.entry(model.to_owned()).or_default() += &format!(
+                "Ptx {{ architecture: {}, text: include_str!({file:?}) }},",
+                architecture.number()
+            );
+        }
+    }
+    let rows: String =
+        models.iter().map(|(model, modules)| format!("({model:?}, &[{modules}]),\n")).collect();
+    fs::write(folder.join("models.rs"), format!("&[\n{rows}]\n")).map_err(at(&folder))?;
+    println!("cargo::rerun-if-changed=Cargo.toml");
+    println!("cargo::rustc-cfg=perennial_ptx");
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! Why there is no PTX.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+/// Why a crate could not be compiled for the GPU.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// This text names no supported architecture.
+    Architecture(String),
+    /// The sources of `core` are not in this folder.
+    NoRustSource(PathBuf),
+    /// A build script lacks this variable.
+    Environment(&'static str),
+    /// Cargo failed on this crate, and has printed why.
+    Cargo(String),
+    /// A file could not be read or written, or a program could not be started.
+    Io(PathBuf, io::Error),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Architecture(text) => write!(
+                formatter,
+                "`{text}` is not a supported GPU architecture; use one of {}",
+                crate::Architecture::all()
+                    .map(|known| known.to_string())
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ),
+            Self::NoRustSource(folder) => write!(
+                formatter,
+                "GPU code needs the sources of `core`, which are not in {}; run \
+                 `rustup component add rust-src`, or set PERENNIAL_RUST_SRC to their `library` folder",
+                folder.display()
+            ),
+            Self::Environment(name) => write!(
+                formatter,
+                "{name} is not set; call `compile_kernels` from the build script of a crate that \
+                 lists `perennial-kernels` under [dependencies]"
+            ),
+            Self::Cargo(name) => write!(
+                formatter,
+                "`{name}` does not compile for the GPU, where it must be `#![no_std]`; see the errors above"
+            ),
+            Self::Io(path, error) => write!(formatter, "{}: {error}", path.display()),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// For `map_err`: says which path an I/O error is about.
+pub(crate) fn at(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Error {
+    move |error| Error::Io(path.as_ref().to_owned(), error)
+}

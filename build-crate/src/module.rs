@@ -1,0 +1,67 @@
+//! The PTX of a crate, and the part of it that each model needs.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+const ENTRY: &str = ".visible .entry ";
+
+/// A compiled crate.
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub(crate) ptx: String,
+    /// The local source files that it was made from.
+    pub(crate) sources: Vec<PathBuf>,
+}
+
+/// The model whose entry point, `MODEL__KERNEL`, starts on this line.
+fn model_of(line: &str) -> Option<&str> {
+    Some(line.strip_prefix(ENTRY)?.split('(').next()?.rsplit_once("__")?.0)
+}
+
+impl Module {
+    /// The PTX, with every entry point.
+    pub fn ptx(&self) -> &str {
+        &self.ptx
+    }
+
+    pub(crate) fn models(&self) -> BTreeSet<&str> {
+        self.ptx.lines().filter_map(model_of).collect()
+    }
+
+    /// The PTX without other models' entry points, which the driver would spend seconds compiling.
+    pub(crate) fn ptx_of(&self, model: &str) -> String {
+        // LLVM ends each function with this comment. Braces would not do: assembly may hold any.
+        const END: &str = "// -- End function";
+        let (mut skipping, mut ending) = (false, false);
+        let keep = |line: &&str| {
+            if line.starts_with(ENTRY) {
+                skipping = model_of(line) != Some(model);
+            }
+            let kept = !skipping;
+            skipping &= !ending;
+            ending = line.trim() == END;
+            kept
+        };
+        self.ptx.split_inclusive('\n').filter(keep).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_keeps_its_own_entry_points_and_all_that_is_shared() {
+        let entry = |name: &str| {
+            format!("{ENTRY}{name}(\n)\n{{\n{{\n}}\n\tret;\n  // -- End function\n}}\n")
+        };
+        let (first, second) = (entry("heat__team"), entry("heat__2d__team"));
+        let module = Module {
+            ptx: format!(".version 8.0\n{first}.func panic();\n{second}"),
+            sources: Vec::new(),
+        };
+        assert_eq!(module.models(), BTreeSet::from(["heat", "heat__2d"]));
+        assert_eq!(module.ptx_of("heat"), format!(".version 8.0\n{first}.func panic();\n"));
+        assert_eq!(module.ptx_of("heat__2d"), format!(".version 8.0\n.func panic();\n{second}"));
+    }
+}
