@@ -1,0 +1,104 @@
+//! Typed arrays on a device.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+
+use crate::error::require;
+use crate::memory::{ALIGNMENT, Allocation, HostMemory, Space};
+use crate::{Device, DeviceKind, Error, Result};
+
+/// How much of a generated buffer the host holds at a time.
+const BATCH_BYTES: usize = 4 << 20;
+
+/// An array of `T` on a device.
+pub struct Buffer<T> {
+    pub(crate) allocation: Allocation,
+    device: Device,
+    len: usize,
+    item: PhantomData<T>,
+}
+
+impl Device {
+    /// A copy of `items` on this device.
+    pub fn buffer<T: Pod>(&self, items: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = Buffer::allocate(self, items.len())?;
+        buffer.allocation.upload(0, bytemuck::cast_slice(items))?;
+        Ok(buffer)
+    }
+}
+
+impl<T: Pod> Buffer<T> {
+    fn allocate(device: &Device, len: usize) -> Result<Self> {
+        const {
+            assert!(
+                size_of::<T>() > 0 && align_of::<T>() <= ALIGNMENT,
+                "an item needs a size, and an alignment of at most 256"
+            )
+        };
+        let Some(bytes) = len.checked_mul(size_of::<T>()) else {
+            let requested_bytes = len as u128 * size_of::<T>() as u128;
+            return Err(Error::OutOfMemory {
+                place: "device",
+                requested_bytes,
+                free_bytes: device.free_bytes()?,
+            });
+        };
+        let allocation = Allocation::new(&device.memory, Space::Device, bytes)?;
+        Ok(Self { allocation, device: device.clone(), len, item: PhantomData })
+    }
+
+    pub(crate) fn from_fn(
+        device: &Device,
+        len: usize,
+        mut item: impl FnMut(usize) -> T,
+    ) -> Result<Self> {
+        let mut buffer = Self::allocate(device, len)?;
+        let batch_len = BATCH_BYTES.div_ceil(size_of::<T>());
+        for start in (0..len).step_by(batch_len) {
+            let batch: Vec<T> = (start..len).take(batch_len).map(&mut item).collect();
+            buffer.allocation.upload(start * size_of::<T>(), bytemuck::cast_slice(&batch))?;
+        }
+        Ok(buffer)
+    }
+
+    /// The number of items.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no items.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// A copy of the items on the host.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        HostMemory::check((self.len * size_of::<T>()) as u128)?;
+        let mut items = vec![T::zeroed(); self.len];
+        self.allocation.download(bytemuck::cast_slice_mut(&mut items))?;
+        Ok(items)
+    }
+
+    /// Refuses a buffer that `device` cannot reach. All handles to the GPU share one context.
+    pub(crate) fn require_on(&self, device: &Device, role: &str) -> Result<()> {
+        let on_gpu = |device: &Device| device.kind() == DeviceKind::Gpu;
+        require(on_gpu(&self.device) == on_gpu(device), || {
+            format!(
+                "the {role} is on \"{}\" and the model on \"{device}\"; make both from one device",
+                self.device
+            )
+        })
+    }
+}
+
+impl<T> fmt::Debug for Buffer<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Buffer")
+            .field("len", &self.len)
+            .field("device", &self.device)
+            .finish()
+    }
+}

@@ -1,0 +1,86 @@
+//! The places a model can run.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::Result;
+use crate::machine::{self, Machine};
+use crate::memory::{HostMemory, Memory};
+
+/// What a [`Device`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// The threads of the current `rayon` pool.
+    Cpu,
+    /// An NVIDIA GPU.
+    Gpu,
+    /// The GPU's kernels on the CPU.
+    Simulator,
+}
+
+/// Where data lives and models run. Clones are handles to the same device.
+#[derive(Clone)]
+pub struct Device {
+    pub(crate) memory: Arc<dyn Memory>,
+    /// What launches kernels. The CPU calls the model directly instead.
+    pub(crate) machine: Option<Arc<dyn Machine>>,
+    kind: DeviceKind,
+}
+
+impl Device {
+    /// The GPU if there is one that this program can use, and otherwise the CPU.
+    pub fn auto() -> Result<Self> {
+        match Self::gpu() {
+            Err(crate::Error::NoGpu { .. }) => Ok(Self::cpu()),
+            outcome => outcome,
+        }
+    }
+
+    /// The first visible GPU, or an error that says why there is none.
+    pub fn gpu() -> Result<Self> {
+        let (memory, machine) = machine::open_gpu()?;
+        Ok(Self { memory, machine: Some(machine), kind: DeviceKind::Gpu })
+    }
+
+    /// The CPU, with all threads of the `rayon` pool that a run is started from.
+    pub fn cpu() -> Self {
+        Self { memory: Arc::new(HostMemory), machine: None, kind: DeviceKind::Cpu }
+    }
+
+    /// A very small GPU, simulated: it runs the real kernels, in an order that `seed` decides.
+    #[cfg(feature = "sim")]
+    pub fn simulator(seed: u64) -> Self {
+        let machine = Arc::new(machine::sim::Simulated { seed });
+        Self { memory: Arc::new(HostMemory), machine: Some(machine), kind: DeviceKind::Simulator }
+    }
+
+    /// What this device is.
+    pub fn kind(&self) -> DeviceKind {
+        self.kind
+    }
+
+    /// The memory that can still be allocated.
+    pub fn free_bytes(&self) -> Result<u64> {
+        self.memory.free_bytes()
+    }
+}
+
+/// The device's name, such as `NVIDIA H100 80GB HBM3` or `CPU, 16 threads`.
+impl fmt::Display for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(machine) = &self.machine {
+            return formatter.write_str(&machine.name());
+        }
+        match rayon::current_num_threads() {
+            1 => formatter.write_str("CPU, 1 thread"),
+            threads => write!(formatter, "CPU, {threads} threads"),
+        }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Device({self})")
+    }
+}

@@ -1,0 +1,88 @@
+//! Everything that can go wrong, each with its cause and a remedy.
+
+use std::any::Any;
+use std::time::Duration;
+
+/// The result of a call into this crate.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Whatever a sink of snapshots fails with.
+pub type SinkError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Error {
+    /// A GPU was asked for, and none can be used.
+    #[error("no GPU: {reason}")]
+    #[non_exhaustive]
+    NoGpu { reason: String },
+
+    /// The model's GPU code is missing, or does not suit this GPU or this program.
+    #[error("cannot load `{model}` on the GPU: {reason}")]
+    #[non_exhaustive]
+    Load { model: &'static str, reason: String },
+
+    /// The CUDA driver returned an error code.
+    #[error(
+        "the CUDA driver failed in {call} with code {code} ({description}); check `nvidia-smi`"
+    )]
+    #[non_exhaustive]
+    Driver { call: &'static str, code: u32, description: String },
+
+    /// An allocation does not fit.
+    #[error(
+        "out of {place} memory: {requested_bytes} bytes are needed and {free_bytes} are free; \
+         use a smaller size"
+    )]
+    #[non_exhaustive]
+    OutOfMemory { place: &'static str, requested_bytes: u128, free_bytes: u64 },
+
+    /// The arguments of a call cannot be used. Nothing has run.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Argument { reason: String },
+
+    /// The model panicked.
+    #[error("the model `{model}` panicked: {detail}")]
+    #[non_exhaustive]
+    Panicked { model: &'static str, detail: String },
+
+    /// The model's `is_valid` rejected a cell: the earliest, and of those the first.
+    #[error("cell {cell} is not valid after step {step}; check the parameters of `{model}`")]
+    #[non_exhaustive]
+    InvalidCell { model: &'static str, step: u64, cell: usize },
+
+    /// A block waited too long for its neighbours.
+    #[error(
+        "block {block} of `{model}` waited more than {timeout:?} for its neighbours; \
+         if one step can take that long, raise `timeout`"
+    )]
+    #[non_exhaustive]
+    TimedOut { model: &'static str, block: u64, timeout: Duration },
+
+    /// The simulator could not finish a launch.
+    #[error("the simulator failed: {reason}")]
+    #[non_exhaustive]
+    Simulator { reason: String },
+
+    /// A sink of snapshots failed or panicked.
+    #[error("a sink of snapshots failed")]
+    Sink(#[source] SinkError),
+
+    /// A run failed part-way through this field, whose cells are now at different steps.
+    #[error("this field was left unfinished by a run that failed; make a new one")]
+    Spoiled,
+}
+
+/// Refuses a call unless `condition` holds.
+pub(crate) fn require(condition: bool, reason: impl FnOnce() -> String) -> Result<()> {
+    if condition { Ok(()) } else { Err(Error::Argument { reason: reason() }) }
+}
+
+/// What a panic said.
+pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> String {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message").to_owned()
+}

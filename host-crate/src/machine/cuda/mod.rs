@@ -1,0 +1,51 @@
+//! An NVIDIA GPU, through its driver. Nothing outside this module names a CUDA type.
+
+mod context;
+mod driver;
+mod module;
+mod queue;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use context::Context;
+use module::Module;
+
+use super::{Machine, Program, Queue};
+use crate::Result;
+
+struct Gpu {
+    context: Arc<Context>,
+    /// The modules loaded so far, by the address of their PTX.
+    modules: Mutex<HashMap<usize, Arc<Module>>>,
+}
+
+pub fn open() -> Result<super::Gpu> {
+    let context = Arc::new(Context::open()?);
+    Ok((context.clone(), Arc::new(Gpu { context, modules: Mutex::default() })))
+}
+
+impl Machine for Gpu {
+    fn name(&self) -> String {
+        self.context.name.clone()
+    }
+
+    fn sm_count(&self) -> u32 {
+        self.context.sm_count
+    }
+
+    fn chunk_bytes(&self) -> usize {
+        16 << 20
+    }
+
+    fn load(&self, program: Program) -> Result<Box<dyn Queue>> {
+        let ptx = module::choose(&program, &self.context)?;
+        let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        let module = match modules.get(&ptx.as_ptr().addr()) {
+            Some(module) => Arc::clone(module),
+            None => Arc::new(Module::load(&self.context, &program, ptx)?),
+        };
+        modules.insert(ptx.as_ptr().addr(), Arc::clone(&module));
+        Ok(Box::new(queue::Streams::new(module)?))
+    }
+}

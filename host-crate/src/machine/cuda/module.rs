@@ -1,0 +1,123 @@
+//! Choosing a model's PTX, and having the driver compile it.
+
+use std::ffi::{CStr, CString, c_void};
+use std::ptr;
+use std::sync::Arc;
+
+use super::context::Context;
+use super::driver::*;
+use crate::machine::Program;
+use crate::memory::Memory;
+use crate::{Error, Result};
+
+pub struct Module {
+    pub context: Arc<Context>,
+    handle: CUmodule,
+    /// In the order of `Program::kernels`.
+    pub functions: Vec<CUfunction>,
+}
+
+// SAFETY: the driver is thread-safe, and a loaded module never changes.
+unsafe impl Send for Module {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Module {}
+
+/// The newest PTX that the GPU can run.
+pub fn choose(program: &Program, context: &Context) -> Result<&'static str> {
+    let architecture = context.architecture;
+    let usable = program.ptx.iter().filter(|ptx| ptx.architecture <= architecture);
+    usable.max_by_key(|ptx| ptx.architecture).map(|ptx| ptx.text).ok_or_else(|| {
+        let reason = match program.ptx.iter().map(|ptx| ptx.architecture).min() {
+            Some(oldest) => format!(
+                "it was built for sm_{oldest} and later, and this GPU is sm_{architecture}; \
+                 rebuild with PERENNIAL_ARCH=sm_{architecture}"
+            ),
+            None => {
+                "it has no GPU code; put it in the library of a crate whose build script calls \
+                     `perennial_build::compile_kernels()`"
+                    .to_owned()
+            }
+        };
+        Error::Load { model: program.model, reason }
+    })
+}
+
+fn c_string(text: impl Into<Vec<u8>>) -> CString {
+    CString::new(text).expect("PTX and the names in it hold no NUL")
+}
+
+impl Module {
+    pub fn load(context: &Arc<Context>, program: &Program, ptx: &str) -> Result<Self> {
+        let failed = |reason: String| Error::Load { model: program.model, reason };
+        let symbol = |name: &str| c_string(format!("{}__{name}", program.model));
+        context.enter(|| {
+            let handle = compile(ptx).map_err(failed)?;
+            let mut module = Self { context: Arc::clone(context), handle, functions: Vec::new() };
+
+            let mut fingerprint = [0; 8];
+            // SAFETY: the module is loaded, and the export macro makes this symbol a `u64`.
+            unsafe {
+                let name = symbol("fingerprint");
+                let address = output(|address| {
+                    cuModuleGetGlobal_v2(address, ptr::null_mut(), handle, name.as_ptr())
+                })?;
+                context.download(&mut fingerprint, address)?;
+            }
+            if u64::from_le_bytes(fingerprint) != program.fingerprint {
+                let reason = "its types have another layout there than in this program; \
+                              keep `cfg`s for the target out of them, and rebuild";
+                return Err(failed(reason.to_owned()));
+            }
+
+            for kernel in &program.kernels {
+                let name = symbol(kernel.name);
+                // SAFETY: the module is loaded, and the name is a C string.
+                unsafe {
+                    let function =
+                        output(|function| cuModuleGetFunction(function, handle, name.as_ptr()))?;
+                    let limit =
+                        CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+                    cuFuncSetAttribute(function, limit, context.max_shared_bytes as i32)?;
+                    module.functions.push(function);
+                }
+            }
+            Ok(module)
+        })
+    }
+}
+
+/// The driver keeps the machine code in its cache on disk, so only a program's first run is slow.
+fn compile(ptx: &str) -> std::result::Result<CUmodule, String> {
+    let image = c_string(ptx);
+    let mut log = [0_u8; 4096];
+    let mut options =
+        [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+    let mut values: [*mut c_void; 2] =
+        [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len() - 1)];
+    // SAFETY: the image is a C string, and each option has the value that it is documented to take.
+    let outcome = output(|module| unsafe {
+        cuModuleLoadDataEx(
+            module,
+            image.as_ptr().cast(),
+            2,
+            options.as_mut_ptr(),
+            values.as_mut_ptr(),
+        )
+    });
+    outcome.map_err(|error| match error {
+        Error::Driver { code: UNSUPPORTED_PTX_VERSION, .. } => {
+            "the driver is too old for its PTX; update it".to_owned()
+        }
+        other => format!(
+            "{other}\n{}",
+            CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy()
+        ),
+    })
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: every queue that launches from the module holds it, and drains before it lets go.
+        let _ = self.context.enter(|| unsafe { cuModuleUnload(self.handle) });
+    }
+}

@@ -1,0 +1,105 @@
+//! What launches kernels: a GPU or the simulator. All planning above this is common to both, so
+//! tests without a GPU cover it.
+#![cfg_attr(not(all(feature = "cuda", feature = "sim")), allow(dead_code))]
+
+#[cfg(feature = "cuda")]
+mod cuda;
+#[cfg(feature = "sim")]
+pub mod sim;
+
+use std::time::Duration;
+
+use perennial_kernels::export::Ptx;
+
+use crate::Result;
+#[cfg(feature = "cuda")]
+pub use cuda::open as open_gpu;
+
+/// The batches that a [`Queue`] holds at once: one running, one being copied, and one waiting so
+/// that the device does not idle while the host reacts.
+pub const QUEUE_DEPTH: usize = 3;
+
+/// A GPU's memory, and the GPU.
+type Gpu = (std::sync::Arc<dyn crate::memory::Memory>, std::sync::Arc<dyn Machine>);
+
+#[cfg(not(feature = "cuda"))]
+pub fn open_gpu() -> Result<Gpu> {
+    let reason =
+        "this program was built without the `cuda` feature; rebuild it with `--features cuda`";
+    Err(crate::Error::NoGpu { reason: reason.to_owned() })
+}
+
+/// One model's kernels.
+pub struct Program {
+    pub model: &'static str,
+    pub ptx: &'static [Ptx],
+    pub fingerprint: u64,
+    pub kernels: Vec<Kernel>,
+}
+
+/// An entry point, `MODEL__NAME` in the PTX.
+pub struct Kernel {
+    pub name: &'static str,
+    /// The same code for the simulator. It takes the address of the argument.
+    #[cfg(feature = "sim")]
+    pub simulated: unsafe fn(*const ()),
+}
+
+/// One block of a launch.
+#[derive(Clone, Copy)]
+pub struct Block {
+    /// An index into [`Program::kernels`].
+    pub kernel: usize,
+    pub threads: u32,
+    pub shared_bytes: u32,
+}
+
+/// A copy from device memory to pinned memory.
+pub struct Transfer {
+    pub target: u64,
+    pub source: u64,
+    pub bytes: usize,
+}
+
+/// How long the two halves of a batch took.
+#[derive(Clone, Copy, Default)]
+pub struct Timing {
+    pub compute: Duration,
+    pub transfer: Duration,
+}
+
+pub trait Machine: Send + Sync {
+    fn name(&self) -> String;
+
+    fn sm_count(&self) -> u32;
+
+    /// The size of a buffer of snapshots at which the cost of a batch no longer matters.
+    fn chunk_bytes(&self) -> usize;
+
+    fn load(&self, program: Program) -> Result<Box<dyn Queue>>;
+}
+
+/// A loaded program and its work in flight. A batch is some launches, and then some transfers that
+/// overlap the next batch's launches. Each batch in flight has its own slot, below [`QUEUE_DEPTH`].
+pub trait Queue: Send {
+    /// How many such blocks the device holds at once, which may be none.
+    fn resident_blocks(&self, block: Block) -> Result<u32>;
+
+    fn begin(&mut self, slot: usize) -> Result<()>;
+
+    /// Adds a cooperative launch to the batch. The argument is copied before this returns.
+    ///
+    /// # Safety
+    /// `argument` points to the kernel's argument, and the kernel's own conditions hold until the
+    /// batch has finished.
+    unsafe fn launch(&mut self, block: Block, blocks: u32, argument: *const ()) -> Result<()>;
+
+    /// # Safety
+    /// The transfers are in bounds, and nothing else uses their memory until the batch has finished.
+    unsafe fn end(&mut self, slot: usize, transfers: &[Transfer]) -> Result<()>;
+
+    fn finish(&mut self, slot: usize) -> Result<Timing>;
+
+    /// Waits until nothing is in flight.
+    fn drain(&mut self);
+}

@@ -1,0 +1,175 @@
+//! Untyped memory, on the host or on a GPU.
+
+use std::alloc::{self, Layout};
+use std::sync::Arc;
+use std::{ptr, slice};
+
+use bytemuck::Pod;
+
+use crate::{Error, Result};
+
+/// The alignment of every allocation, which is what the CUDA driver guarantees.
+pub const ALIGNMENT: usize = 256;
+/// Host allocations from this size on are checked against free memory first. The system would
+/// grant them regardless, and kill the process when they are used.
+const CHECKED_BYTES: usize = 32 << 20;
+
+/// Where an allocation lives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Space {
+    /// Where the model runs.
+    Device,
+    /// On the host, where the device can write too, at the same address.
+    Pinned,
+}
+
+/// A back end's memory. Copies have finished when they return.
+pub trait Memory: Send + Sync {
+    fn free_bytes(&self) -> Result<u64>;
+
+    /// `bytes` is not zero.
+    fn allocate(&self, space: Space, bytes: usize) -> Result<u64>;
+
+    /// # Safety
+    /// The arguments are those of `allocate` and its result, and nothing uses the memory any more.
+    unsafe fn release(&self, space: Space, address: u64, bytes: usize);
+
+    /// # Safety
+    /// The target is device memory, in bounds, and not otherwise in use.
+    unsafe fn upload(&self, target: u64, source: &[u8]) -> Result<()>;
+
+    /// # Safety
+    /// The source is device memory, in bounds, and not being written.
+    unsafe fn download(&self, target: &mut [u8], source: u64) -> Result<()>;
+}
+
+/// Owned memory. On the host it starts as zeros, or in pinned memory as any fixed bytes.
+pub struct Allocation {
+    memory: Arc<dyn Memory>,
+    space: Space,
+    address: u64,
+    bytes: usize,
+}
+
+impl Allocation {
+    pub fn new(memory: &Arc<dyn Memory>, space: Space, bytes: usize) -> Result<Self> {
+        let bytes = bytes.max(1);
+        Ok(Self {
+            memory: Arc::clone(memory),
+            space,
+            address: memory.allocate(space, bytes)?,
+            bytes,
+        })
+    }
+
+    /// Makes `slot` hold at least `bytes`, and keeps what it has if that is enough.
+    pub fn reuse<'a>(
+        slot: &'a mut Option<Self>,
+        memory: &Arc<dyn Memory>,
+        space: Space,
+        bytes: usize,
+    ) -> Result<&'a mut Self> {
+        let kept = slot.take().filter(|old| old.bytes >= bytes);
+        Ok(slot.insert(kept.map_or_else(|| Self::new(memory, space, bytes), Ok)?))
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn upload(&mut self, offset: usize, source: &[u8]) -> Result<()> {
+        assert!(offset + source.len() <= self.bytes);
+        // SAFETY: the bounds were just checked, and the borrow is exclusive.
+        unsafe { self.memory.upload(self.address + offset as u64, source) }
+    }
+
+    pub fn download(&self, target: &mut [u8]) -> Result<()> {
+        assert!(target.len() <= self.bytes);
+        // SAFETY: the bounds were just checked, and whoever writes holds an exclusive borrow.
+        unsafe { self.memory.download(target, self.address) }
+    }
+
+    /// # Safety
+    /// The allocation is in the host's memory, holds `len` items, and no device is writing it.
+    pub unsafe fn as_slice<T: Pod>(&self, len: usize) -> &[T] {
+        // SAFETY: the caller's facts; any bytes are valid for `Pod`.
+        unsafe { slice::from_raw_parts(self.address as *const T, len) }
+    }
+
+    /// # Safety
+    /// As for [`as_slice`](Self::as_slice), and no device is reading it.
+    pub unsafe fn as_mut_slice<T: Pod>(&mut self, len: usize) -> &mut [T] {
+        // SAFETY: the caller's facts; any bytes are valid for `Pod`.
+        unsafe { slice::from_raw_parts_mut(self.address as *mut T, len) }
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: these came from `allocate`, and every run waits for its work before it returns.
+        unsafe { self.memory.release(self.space, self.address, self.bytes) }
+    }
+}
+
+/// The memory of the CPU and the simulator.
+pub struct HostMemory;
+
+impl HostMemory {
+    fn exhausted(bytes: u128) -> Error {
+        Error::OutOfMemory { place: "host", requested_bytes: bytes, free_bytes: Self::available() }
+    }
+
+    fn available() -> u64 {
+        let mut system = sysinfo::System::new();
+        system.refresh_memory();
+        let allowed =
+            system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
+        system.available_memory().min(allowed.unwrap_or(u64::MAX))
+    }
+
+    /// Refuses a size that the host cannot hold.
+    pub fn check(bytes: u128) -> Result<()> {
+        if bytes >= CHECKED_BYTES as u128 && bytes > Self::available().into() {
+            return Err(Self::exhausted(bytes));
+        }
+        Ok(())
+    }
+}
+
+impl Memory for HostMemory {
+    fn free_bytes(&self) -> Result<u64> {
+        Ok(Self::available())
+    }
+
+    fn allocate(&self, _: Space, bytes: usize) -> Result<u64> {
+        Self::check(bytes as u128)?;
+        let layout = Layout::from_size_align(bytes, ALIGNMENT).ok();
+        // SAFETY: `bytes` is not zero.
+        let pointer = layout.map(|layout| unsafe { alloc::alloc_zeroed(layout) });
+        let pointer = pointer.filter(|pointer| !pointer.is_null());
+        pointer.map(|pointer| pointer as u64).ok_or_else(|| Self::exhausted(bytes as u128))
+    }
+
+    unsafe fn release(&self, _: Space, address: u64, bytes: usize) {
+        // SAFETY: `allocate` made the memory with this same layout.
+        unsafe {
+            alloc::dealloc(address as *mut u8, Layout::from_size_align_unchecked(bytes, ALIGNMENT))
+        }
+    }
+
+    unsafe fn upload(&self, target: u64, source: &[u8]) -> Result<()> {
+        // SAFETY: the caller vouches for the target.
+        unsafe { ptr::copy(source.as_ptr(), target as *mut u8, source.len()) };
+        Ok(())
+    }
+
+    unsafe fn download(&self, target: &mut [u8], source: u64) -> Result<()> {
+        // SAFETY: the caller vouches for the source.
+        unsafe { ptr::copy(source as *const u8, target.as_mut_ptr(), target.len()) };
+        Ok(())
+    }
+}

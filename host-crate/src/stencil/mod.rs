@@ -1,0 +1,19 @@
+//! Running a stencil: a run is cut into slices, which an engine computes while a second thread
+//! hands finished snapshots to their sinks.
+
+mod cpu;
+mod engine;
+mod grid;
+mod pacer;
+mod plan;
+mod report;
+mod ring;
+mod run;
+mod slice;
+mod snapshots;
+mod stepper;
+
+pub use plan::Strategy;
+pub use report::{Bottleneck, Progress, Report};
+pub use snapshots::Snapshots;
+pub use stepper::Stepper;

@@ -1,0 +1,69 @@
+//! What a run tells its caller.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::Strategy;
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The steps of this run that are done.
+    pub done: u64,
+    /// The steps that were asked for.
+    pub total: u64,
+}
+
+/// What a run did, and where its time went. The three stages overlap.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The steps taken: all that were asked for, unless the run was stopped.
+    pub steps: u64,
+    /// The time from the call to its return.
+    pub elapsed: Duration,
+    /// The time spent stepping.
+    pub compute: Duration,
+    /// The time spent bringing snapshots to the host.
+    pub transfer: Duration,
+    /// The time spent in sinks.
+    pub sink: Duration,
+    /// How the field was laid over the GPU; `None` on the CPU.
+    pub strategy: Option<Strategy>,
+}
+
+/// The stage that set a run's pace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Bottleneck {
+    /// Stepping: the snapshots cost little or nothing.
+    Compute,
+    /// The link to the host: take fewer or smaller snapshots.
+    Transfer,
+    /// The sinks: make them faster, or take fewer snapshots.
+    Sink,
+}
+
+impl Report {
+    /// The stage that took longest.
+    pub fn bottleneck(&self) -> Bottleneck {
+        if self.sink > self.compute.max(self.transfer) {
+            Bottleneck::Sink
+        } else if self.transfer > self.compute {
+            Bottleneck::Transfer
+        } else {
+            Bottleneck::Compute
+        }
+    }
+}
+
+impl fmt::Display for Bottleneck {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Compute => "compute",
+            Self::Transfer => "transfer",
+            Self::Sink => "sink",
+        })
+    }
+}

@@ -1,0 +1,168 @@
+//! The loop that keeps an engine fed with slices, and the sinks with frames.
+
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
+use std::thread;
+
+use super::engine::Engine;
+use super::pacer::Pacer;
+use super::ring::{self, Emptied, Filled};
+use super::slice::{Series, Slice};
+use super::snapshots::Sink;
+use super::{Progress, Report};
+use crate::error::panic_message;
+use crate::memory::Allocation;
+use crate::{Error, Result};
+
+/// What a stepper remembers from run to run.
+#[derive(Default)]
+pub struct Pipeline {
+    /// The chunks of the ring that are free.
+    pub chunks: Vec<Allocation>,
+    pub device_pace: Pacer,
+}
+
+pub struct Run<'a> {
+    /// First, so that it is dropped, and so waits for the device, before the chunks in flight are.
+    pub engine: Box<dyn Engine + 'a>,
+    pub pipeline: &'a mut Pipeline,
+    pub series: &'a [Series],
+    pub chunk_bytes: usize,
+    pub start: u64,
+    pub steps: u64,
+    pub max_slice_steps: u64,
+    pub on_progress: &'a mut dyn FnMut(Progress) -> ControlFlow<()>,
+}
+
+/// The run's ends of the channels to the sinks' thread.
+struct Sinks {
+    filled: Sender<Filled>,
+    emptied: Receiver<Emptied>,
+}
+
+/// What changes as a run goes.
+#[derive(Default)]
+struct State {
+    in_flight: VecDeque<(Slice, Option<Allocation>)>,
+    submitted_steps: u64,
+    start_frames_due: bool,
+    stopping: bool,
+    sink_pace: Pacer,
+    report: Report,
+}
+
+impl Run<'_> {
+    /// The outer error leaves the field unfinished. The inner one is a sink's, and leaves the field
+    /// whole at the step that the report gives.
+    pub fn execute(self, sinks: Vec<Sink<'_>>) -> Result<(Report, Result<()>)> {
+        let start_frames_due = self.start == 0 && !sinks.is_empty();
+        let mut state = State { start_frames_due, ..State::default() };
+        // Declared after `state`, and so dropped before it.
+        let mut run = self;
+        let (filled, to_sinks) = mpsc::channel();
+        let (from_sinks, emptied) = mpsc::channel();
+        thread::scope(|scope| {
+            let server = (!sinks.is_empty())
+                .then(|| scope.spawn(move || ring::serve(sinks, to_sinks, from_sinks)));
+            let channels = Sinks { filled, emptied };
+            let outcome = run.drive(&mut state, &channels);
+            drop(channels.filled);
+            let served = server.map_or(Ok(()), |server| {
+                let result =
+                    server.join().unwrap_or_else(|payload| Err(panic_message(&*payload).into()));
+                result.map_err(Error::Sink)
+            });
+            channels.emptied.try_iter().for_each(|emptied| run.take_back(&mut state, emptied));
+            outcome.map(|()| (state.report, served))
+        })
+    }
+
+    fn drive(&mut self, state: &mut State, sinks: &Sinks) -> Result<()> {
+        loop {
+            self.submit(state, sinks)?;
+            let Some((slice, _)) = state.in_flight.front() else { return Ok(()) };
+            let (finished, last_step) = match self.engine.finish(slice) {
+                Ok(timing) => (Ok(timing), u64::MAX),
+                Err(error @ Error::InvalidCell { step, .. }) => (Err(error), step - 1),
+                Err(error) => return Err(error),
+            };
+            let Some((slice, chunk)) = state.in_flight.pop_front() else { return Ok(()) };
+            let steps = slice.steps;
+            if let Some(chunk) = chunk {
+                state.stopping |= sinks.filled.send(Filled { chunk, slice, last_step }).is_err();
+            }
+
+            let timing = finished?;
+            self.pipeline.device_pace.observe(steps, timing.compute.max(timing.transfer));
+            state.report.steps += steps;
+            state.report.compute += timing.compute;
+            state.report.transfer += timing.transfer;
+            let progress = Progress { done: state.report.steps, total: self.steps };
+            state.stopping |= (self.on_progress)(progress).is_break();
+        }
+    }
+
+    /// Fills the engine's queue, as far as there are steps left and free chunks.
+    fn submit(&mut self, state: &mut State, sinks: &Sinks) -> Result<()> {
+        while state.in_flight.len() < self.engine.depth()
+            && (state.start_frames_due || state.submitted_steps < self.steps)
+        {
+            if !self.series.is_empty() {
+                self.collect_chunks(state, sinks);
+            }
+            let slice = self.next_slice(state);
+            if state.stopping || (slice.bytes > 0 && self.pipeline.chunks.is_empty()) {
+                break;
+            }
+            let chunk = self.pipeline.chunks.pop_if(|_| slice.bytes > 0);
+            state.submitted_steps += slice.steps;
+            state.start_frames_due = false;
+            let (slice, chunk) = state.in_flight.push_back_mut((slice, chunk));
+            // SAFETY: every chunk holds `chunk_bytes`, which the slice fits. It stays in `in_flight`
+            // until the slice has finished, or until after the engine is dropped.
+            unsafe { self.engine.submit(slice, chunk.as_mut())? };
+        }
+        Ok(())
+    }
+
+    fn next_slice(&self, state: &State) -> Slice {
+        if state.start_frames_due {
+            return Slice::new(self.series, 0, 0, true);
+        }
+        let mut steps = self
+            .pipeline
+            .device_pace
+            .steps()
+            .min(self.max_slice_steps)
+            .min(self.steps - state.submitted_steps);
+        if !self.series.is_empty() {
+            // Up to the next frame the sinks have nothing to do, however slow they are.
+            let start = self.start + state.submitted_steps;
+            let idle = self.series.iter().map(|series| series.every - start % series.every).min();
+            steps = steps.min(state.sink_pace.steps().max(idle.unwrap_or(1)));
+        }
+        Slice::fitting(self.series, self.start + state.submitted_steps, steps, self.chunk_bytes)
+    }
+
+    /// Takes what the sinks have emptied. It waits for them only if the device has nothing to do.
+    fn collect_chunks(&mut self, state: &mut State, sinks: &Sinks) {
+        loop {
+            let received = if self.pipeline.chunks.is_empty() && state.in_flight.is_empty() {
+                sinks.emptied.recv().map_err(|_| TryRecvError::Disconnected)
+            } else {
+                sinks.emptied.try_recv()
+            };
+            match received {
+                Ok(emptied) => self.take_back(state, emptied),
+                Err(reason) => break state.stopping |= reason == TryRecvError::Disconnected,
+            }
+        }
+    }
+
+    fn take_back(&mut self, state: &mut State, emptied: Emptied) {
+        self.pipeline.chunks.push(emptied.chunk);
+        state.sink_pace.observe(emptied.steps, emptied.time);
+        state.report.sink += emptied.time;
+    }
+}

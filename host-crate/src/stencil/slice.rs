@@ -1,0 +1,85 @@
+//! A stretch of steps between two looks by the host, and the frames that fall in it.
+
+use std::ops::Range;
+
+use crate::memory::ALIGNMENT;
+
+/// The most steps of a slice. Its rounds then fit 32 bits, and its steps the status's 24.
+pub const MAX_STEPS: u64 = 1 << 23;
+
+/// What one [`Snapshots`](super::Snapshots) records.
+#[derive(Clone)]
+pub struct Series {
+    pub every: u64,
+    pub first_cell: usize,
+    pub cell_stride: usize,
+    pub cell_count: usize,
+    /// The recorded bytes of a cell.
+    pub part: Range<usize>,
+}
+
+impl Series {
+    pub fn frame_bytes(&self) -> usize {
+        self.cell_count * self.part.len()
+    }
+}
+
+/// The frames of one series in one slice, which are adjacent in the slice's chunk of the ring.
+#[derive(Clone)]
+pub struct Frames {
+    pub series: Series,
+    /// Frame n is that of step n × `every`.
+    pub numbers: Range<u64>,
+    offset: usize,
+}
+
+impl Frames {
+    /// Where a frame starts in the chunk.
+    pub fn offset(&self, number: u64) -> usize {
+        self.offset.saturating_add(
+            ((number - self.numbers.start) as usize).saturating_mul(self.series.frame_bytes()),
+        )
+    }
+}
+
+#[derive(Clone)]
+pub struct Slice {
+    /// The field's step count before the slice.
+    pub start: u64,
+    pub steps: u64,
+    /// One for each series.
+    pub frames: Vec<Frames>,
+    /// How much of its chunk the slice fills.
+    pub bytes: usize,
+}
+
+impl Slice {
+    /// A slice has the frames after `start`, and with `with_start` also any at `start`.
+    pub fn new(series: &[Series], start: u64, steps: u64, with_start: bool) -> Self {
+        let mut slice = Self { start, steps, frames: Vec::new(), bytes: 0 };
+        for series in series {
+            let first =
+                if with_start { start.div_ceil(series.every) } else { start / series.every + 1 };
+            let numbers = first..(start + steps) / series.every + 1;
+            let offset = slice.bytes.checked_next_multiple_of(ALIGNMENT).unwrap_or(usize::MAX);
+            let frames = Frames { series: series.clone(), numbers, offset };
+            slice.bytes = frames.offset(frames.numbers.end);
+            slice.frames.push(frames);
+        }
+        slice
+    }
+
+    /// The longest slice of at most `steps` steps whose frames fit in `chunk_bytes`.
+    pub fn fitting(series: &[Series], start: u64, steps: u64, chunk_bytes: usize) -> Self {
+        let (mut fits, mut too_long) = (0, steps + 1);
+        while too_long - fits > 1 {
+            let middle = fits.midpoint(too_long);
+            if Self::new(series, start, middle, false).bytes <= chunk_bytes {
+                fits = middle;
+            } else {
+                too_long = middle;
+            }
+        }
+        Self::new(series, start, fits, false)
+    }
+}
