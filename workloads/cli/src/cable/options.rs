@@ -1,0 +1,124 @@
+//! The arguments of `perennial cable`, and what makes them unusable.
+
+use std::path::PathBuf;
+
+use perennial_workloads::heart::{Cable, Stimulus};
+
+use crate::{Usage, device};
+
+/// The stimulus is timed in `f64`, to a ten-thousandth of a step.
+const MAX_STEPS: f64 = 1e11;
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Options {
+    /// The number of cells
+    #[arg(long, default_value_t = 256, value_parser = count)]
+    pub cells: usize,
+    /// The distance between cells, in mm
+    #[arg(long, default_value_t = 0.25, value_parser = positive)]
+    pub dx: f64,
+    /// The diffusion coefficient, in mm²/ms
+    #[arg(long, default_value_t = 0.154, value_parser = not_negative)]
+    diffusion: f64,
+    /// The time step, in ms
+    #[arg(long, default_value_t = 0.02, value_parser = positive)]
+    pub dt: f64,
+    /// The time to simulate, in ms
+    #[arg(long, default_value_t = 450.0, value_parser = positive)]
+    duration: f64,
+    /// How many cells at the start of the cable are stimulated
+    #[arg(long, default_value_t = 5)]
+    stim_cells: u64,
+    /// The length of the stimulus, in ms
+    #[arg(long, default_value_t = 2.0, value_parser = not_negative)]
+    stim_ms: f64,
+    /// The stimulus, in A/F; negative excites
+    #[arg(long, default_value_t = -52.0, value_parser = finite)]
+    stim_current: f64,
+    /// Repeat the stimulus after this many ms
+    #[arg(long, value_name = "MS", value_parser = positive)]
+    period: Option<f64>,
+    /// The steps between two frames of --out
+    #[arg(long, value_name = "F", default_value_t = 50, value_parser = count)]
+    pub every: usize,
+    /// Save the voltages as a NumPy array of shape (frames, cells)
+    #[arg(long, value_name = "FILE.npy")]
+    pub out: Option<PathBuf>,
+    /// Draw the voltage over position and time
+    #[arg(long, value_name = "FILE.png")]
+    pub plot: Option<PathBuf>,
+    /// Where to run
+    #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
+    pub device: device::Choice,
+    /// Print the results as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+fn count(text: &str) -> Result<usize, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|&count| count > 0)
+        .ok_or("give a whole number of 1 or more, in digits")
+}
+
+fn finite(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())
+        .ok_or("give a finite number, such as 0.25")
+}
+
+fn not_negative(text: &str) -> Result<f64, &'static str> {
+    Some(finite(text)?).filter(|&number| number >= 0.0).ok_or("give a number of 0 or more")
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    Some(finite(text)?).filter(|&number| number > 0.0).ok_or("give a number above 0")
+}
+
+impl Options {
+    /// The model and its number of steps, unless the arguments contradict each other.
+    pub fn resolve(&self) -> Result<(Cable, u64), Usage> {
+        let Self { dx, diffusion, dt, duration, stim_ms, period, .. } = *self;
+        let stable_dt = dx * dx / (2.0 * diffusion);
+        if dt > stable_dt || stable_dt.is_nan() {
+            return Err(Usage(format!(
+                "--dt {dt} makes diffusion unstable: it must not exceed dx² / (2 diffusion) = {stable_dt:.4e} ms; \
+                 lower --dt or raise --dx"
+            )));
+        }
+        let steps = (duration / dt).round();
+        if !(1.0..=MAX_STEPS).contains(&steps) {
+            return Err(Usage(format!(
+                "--duration {duration:?} is {steps:?} steps of --dt {dt:?}; change one to give 1 to {MAX_STEPS:e} steps"
+            )));
+        }
+        if let Some(period) = period.filter(|&period| period <= stim_ms || period < dt) {
+            return Err(Usage(format!(
+                "--period {period} leaves no time between stimuli; make it longer than --stim-ms and --dt"
+            )));
+        }
+        if let Some(plot) = &self.plot {
+            if !plot.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
+                return Err(Usage(format!(
+                    "--plot {} would be a PNG picture; end its name in .png",
+                    plot.display()
+                )));
+            }
+            if self.out.as_ref() == Some(plot) {
+                return Err(Usage(
+                    "--out and --plot name the same file; give each its own".to_owned(),
+                ));
+            }
+        }
+        let stimulus = Stimulus {
+            cells: self.stim_cells,
+            current: self.stim_current,
+            duration: stim_ms,
+            period,
+        };
+        Ok((Cable::new(dx, diffusion, dt, stimulus), steps as u64))
+    }
+}

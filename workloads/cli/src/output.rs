@@ -1,0 +1,31 @@
+//! Finding out before a run whether its files can be written.
+
+use std::fs::{self, OpenOptions};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use indicatif::DecimalBytes;
+
+/// Checks that `bytes` can be written to `path`, and leaves whatever is there as it was.
+pub fn check(path: &Path, bytes: u64) -> Result<()> {
+    let existed = path.symlink_metadata().is_ok();
+    let opened =
+        OpenOptions::new().append(true).create(true).open(path).and_then(|file| file.metadata());
+    let metadata = opened.with_context(|| {
+        format!("cannot write {}; name a file in a folder that you can write to", path.display())
+    })?;
+    let available = fs4::available_space(path);
+    if !existed {
+        fs::remove_file(path)?;
+    }
+    if let (true, Ok(available)) = (metadata.is_file(), available) {
+        ensure!(
+            bytes <= available + metadata.len(),
+            "{} would take {}, and its disk has {} free; save less, or elsewhere",
+            path.display(),
+            DecimalBytes(bytes),
+            DecimalBytes(available)
+        );
+    }
+    Ok(())
+}

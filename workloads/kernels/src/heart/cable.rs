@@ -1,0 +1,154 @@
+//! Cells in a row, coupled through their voltages.
+
+use core::hint::select_unpredictable;
+
+use bytemuck::{Pod, Zeroable};
+use perennial_kernels::math::F64;
+use perennial_kernels::{Near, Site, Stencil, export_stencil};
+
+use super::{Cell, currents, gates};
+
+/// A current into the first cells, from time zero. The stimulus carries potassium.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stimulus {
+    /// How many cells get it.
+    pub cells: u64,
+    /// Its strength in A/F; negative excites.
+    pub current: f64,
+    /// Its length in ms.
+    pub duration: f64,
+    /// The time in ms after which it repeats.
+    pub period: Option<f64>,
+}
+
+/// One step of the cable: Rush-Larsen for the voltage's gates, forward Euler for the other states.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Cable {
+    dt: F64,
+    /// D / dx², in 1/ms.
+    coupling: F64,
+    stimulus_cells: u64,
+    stimulus_current: F64,
+    stimulus_steps: F64,
+    /// The steps of a period and its inverse; both zero for a single beat.
+    period_steps: F64,
+    beats_per_step: F64,
+}
+
+impl Cable {
+    /// Cells `dx` mm apart, with a diffusion coefficient in mm²/ms and steps of `dt` ms.
+    pub fn new(dx: f64, diffusion: f64, dt: f64, stimulus: Stimulus) -> Self {
+        Self {
+            dt: F64(dt),
+            coupling: F64(diffusion / (dx * dx)),
+            stimulus_cells: stimulus.cells,
+            stimulus_current: F64(stimulus.current),
+            stimulus_steps: F64(stimulus.duration / dt),
+            period_steps: F64(stimulus.period.map_or(0.0, |period| period / dt)),
+            beats_per_step: F64(stimulus.period.map_or(0.0, |period| dt / period)),
+        }
+    }
+
+    #[inline(always)]
+    fn stimulus(&self, site: Site<'_, 1>) -> F64 {
+        // Adding and taking away this much rounds to a whole number.
+        const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
+        // The nudge keeps a step that starts on a boundary on its far side, whatever the rounding.
+        let now = F64(site.step() as f64 + 1e-4);
+        let beat = now.mul_add(self.beats_per_step, -0.5) + ROUNDER - ROUNDER;
+        let on = beat.mul_add(-self.period_steps, now) < self.stimulus_steps;
+        let here = (site.index() as u64) < self.stimulus_cells;
+        select_unpredictable(on & here, self.stimulus_current, F64(0.0))
+    }
+}
+
+impl Stencil<1> for Cable {
+    type Cell = Cell;
+    type Visible = F64;
+    /// New values of all states but two, and the currents that move those, in four equal loads.
+    type Local = ([F64; 3], [F64; 5], [F64; 4], [F64; 9]);
+    const RADIUS: usize = 1;
+
+    #[inline(always)]
+    fn show(&self, cell: &Cell) -> F64 {
+        cell.v
+    }
+
+    #[inline(always)]
+    fn local(&self, cell: &Cell, site: Site<'_, 1>) -> Self::Local {
+        let (v, dt) = (cell.v, self.dt);
+        let ([h, j], [f, f2]) = (gates::h_and_j(v), gates::f_and_f2(v));
+        let transport = currents::transport(cell);
+        (
+            [gates::m(v).advance(cell.m, dt), h.advance(cell.h, dt), j.advance(cell.j, dt)],
+            [
+                gates::d(v).advance(cell.d, dt),
+                f.advance(cell.f, dt),
+                f2.advance(cell.f2, dt),
+                gates::r(v).advance(cell.r, dt),
+                gates::s(v).advance(cell.s, dt),
+            ],
+            [
+                gates::xr1(v).advance(cell.xr1, dt),
+                gates::xr2(v).advance(cell.xr2, dt),
+                gates::xs(v).advance(cell.xs, dt),
+                currents::potassium(cell),
+            ],
+            [
+                transport.na_i.mul_add(dt, cell.na_i),
+                transport.ca_i.mul_add(dt, cell.ca_i),
+                transport.ca_sr.mul_add(dt, cell.ca_sr),
+                transport.ca_ss.mul_add(dt, cell.ca_ss),
+                transport.r_prime.mul_add(dt, cell.r_prime),
+                transport.f_cass.mul_add(dt, cell.f_cass),
+                transport.current,
+                transport.pumped_potassium,
+                self.stimulus(site),
+            ],
+        )
+    }
+
+    #[inline(always)]
+    fn step(&self, cell: &mut Cell, local: Self::Local, near: Near<'_, F64, 1>, _: Site<'_, 1>) {
+        let (
+            [m, h, j],
+            [d, f, f2, r, s],
+            [xr1, xr2, xs, potassium],
+            [na_i, ca_i, ca_sr, ca_ss, r_prime, f_cass, others, pumped, stimulus],
+        ) = local;
+        let potassium = potassium + stimulus;
+        let curvature = cell.v.mul_add(-2.0, near[-1] + near[1]);
+        let v = curvature.mul_add(self.coupling, -(potassium + others)).mul_add(self.dt, cell.v);
+        let k_i = (potassium + pumped).mul_add(self.dt * currents::OUTFLOW, cell.k_i);
+        *cell = Cell {
+            v,
+            xr1,
+            xr2,
+            xs,
+            m,
+            h,
+            j,
+            d,
+            f,
+            f2,
+            f_cass,
+            s,
+            r,
+            ca_i,
+            ca_sr,
+            ca_ss,
+            r_prime,
+            na_i,
+            k_i,
+        };
+    }
+
+    /// Every other state reaches the voltage within a step.
+    #[inline(always)]
+    fn is_valid(&self, cell: &Cell) -> bool {
+        cell.v.0.is_finite()
+    }
+}
+
+export_stencil!(cable: Cable);

@@ -1,0 +1,6 @@
+//! The models that ship with Perennial, in safe Rust on its public API alone.
+
+#![no_std]
+#![deny(unsafe_code)]
+
+pub mod heart;
