@@ -1,0 +1,192 @@
+//! The rows of the heart cable. Our side is timed on the host's clock, around the public call.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use perennial::{Device, Field, Report, Snapshots, Strategy};
+use perennial_workloads::heart::{Cable, Cell, Stimulus};
+
+use crate::baseline::Variant;
+use crate::measure::{Comparison, REPEATS, Samples};
+use crate::{Bench, scalar_cable};
+
+const UNIT: &str = "µs/step";
+const SMALL_CELLS: usize = 4096;
+const SMALL_STEPS: u64 = 100_000;
+/// After 1.6 s of pacing four waves are on their way, and the next stimulus is 1,000 steps off.
+const PACING_STEPS: u64 = 79_000;
+/// The steps of a small baseline, each a node of its graph.
+const BASELINE_STEPS: u64 = 2_000;
+const LARGE_CELLS: usize = 1 << 22;
+const LARGE_STEPS: u64 = 100;
+/// Rounding differs between the implementations, and an upstroke magnifies that.
+const TOLERANCE_MILLIVOLTS: f64 = 1e-6;
+
+/// The constants of `baselines/cable.cu` and `scalar_cable`.
+fn model() -> Cable {
+    Cable::new(
+        0.25,
+        0.154,
+        0.02,
+        Stimulus { cells: 5, current: -52.0, duration: 2.0, period: Some(400.0) },
+    )
+}
+
+fn resting(device: &Device, cells: usize) -> Result<Field<Cell, 1>> {
+    Ok(device.field_from_fn(cells, |_| Cell::RESTING)?)
+}
+
+fn paced(device: &Device) -> Result<Field<Cell, 1>> {
+    let mut field = resting(device, SMALL_CELLS)?;
+    device.stencil(&model())?.run(&mut field, PACING_STEPS)?;
+    Ok(field)
+}
+
+fn voltages(field: &Field<Cell, 1>) -> Result<Vec<f64>> {
+    Ok(field.to_vec()?.iter().map(|cell| cell.v.0).collect())
+}
+
+fn microseconds(report: &Report) -> f64 {
+    report.elapsed.as_secs_f64() * 1e6 / report.steps as f64
+}
+
+/// Runs the baselines from the state of `field`, and checks them against our own next `steps`.
+fn baselines(
+    bench: &mut Bench,
+    formulas: &str,
+    mut field: Field<Cell, 1>,
+    steps: u64,
+) -> Result<Vec<Variant>> {
+    let (first, state) =
+        (field.step(), bench.baselines.input("state", bytemuck::cast_slice(&field.to_vec()?))?);
+    bench.gpu()?.stencil(&model())?.run(&mut field, steps)?;
+    let expected = bench.baselines.input("expected", bytemuck::cast_slice(&voltages(&field)?))?;
+    let [first, steps, repeats] =
+        [first, steps, REPEATS as u64].map(|number| number.to_string().into());
+    let variants =
+        bench.baselines.run("cable", &[formulas.into(), first, steps, repeats, state, expected])?;
+    for Variant { name, error, .. } in variants.iter().filter(|variant| is_coupled(variant)) {
+        ensure!(
+            *error < TOLERANCE_MILLIVOLTS,
+            "the baseline {formulas}/{name} differs from Perennial by {error} mV"
+        );
+    }
+    Ok(variants)
+}
+
+fn is_coupled(variant: &Variant) -> bool {
+    !variant.name.starts_with("uncoupled")
+}
+
+fn against_fastest(
+    ours: Samples,
+    strategy: Option<Strategy>,
+    variants: impl Iterator<Item = Variant>,
+) -> Result<Comparison> {
+    let fastest = variants
+        .min_by(|a, b| a.samples.median().total_cmp(&b.samples.median()))
+        .context("no baseline ran")?;
+    let note = format!("{} against {}", strategy.context("this row needs a GPU")?, fastest.name);
+    Ok(Comparison { ours, baseline: fastest.samples, unit: UNIT, note })
+}
+
+fn small(
+    bench: &mut Bench,
+    formulas: &str,
+    forced: Option<Strategy>,
+    coupled: bool,
+) -> Result<Comparison> {
+    let gpu = bench.gpu()?;
+    let variants = baselines(bench, formulas, paced(&gpu)?, BASELINE_STEPS)?;
+    let (mut field, mut stepper, mut strategy) = (paced(&gpu)?, gpu.stencil(&model())?, None);
+    if let Some(forced) = forced {
+        stepper = stepper.strategy(forced);
+    }
+    let ours = Samples::take(|| {
+        let report = stepper.run(&mut field, SMALL_STEPS)?;
+        strategy = report.strategy;
+        Ok(microseconds(&report))
+    })?;
+    against_fastest(
+        ours,
+        strategy,
+        variants.into_iter().filter(|variant| is_coupled(variant) == coupled),
+    )
+}
+
+pub fn small_against_paper(bench: &mut Bench) -> Result<Comparison> {
+    small(bench, "paper", None, true)
+}
+
+pub fn small_against_algebra(bench: &mut Bench) -> Result<Comparison> {
+    small(bench, "algebra", None, true)
+}
+
+/// A cell for each thread on both sides, and a baseline that never waits: only the maths differs.
+pub fn maths_alone(bench: &mut Bench) -> Result<Comparison> {
+    small(bench, "algebra", Some(Strategy::Resident), false)
+}
+
+pub fn large(bench: &mut Bench) -> Result<Comparison> {
+    let gpu = bench.gpu()?;
+    let variants = baselines(bench, "paper", resting(&gpu, LARGE_CELLS)?, LARGE_STEPS)?;
+    let (mut stepper, mut strategy) = (gpu.stencil(&model())?, None);
+    let ours = Samples::take(|| {
+        let report = stepper.run(&mut resting(&gpu, LARGE_CELLS)?, LARGE_STEPS)?;
+        strategy = report.strategy;
+        Ok(microseconds(&report))
+    })?;
+    against_fastest(ours, strategy, variants.into_iter().filter(is_coupled))
+}
+
+pub fn snapshots(bench: &mut Bench, every: u64) -> Result<Comparison> {
+    let gpu = bench.gpu()?;
+    let (mut field, mut stepper) = (paced(&gpu)?, gpu.stencil(&model())?);
+
+    let mut frames = Vec::new();
+    let keep = Snapshots::new(
+        every,
+        |cell: &Cell| &cell.v.0,
+        |_, frame| {
+            frames.push(frame.to_vec());
+            Ok(())
+        },
+    );
+    stepper.record(&mut field, 100 * every, [keep])?;
+    ensure!(frames.len() == 100 && frames[99] == voltages(&field)?, "the snapshots are wrong");
+
+    let baseline = Samples::take(|| Ok(microseconds(&stepper.run(&mut field, SMALL_STEPS)?)))?;
+    let mut note = String::new();
+    let ours = Samples::take(|| {
+        let discard = Snapshots::new(every, |cell: &Cell| &cell.v, |_, _| Ok(()));
+        let report = stepper.record(&mut field, SMALL_STEPS, [discard])?;
+        let rate =
+            (SMALL_STEPS / every) as f64 * (8 * SMALL_CELLS) as f64 / report.transfer.as_secs_f64();
+        note = format!("bound by {}; copies at {:.1} GB/s", report.bottleneck(), rate / 1e9);
+        Ok(microseconds(&report))
+    })?;
+    Ok(Comparison { ours, baseline, unit: UNIT, note })
+}
+
+/// 256 cells for the first 40 ms, on one thread.
+pub fn one_core(_: &mut Bench) -> Result<Comparison> {
+    const CELLS: usize = 256;
+    const STEPS: u64 = 2_000;
+    let (cpu, pool) = (Device::cpu(), rayon::ThreadPoolBuilder::new().num_threads(1).build()?);
+    let (mut stepper, mut field) = (cpu.stencil(&model())?, resting(&cpu, CELLS)?);
+    let ours = Samples::take(|| {
+        field = resting(&cpu, CELLS)?;
+        Ok(microseconds(&pool.install(|| stepper.run(&mut field, STEPS))?))
+    })?;
+    let expected = voltages(&field)?;
+    let baseline = Samples::take(|| {
+        let (mut cells, began) = (vec![bytemuck::cast(Cell::RESTING); CELLS], Instant::now());
+        scalar_cable::run(&mut cells, STEPS);
+        let time = began.elapsed().as_secs_f64() * 1e6 / STEPS as f64;
+        let agree =
+            cells.iter().zip(&expected).all(|(cell, v)| (cell[0] - v).abs() < TOLERANCE_MILLIVOLTS);
+        ensure!(agree, "the scalar loop differs from Perennial");
+        Ok(time)
+    })?;
+    Ok(Comparison { ours, baseline, unit: UNIT, note: "one core against a scalar loop".to_owned() })
+}

@@ -1,0 +1,87 @@
+//! The benchmark: each row is Perennial beside a baseline, in one run on one machine. Results are
+//! checked before they are timed.
+
+mod baseline;
+mod cable;
+mod measure;
+mod scalar_cable;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::Parser;
+use perennial::Device;
+use serde_json::json;
+
+use baseline::Baselines;
+use measure::Comparison;
+
+type Row = fn(&mut Bench) -> Result<Comparison>;
+
+const ROWS: &[(&str, Row)] = &[
+    ("cable-4k", cable::small_against_paper),
+    ("cable-4k-same", cable::small_against_algebra),
+    ("cable-4k-maths", cable::maths_alone),
+    ("cable-4m", cable::large),
+    ("snapshots-10", |bench| cable::snapshots(bench, 10)),
+    ("snapshots-1", |bench| cable::snapshots(bench, 1)),
+    ("cable-cpu", cable::one_core),
+];
+
+/// Times Perennial beside its baselines. A ratio above 1 means that Perennial is faster.
+#[derive(Parser)]
+struct Options {
+    /// The rows to run; all by default
+    names: Vec<String>,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    json: bool,
+    /// The folder of the baselines' sources
+    #[arg(long, env = "PERENNIAL_BASELINES", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/baselines"))]
+    baselines: PathBuf,
+}
+
+/// What the rows share.
+struct Bench {
+    gpu: Option<Device>,
+    baselines: Baselines,
+}
+
+impl Bench {
+    fn gpu(&mut self) -> Result<Device> {
+        let gpu = self.gpu.take().map_or_else(Device::gpu, Ok)?;
+        Ok(self.gpu.insert(gpu).clone())
+    }
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let known: Vec<&str> = ROWS.iter().map(|(name, _)| *name).collect();
+    if let Some(unknown) = options.names.iter().find(|name| !known.contains(&name.as_str())) {
+        bail!("there is no row `{unknown}`; choose from {}", known.join(", "));
+    }
+
+    let mut bench = Bench { gpu: None, baselines: Baselines::new(options.baselines)? };
+    let mut results = Vec::new();
+    for (name, row) in ROWS {
+        if !options.names.is_empty() && !options.names.iter().any(|chosen| chosen == name) {
+            continue;
+        }
+        let Comparison { ours, baseline, unit, note } = row(&mut bench)?;
+        let ratio = baseline.median() / ours.median();
+        if !options.json {
+            println!("{name:15} {ours} against {baseline} {unit}  ratio {ratio:6.3}  {note}");
+        }
+        results.push(json!({
+            "name": name, "ours": ours.median(), "baseline": baseline.median(), "unit": unit, "ratio": ratio,
+            "ours_spread": ours.spread(), "baseline_spread": baseline.spread(), "note": note,
+        }));
+    }
+    let gpu = bench.gpu.map(|gpu| gpu.to_string());
+    match gpu {
+        _ if options.json => println!("{:#}", json!({ "gpu": gpu, "results": results })),
+        Some(gpu) => println!("on {gpu}; medians, ± half the range"),
+        None => {}
+    }
+    Ok(())
+}

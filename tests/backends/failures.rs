@@ -1,0 +1,88 @@
+//! A model that goes wrong gives an error that says where, and the device stays usable.
+
+use std::time::Duration;
+
+use perennial::{Device, DeviceKind, Error, Snapshots, Strategy};
+use perennial_test_models::faulty::Faulty;
+
+crate::cases! {
+    ALL: a_panic_is_an_error,
+    ALL: the_first_invalid_cell_is_named,
+    GPU: a_late_neighbour_is_a_time_out_only_beyond_the_limit,
+}
+
+const STRATEGIES: [Strategy; 3] = [Strategy::Team, Strategy::Resident, Strategy::Streaming];
+
+fn assert_usable(device: &Device) {
+    let mut field = device.field(&[0.0; 100]).unwrap();
+    device
+        .stencil(&Faulty { fault: Faulty::NONE, step: 0, cell: 0 })
+        .unwrap()
+        .run(&mut field, 9)
+        .unwrap();
+    assert_eq!(field.to_vec().unwrap(), [9.0; 100]);
+}
+
+fn a_panic_is_an_error(device: &Device) {
+    let faults =
+        [(Faulty::PANIC_IN_LOCAL, "as requested"), (Faulty::LOOK_TOO_FAR, "beyond its RADIUS")];
+    // Cell 63 is one whose letters its neighbour waits for.
+    for (strategy, (fault, message)) in
+        STRATEGIES.into_iter().flat_map(|strategy| faults.map(|fault| (strategy, fault)))
+    {
+        let mut field = device.field(&[0.0; 150]).unwrap();
+        let mut stepper =
+            device.stencil(&Faulty { fault, step: 20, cell: 63 }).unwrap().strategy(strategy);
+        let error = stepper.run(&mut field, 1_000).unwrap_err();
+        let expected = if device.kind() == DeviceKind::Gpu { "faulty.rs:" } else { message };
+        assert!(
+            matches!(error, Error::Panicked { .. }) && error.to_string().contains(expected),
+            "{error}"
+        );
+        assert!(matches!(field.to_vec(), Err(Error::Spoiled)));
+        assert!(matches!(stepper.run(&mut field, 1), Err(Error::Spoiled)));
+        stepper.run(&mut device.field(&[0.0; 150]).unwrap(), 20).unwrap();
+    }
+    assert_usable(device);
+}
+
+fn the_first_invalid_cell_is_named(device: &Device) {
+    for strategy in STRATEGIES {
+        let (mut field, mut frames) = (device.field(&[0.0; 150]).unwrap(), Vec::new());
+        let keep = Snapshots::new(
+            10,
+            |cell| cell,
+            |step, frame: &[f32]| {
+                frames.push((step, frame[149]));
+                Ok(())
+            },
+        );
+        let model = Faulty { fault: Faulty::TURN_INVALID, step: 29, cell: 97 };
+        let error = device
+            .stencil(&model)
+            .unwrap()
+            .strategy(strategy)
+            .record(&mut field, 100, [keep])
+            .unwrap_err();
+        assert!(matches!(error, Error::InvalidCell { step: 30, cell: 97, .. }), "{error}");
+        assert_eq!(frames, [(0, 0.0), (10, 10.0), (20, 20.0)]);
+    }
+    assert_usable(device);
+}
+
+fn a_late_neighbour_is_a_time_out_only_beyond_the_limit(device: &Device) {
+    for strategy in [Strategy::Team, Strategy::Resident] {
+        let run = |timeout| {
+            let stepper =
+                device.stencil(&Faulty { fault: Faulty::DAWDLE, step: 20, cell: 40 }).unwrap();
+            stepper
+                .strategy(strategy)
+                .timeout(timeout)
+                .run(&mut device.field(&[0.0; 150]).unwrap(), 1_000)
+        };
+        let error = run(Duration::from_millis(20)).unwrap_err();
+        assert!(matches!(error, Error::TimedOut { .. }), "{error}");
+        assert_eq!(run(Duration::from_secs(10)).unwrap().steps, 1_000);
+    }
+    assert_usable(device);
+}

@@ -1,0 +1,72 @@
+//! Each case is written once, and runs on the CPU, in the simulator and on the GPU.
+//!
+//! Without a GPU its cases are listed as ignored; `--include-ignored` makes them fail instead.
+
+mod agreement;
+mod arithmetic;
+mod failures;
+mod heart;
+mod oracle;
+mod physics;
+mod runs;
+mod snapshots;
+
+use libtest_mimic::{Arguments, Trial};
+use perennial::{Device, DeviceKind};
+
+const ALL: &[DeviceKind] = &[DeviceKind::Cpu, DeviceKind::Simulator, DeviceKind::Gpu];
+/// Where a case's size would take the simulator minutes.
+const FAST: &[DeviceKind] = &[DeviceKind::Cpu, DeviceKind::Gpu];
+const KERNELS: &[DeviceKind] = &[DeviceKind::Simulator, DeviceKind::Gpu];
+const GPU: &[DeviceKind] = &[DeviceKind::Gpu];
+
+type Case = (&'static str, &'static [DeviceKind], fn(&Device));
+
+macro_rules! cases {
+    ($($kinds:ident: $case:path),* $(,)?) => {
+        pub const CASES: &[crate::Case] = &[$((stringify!($case), crate::$kinds, $case)),*];
+    };
+}
+use cases;
+
+fn open(kind: DeviceKind) -> Device {
+    match kind {
+        DeviceKind::Cpu => Device::cpu(),
+        DeviceKind::Gpu => Device::gpu().unwrap(),
+        _ => {
+            let seed = std::env::var("PERENNIAL_SEED")
+                .map_or_else(|_| fastrand::u64(..), |seed| seed.parse().unwrap());
+            Device::simulator(seed)
+        }
+    }
+}
+
+fn main() {
+    // Holding the GPU here keeps its context alive from case to case.
+    let gpu = Device::gpu();
+    if let Err(error) = &gpu {
+        eprintln!("skipping the GPU's cases: {error}");
+    }
+    let cases = [
+        agreement::CASES,
+        arithmetic::CASES,
+        failures::CASES,
+        heart::CASES,
+        physics::CASES,
+        runs::CASES,
+        snapshots::CASES,
+    ];
+    let mut trials = Vec::new();
+    for &(name, kinds, case) in cases.into_iter().flatten() {
+        for &kind in kinds {
+            let trial = Trial::test(format!("{kind:?}::{name}").to_lowercase(), move || {
+                let device = open(kind);
+                // The message of a simulator's failure thus holds its seed, for `PERENNIAL_SEED`.
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| case(&device)))
+                    .map_err(|_| format!("failed on {device}").into())
+            });
+            trials.push(trial.with_ignored_flag(kind == DeviceKind::Gpu && gpu.is_err()));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}

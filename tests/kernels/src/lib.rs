@@ -1,0 +1,12 @@
+//! Models that exist to test the engines.
+
+#![no_std]
+#![cfg_attr(target_arch = "nvptx64", feature(abi_ptx))]
+#![allow(missing_docs)]
+
+pub mod arithmetic;
+pub mod faulty;
+pub mod mix;
+pub mod physical;
+#[cfg(target_arch = "nvptx64")]
+mod probes;

@@ -1,0 +1,62 @@
+//! Kernels that walk into each trap of the toolchain. They are read, never launched.
+
+use perennial_kernels::math::{self, F32, F64};
+use perennial_kernels::platform::{SharedArray, atomic, global, thread, warp};
+
+macro_rules! probe {
+    ($name:ident, |$address:ident| $body:block) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "ptx-kernel" fn $name($address: u64) {
+            // SAFETY: a probe is never launched.
+            unsafe { $body }
+        }
+    };
+}
+
+probe!(barrier_between_tests, |address| {
+    let first = if thread::thread_idx_x() == 0 { Some(global::load(address, 8)) } else { None };
+    thread::sync_threads();
+    if let Some(word) = first {
+        global::store(address + 8, 8, word);
+    }
+});
+
+probe!(shuffle_between_tests, |address| {
+    let first = if thread::thread_idx_x() == 0 { Some(global::load(address, 8)) } else { None };
+    let shuffled = warp::shuffle(thread::thread_idx_x(), 1);
+    if let Some(word) = first {
+        global::store(address + 8, 8, word + u64::from(shuffled));
+    }
+});
+
+probe!(orderings, |address| {
+    atomic::add_release(address, atomic::load_acquire(address + 8));
+});
+
+probe!(shared_memory, |address| {
+    let array = SharedArray::<[u32; 3]>::at(0);
+    array.write(thread::thread_idx_x(), &[address as u32; 3]);
+    thread::sync_threads();
+    global::store(address, 4, array.read(0)[1].into());
+});
+
+probe!(fusion, |address| {
+    let [a, b, c] = [0, 8, 16].map(|offset| f64::from_bits(global::load(address + offset, 8)));
+    global::store(address, 8, (a * b + c).to_bits());
+    global::store(address + 8, 8, math::mul_add(b, c, a).to_bits());
+});
+
+fn every_function<R: math::Real>(x: R) -> R {
+    math::tanh(math::sqrt(math::recip(math::ln(math::exp_m1(math::exp(math::powi(x, 5)))))))
+}
+
+probe!(all_maths, |address| {
+    let wide = F64(f64::from_bits(global::load(address, 8)));
+    let narrow = F32(f32::from_bits(global::load(address + 8, 4) as u32));
+    global::store(address, 8, (every_function(wide) / wide / 7.0).0.to_bits());
+    global::store(address + 8, 4, (every_function(narrow) / narrow / 7.0).0.to_bits().into());
+});
+
+probe!(constant_maths, |address| {
+    global::store(address, 8, every_function(F64(0.5) / 3.0).0.to_bits());
+});

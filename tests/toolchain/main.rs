@@ -1,0 +1,97 @@
+//! What the builder emits, in this workspace and for a program that uses the packaged crates.
+//!
+//! These need `rust-src` and `ptxas`, which `cargo xtask test` provides.
+
+mod packaged;
+mod traps;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use perennial_build::Compiler;
+
+fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// Runs a command that must succeed, and returns its standard output and error.
+fn run(command: &mut Command) -> (String, String) {
+    let output =
+        command.output().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success(), "{command:?} failed:\n{stdout}{stderr}");
+    (stdout, stderr)
+}
+
+fn compile(package: &str, folder: &str, architecture: &str) -> String {
+    let target_dir = PathBuf::from(env::var_os("PERENNIAL_TARGET_DIR").unwrap());
+    let mut compiler = Compiler::new(
+        package,
+        workspace().join(folder),
+        workspace().join("kernels-crate"),
+        target_dir,
+    );
+    if let Some(rust_source) = env::var_os("PERENNIAL_RUST_SRC") {
+        compiler = compiler.rust_source(rust_source);
+    }
+    compiler.compile(architecture.parse().unwrap()).unwrap().ptx().to_owned()
+}
+
+fn test_models(architecture: &str) -> String {
+    compile("perennial-test-models", "tests/kernels", architecture)
+}
+
+fn workloads(architecture: &str) -> String {
+    compile("perennial-workloads", "workloads/kernels", architecture)
+}
+
+/// Has `ptxas` assemble a module, and returns its report on each kernel.
+fn assemble(ptx: &str, architecture: &str) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("module.ptx"), ptx).unwrap();
+    let mut ptxas = Command::new(env::var_os("PERENNIAL_PTXAS").unwrap_or("ptxas".into()));
+    run(ptxas
+        .args(["--verbose", "--warning-as-error", "--gpu-name", architecture, "module.ptx"])
+        .current_dir(&folder))
+    .1
+}
+
+#[test]
+#[ignore = "needs rust-src: run `cargo xtask test`"]
+fn the_traps_are_avoided() {
+    for architecture in ["sm_75", "sm_90"] {
+        traps::check_probes(&test_models(architecture), architecture);
+    }
+}
+
+#[test]
+#[ignore = "needs rust-src: run `cargo xtask test`"]
+fn the_cable_is_straight_line_code_that_a_team_divides() {
+    let ptx = workloads("sm_90");
+    let [resident, team, stream] =
+        ["cable__resident", "cable__team", "cable__stream"].map(|name| traps::entry(&ptx, name));
+    for kernel in [resident, team, stream] {
+        traps::check_engine(kernel);
+    }
+    // One barrier at the start, and one in each loop.
+    assert_eq!(
+        [resident, team, stream].map(|kernel| traps::count(kernel, "barrier.sync")),
+        [2, 6, 2]
+    );
+    let [alone, divided] = [resident, team].map(|kernel| traps::count(kernel, "fma.rn.f64"));
+    assert!(
+        divided < alone * 5 / 4,
+        "the team has {divided} multiply-adds and a lone warp {alone}"
+    );
+}
+
+#[test]
+#[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
+fn ptxas_accepts_every_architecture() {
+    for architecture in ["sm_75", "sm_80", "sm_90", "sm_120"] {
+        assert!(assemble(&workloads(architecture), architecture).contains("cable__team"));
+        assert!(assemble(&test_models(architecture), architecture).contains("coloured__stream"));
+    }
+}

@@ -1,0 +1,62 @@
+//! A folder that tests and benchmarks a GPU machine with no Rust.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+use xshell::{Shell, cmd};
+
+use crate::tools::Tools;
+
+const LIMIT_BYTES: u64 = 50_000_000;
+
+const TEST: &str = r#"#!/bin/sh
+# Runs the tests, or those whose names hold the argument. Without a GPU they fail.
+here=$(dirname "$(realpath "$0")")
+status=0
+for suite in "$here"/tests/*; do
+    PERENNIAL_BIN="$here/perennial" "$suite" --include-ignored "$@" || status=1
+done
+exit $status
+"#;
+
+const BENCH: &str = r#"#!/bin/sh
+# ./bench [NAME...] [--json]. The baselines need nvcc.
+here=$(dirname "$(realpath "$0")")
+exec "$here/perennial-bench" --baselines "$here/baselines" "$@"
+"#;
+
+pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
+    tools.prepare_cuda_build()?;
+    let programs = ["--bin=perennial", "--bin=perennial-bench", "--test=backends", "--test=cable"];
+    let messages = cmd!(shell, "cargo build --release --workspace --features=cuda {programs...} --message-format=json-render-diagnostics").read()?;
+
+    shell.remove_path("target/bundle")?;
+    let bundle = shell.create_dir("target/bundle")?;
+    let (tests, baselines) =
+        (shell.create_dir(bundle.join("tests"))?, shell.create_dir(bundle.join("baselines"))?);
+    let mut bytes = 0;
+    for line in messages.lines() {
+        let message: Value = serde_json::from_str(line)?;
+        if let (Some(executable), Some(name)) =
+            (message["executable"].as_str(), message["target"]["name"].as_str())
+        {
+            let folder = if message["target"]["kind"][0] == "test" { &tests } else { &bundle };
+            bytes += fs::copy(executable, folder.join(name))?;
+        }
+    }
+    for source in shell.read_dir("benches/baselines")? {
+        shell.copy_file(source, &baselines)?;
+    }
+    for (name, script) in [("test", TEST), ("bench", BENCH)] {
+        shell.write_file(bundle.join(name), script)?;
+        fs::set_permissions(bundle.join(name), Permissions::from_mode(0o755))?;
+    }
+    ensure!(
+        bytes < LIMIT_BYTES,
+        "the bundle's programs have grown to {bytes} bytes; the limit is {LIMIT_BYTES}"
+    );
+    println!("target/bundle: {:.1} MB", bytes as f64 / 1e6);
+    Ok(())
+}

@@ -1,0 +1,62 @@
+//! Tests and lints. A check whose tool cannot be had is skipped with the reason, except in CI.
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::tools::Tools;
+
+/// What `tool` found, or `None` once it has been said why `check` is skipped.
+fn or_skip<T>(shell: &Shell, check: &str, tool: Result<T>) -> Result<Option<T>> {
+    match tool {
+        Err(error) if shell.var_os("CI").is_none() => {
+            eprintln!("skipped {check}: {error}");
+            Ok(None)
+        }
+        tool => tool.map(Some),
+    }
+}
+
+pub fn test(shell: &Shell, tools: &Tools) -> Result<()> {
+    let libcuda = or_skip(shell, "all that needs the `cuda` feature", tools.prepare_cuda_build())?;
+    let features = (tools.has_driver() && libcuda.is_some()).then_some("--features=cuda");
+    cmd!(shell, "cargo test --workspace {features...}").run()?;
+
+    if or_skip(shell, "the checks on PTX", tools.rust_source().and_then(|_| tools.ptxas()))?
+        .is_some()
+    {
+        cmd!(shell, "cargo test --workspace {features...} --test toolchain -- --ignored").run()?;
+    }
+    if !tools.has_driver() {
+        if let Some(libcuda) = libcuda {
+            // The GPU's code must still build and link, and say why it finds no GPU.
+            cmd!(shell, "cargo test --workspace --features=cuda --test backends --test cable gpu")
+                .env("LD_LIBRARY_PATH", libcuda)
+                .run()?;
+        }
+        eprintln!("skipped the runs on a GPU: there is no NVIDIA driver");
+    }
+    Ok(())
+}
+
+pub fn lint(shell: &Shell, tools: &Tools) -> Result<()> {
+    cmd!(shell, "cargo fmt --all --check").run()?;
+    cmd!(shell, "cargo clippy --workspace --all-targets -- --deny warnings").run()?;
+    cmd!(shell, "cargo clippy --package perennial -- --deny warnings").run()?;
+    cmd!(shell, "cargo doc --workspace --lib --no-deps")
+        .env("RUSTDOCFLAGS", "--deny warnings")
+        .run()?;
+
+    if or_skip(shell, "the lints of the `cuda` feature", tools.prepare_cuda_build())?.is_some() {
+        cmd!(shell, "cargo clippy --workspace --all-targets --features=cuda -- --deny warnings")
+            .run()?;
+    }
+    if let Some(rust_source) = or_skip(shell, "the lints of the GPU target", tools.rust_source())? {
+        let packages = ["perennial-kernels", "perennial-workloads", "perennial-test-models"]
+            .map(|name| format!("--package={name}"));
+        cmd!(shell, "cargo clippy {packages...} --target nvptx64-nvidia-cuda -Zbuild-std=core --target-dir target/ptx-lint -- --deny warnings")
+            .env("RUSTC_BOOTSTRAP", "1")
+            .env("__CARGO_TESTS_ONLY_SRC_ROOT", rust_source)
+            .run()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! Finds what GPU builds need, and fetches what is missing from conda-forge into `target/tools`.
+//! Each method also sets the variable through which later commands find the tool.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+const RUST_SOURCE: &str = "lib/rustlib/src/rust/library";
+const CUDA_VERSION: &str = "cuda-version=13.0";
+
+pub struct Tools<'a> {
+    shell: &'a Shell,
+    driver: Option<PathBuf>,
+}
+
+/// The file that the loader takes for the NVIDIA driver.
+fn find_driver() -> Option<PathBuf> {
+    // SAFETY: loading the driver runs only its own initialisers, as every CUDA program does.
+    let _loaded = unsafe { libloading::Library::new("libcuda.so.1") }.ok()?;
+    let mappings = std::fs::read_to_string("/proc/self/maps").ok()?;
+    let line = mappings.lines().find(|line| line.contains("/libcuda.so"))?;
+    Some(line[line.find('/')?..].into())
+}
+
+impl<'a> Tools<'a> {
+    pub fn new(shell: &'a Shell) -> Self {
+        Self { shell, driver: find_driver() }
+    }
+
+    pub fn has_driver(&self) -> bool {
+        self.driver.is_some()
+    }
+
+    fn folder(&self, name: &str) -> PathBuf {
+        self.shell.current_dir().join("target/tools").join(name)
+    }
+
+    /// The path of `file` in an environment of these packages, which is made if need be.
+    fn fetch(&self, name: &str, packages: &[&str], file: &str, remedy: &str) -> Result<PathBuf> {
+        let prefix = self.folder(name);
+        if !prefix.join(file).exists() {
+            self.shell.remove_path(&prefix)?;
+            cmd!(self.shell, "micromamba create --yes --quiet --prefix {prefix} --override-channels --channel conda-forge {packages...}")
+                .ignore_stdout()
+                .run()
+                .with_context(|| format!("{name} is missing and micromamba could not fetch it; {remedy}"))?;
+        }
+        Ok(prefix.join(file))
+    }
+
+    /// The `library` folder of `rust-src`.
+    pub fn rust_source(&self) -> Result<PathBuf> {
+        let own = Path::new(&cmd!(self.shell, "rustc --print sysroot").read()?).join(RUST_SOURCE);
+        if let Some(chosen) = self.shell.var_os("PERENNIAL_RUST_SRC") {
+            return Ok(chosen.into());
+        } else if own.exists() {
+            return Ok(own);
+        }
+        let version = cmd!(self.shell, "rustc --version").read()?;
+        let version = version.split(' ').nth(1).context("rustc printed no version")?;
+        let packages = ["--no-deps", &format!("rust-src={version}")];
+        let folder = self.fetch(
+            &format!("rust-src-{version}"),
+            &packages,
+            RUST_SOURCE,
+            "run `rustup component add rust-src`",
+        )?;
+        self.shell.set_var("PERENNIAL_RUST_SRC", &folder);
+        Ok(folder)
+    }
+
+    /// The assembler. It must know sm_120, as CUDA 12.8 and later do.
+    pub fn ptxas(&self) -> Result<()> {
+        let help = cmd!(self.shell, "ptxas --help").ignore_stderr().read();
+        if !help.is_ok_and(|help| help.contains("sm_120")) {
+            let ptxas = self.fetch(
+                "ptxas",
+                &[CUDA_VERSION, "cuda-nvcc-tools"],
+                "bin/ptxas",
+                "install CUDA 12.8 or later",
+            )?;
+            self.shell.set_var("PERENNIAL_PTXAS", ptxas);
+        }
+        Ok(())
+    }
+
+    /// A folder with `libcuda` under its names for the linker and for the loader: the driver if
+    /// there is one, so that no toolkit is needed, and otherwise a stub that reports no GPU.
+    pub fn libcuda(&self) -> Result<PathBuf> {
+        let library = match &self.driver {
+            Some(driver) => driver.clone(),
+            None => self.fetch(
+                "libcuda-stub",
+                &[CUDA_VERSION, "cuda-driver-dev"],
+                "lib/stubs/libcuda.so",
+                "install NVIDIA's driver",
+            )?,
+        };
+        let folder = self.shell.create_dir(self.folder("link/lib64"))?;
+        for name in ["libcuda.so", "libcuda.so.1"] {
+            // The link may not exist yet, or may dangle after a driver update.
+            let _ = std::fs::remove_file(folder.join(name));
+            symlink(&library, folder.join(name))?;
+        }
+        self.shell.set_var("CUDA_LIBRARY_PATH", self.folder("link"));
+        Ok(folder)
+    }
+
+    /// All that `--features cuda` needs. Returns the folder of [`libcuda`](Self::libcuda).
+    pub fn prepare_cuda_build(&self) -> Result<PathBuf> {
+        self.rust_source()?;
+        self.libcuda()
+    }
+}
