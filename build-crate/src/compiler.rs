@@ -11,6 +11,7 @@ use std::process::Command;
 use std::{env, fs, io};
 
 use crate::error::at;
+use crate::rewrite::rewrite;
 use crate::{Architecture, Error, Module};
 
 const TARGET: &str = "nvptx64-nvidia-cuda";
@@ -133,7 +134,7 @@ impl Compiler {
         let dep_info = self.target_dir.join(TARGET).join(format!("release/lib{name}.d"));
         let mut sources = prerequisites(&fs::read_to_string(&dep_info).map_err(at(&dep_info))?);
         sources.retain(|source| !source.starts_with(&self.target_dir));
-        Ok(Module { ptx: fs::read_to_string(&ptx).map_err(at(&ptx))?, sources })
+        Ok(Module { ptx: rewrite(&fs::read_to_string(&ptx).map_err(at(&ptx))?), sources })
     }
 
     fn find_rust_source(&self) -> Result<PathBuf, Error> {

@@ -20,6 +20,7 @@ mod compiler;
 mod embed;
 mod error;
 mod module;
+mod rewrite;
 
 pub use architecture::Architecture;
 pub use compiler::Compiler;

@@ -115,6 +115,9 @@ macro_rules! export_stencil {
         unsafe extern "ptx-kernel" fn $kernel(
             arguments: $crate::stencil::engine::Arguments<'_, $model>,
         ) {
+            use $crate::stencil::engine::Bounds;
+            const BOUNDS: Bounds = Bounds::$kernel::<$model>();
+            $crate::platform::thread::launch_bounds::<{ BOUNDS.threads }, { BOUNDS.blocks }>();
             // SAFETY: only the host crate launches this, as the kernel's documentation asks.
             unsafe { $crate::stencil::engine::$kernel(&arguments) }
         }

@@ -104,6 +104,16 @@ macro_rules! suite {
             }
 
             #[test]
+            fn exp_bounded_is_exp_within_its_bounds() {
+                let (mut random, bound) =
+                    (fastrand::Rng::with_seed(5), $float::MIN_POSITIVE.ln().ceil());
+                let spread = (0..1_000_000).map(|_| bound * (2.0 * random.$float() - 1.0));
+                for x in spread.chain([bound, -bound, 0.0, LEAST, $float::NAN]) {
+                    assert_same(math::exp_bounded(x), math::exp(x), x);
+                }
+            }
+
+            #[test]
             fn tanh_is_within_two_ulp() {
                 check(
                     math::tanh,

@@ -45,12 +45,12 @@ macro_rules! same_bits {
                 };
                 if random.bool() { size } else { -size }
             };
-            let inputs: Vec<[$float; 9]> =
-                (0..1 << 20).map(|_| [draw(), draw(), 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]).collect();
+            let inputs: Vec<[$float; 10]> =
+                (0..1 << 20).map(|_| std::array::from_fn(|_| draw())).collect();
             let mut field = device.field(&inputs).unwrap();
             device.stencil(&$model).unwrap().run(&mut field, 1).unwrap();
 
-            let bits = |values: [$float; 9]| {
+            let bits = |values: [$float; 10]| {
                 values.map(|value| (!value.is_nan()).then(|| value.to_bits()))
             };
             for (input, output) in inputs.iter().zip(field.to_vec().unwrap()) {

@@ -75,6 +75,12 @@ fn the_cable_is_straight_line_code_that_a_team_divides() {
     for kernel in [resident, team, stream] {
         traps::check_engine(kernel);
     }
+    assert!(team.contains(")\n.maxntid 160 .minnctapersm 3\n{"), "the launch bounds were lost");
+    let letters_awaited = resident.find("ld.relaxed").unwrap();
+    assert!(
+        resident[..letters_awaited].matches(" is ready").count() == 21,
+        "the local half no longer hides the exchange"
+    );
     // One barrier at the start, and one in each loop.
     assert_eq!(
         [resident, team, stream].map(|kernel| traps::count(kernel, "barrier.sync")),

@@ -28,7 +28,8 @@ fn check_accesses(kernel: &str) {
     for opcode in opcodes(kernel).filter(|opcode| {
         ["ld.", "st.", "atom.", "red."].iter().any(|kind| opcode.starts_with(kind))
     }) {
-        let named = [".param", ".shared", ".global"].iter().any(|space| opcode.contains(space));
+        let named =
+            [".param", ".shared", ".global", ".const"].iter().any(|space| opcode.contains(space));
         assert!(
             named && !opcode.contains(".sys"),
             "`{opcode}` in {}",

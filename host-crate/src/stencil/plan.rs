@@ -5,17 +5,14 @@ use std::fmt;
 use perennial_kernels::Stencil;
 use perennial_kernels::export::ExportedStencil;
 use perennial_kernels::platform::WARP_SIZE;
-use perennial_kernels::stencil::engine::{self, Layout};
+use perennial_kernels::stencil::engine::{self, Bounds, Layout};
 
 use crate::machine::{Block, Kernel, Program, Queue};
 use crate::{Error, Result};
 
-/// Up to this many tiles for each SM, teams are faster than lone warps (cable, H100).
-const TEAM_TILES_PER_SM: u64 = 3;
-/// The blocks that streaming tries, best first (`cable-4m`, H100).
-const STREAM_THREADS: [u32; 4] = [128, 256, 64, 32];
-/// A streaming tile gives up about one cell in this many at each end (`cable-4m`, H100).
-const STREAM_MARGIN_SHARE: u32 = 32;
+/// A streaming tile gives up about one cell in this many at each end. From 32 to 64 the time
+/// changes by 1% (`cable-4m`, H100).
+const STREAM_MARGIN_SHARE: u32 = 48;
 
 /// How a field is laid over a GPU. Every strategy gives the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,8 +76,8 @@ pub(super) struct Planner<'a> {
 impl Planner<'_> {
     /// The first strategy that fits, or the `forced` one.
     pub fn choose<M: ExportedStencil<1>>(&self, forced: Option<Strategy>) -> Result<Plan> {
-        let few_tiles =
-            self.cells.div_ceil(WARP_SIZE.into()) <= TEAM_TILES_PER_SM * u64::from(self.sm_count);
+        let team = Bounds::team::<M>();
+        let few_tiles = self.cells <= u64::from(team.blocks * self.sm_count * WARP_SIZE);
         let candidates = match forced {
             Some(strategy) => &[strategy][..],
             None if few_tiles => &[Strategy::Team, Strategy::Resident, Strategy::Streaming],
@@ -88,10 +85,8 @@ impl Planner<'_> {
         };
         for &strategy in candidates {
             let plan = match strategy {
-                Strategy::Team if engine::team_threads::<M>() == WARP_SIZE => None,
-                Strategy::Team => {
-                    self.resident(strategy, engine::team_threads::<M>(), Layout::team::<M>())?
-                }
+                Strategy::Team if team.threads == WARP_SIZE => None,
+                Strategy::Team => self.resident(strategy, team.threads, Layout::team::<M>())?,
                 Strategy::Resident => {
                     self.resident(strategy, WARP_SIZE, Layout::resident::<M>())?
                 }
@@ -127,16 +122,23 @@ impl Planner<'_> {
 
     fn streaming<M: Stencil<1>>(&self) -> Result<Option<Plan>> {
         let (strategy, radius) = (Strategy::Streaming, M::RADIUS as u32);
-        for threads in STREAM_THREADS.into_iter().filter(|&threads| threads > 2 * radius) {
-            let block = self.block(strategy, threads, Layout::stream::<M>(threads));
-            let rounds = (threads / STREAM_MARGIN_SHARE)
+        let block = |threads| self.block(strategy, threads, Layout::stream::<M>(threads));
+        let sizes = [Bounds::stream::<M>().threads, 128, 64, 32];
+        for most_threads in sizes.into_iter().filter(|&threads| threads > 2 * radius) {
+            let resident = u64::from(self.queue.resident_blocks(block(most_threads))?);
+            if resident == 0 {
+                continue;
+            }
+            let rounds = (most_threads / STREAM_MARGIN_SHARE)
                 .checked_div(radius)
                 .map_or(u32::MAX, |rounds| rounds.max(1));
-            let tiles = self.cells.div_ceil((threads - 2 * radius * rounds).into());
-            let blocks = tiles.min(self.queue.resident_blocks(block)?.into()) as u32;
-            if blocks > 0 {
-                return Ok(Some(Plan { strategy, block, blocks, rounds }));
-            }
+            // Tiles shrink to fill the last wave of blocks, which would otherwise idle most SMs.
+            let margins = 2 * radius * rounds;
+            let waves = self.cells.div_ceil(resident * u64::from(most_threads - margins));
+            let owned = self.cells.div_ceil(waves * resident) as u32;
+            let threads = (owned + margins).next_multiple_of(WARP_SIZE);
+            let blocks = self.cells.div_ceil((threads - margins).into()).min(resident) as u32;
+            return Ok(Some(Plan { strategy, block: block(threads), blocks, rounds }));
         }
         Ok(None)
     }

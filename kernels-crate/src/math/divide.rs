@@ -69,10 +69,8 @@ pub fn sqrt<T: Float>(x: T) -> T {
     }
     let root = (-root).mul_add(root, raised).mul_add(half_inverse, root);
 
-    let zero = T::of(0.0);
-    let ordinary = (x > zero) & (x < T::of(f64::INFINITY));
-    let special = select(x < zero, T::of(f64::NAN), x);
-    select(ordinary, root * T::power_of_two(raise.wrapping_neg()), special)
+    let special = x.with_high(select(x < T::of(0.0), T::of(f64::NAN).high(), x.high()));
+    select(raised.is_positive_normal(), root * T::power_of_two(raise.wrapping_neg()), special)
 }
 
 #[cfg(test)]

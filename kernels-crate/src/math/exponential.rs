@@ -4,52 +4,75 @@ use core::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 
 use super::divide::recip_of_normal;
 use super::float::{Float, SIGN, select};
+use crate::platform::float;
 
 /// x = k ln 2 + r.
 struct Reduced<T> {
-    k: i32,
+    /// k, plus the bias of an exponent.
+    exponent: u32,
+    /// Its low word is 0, so a power of two can take over its register.
     k_float: T,
     /// r but for k times the second term of ln 2. It is exact.
     r_head: T,
     r: T,
 }
 
-#[inline(always)]
-fn reduce<T: Float>(x: T) -> Reduced<T> {
-    // Replacing the high word is enough to bound x, and NaN fails the test and passes through.
-    let limit = T::of(T::EXP_LIMIT);
-    let x = x.with_high(select(x.abs() > limit, limit.high() | x.high() & SIGN, x.high()));
-    let shift = T::of(1.5) * T::power_of_two(T::FRACTION_BITS);
-    let shifted = x.mul_add(T::of(LOG2_E), shift);
-    let k_float = shifted - shift;
-    let r_head = k_float.mul_add(T::of(-T::LN_2[0]), x);
-    Reduced {
-        k: shifted.shifted_integer(),
-        k_float,
-        r_head,
-        r: k_float.mul_add(T::of(-T::LN_2[1]), r_head),
+impl<T: Float> Reduced<T> {
+    #[inline(always)]
+    fn new(x: T) -> Self {
+        let shift = T::of(1.5) * T::power_of_two(T::FRACTION_BITS) + T::of_integer(T::BIAS);
+        let shifted = x.mul_add(T::of(LOG2_E), shift);
+        let k_float = shifted - shift;
+        let r_head = k_float.mul_add(T::of(-T::LN_2[0]), x);
+        let r = k_float.mul_add(T::of(-T::LN_2[1]), r_head);
+        Self { exponent: shifted.shifted_integer() as u32, k_float, r_head, r }
     }
+
+    #[inline(always)]
+    fn exp_r(&self) -> T {
+        let (r, one) = (self.r, T::of(1.0));
+        r.polynomial(T::EXP).mul_add(r, one).mul_add(r, one)
+    }
+}
+
+/// x within ±`EXP_LIMIT`, and the high word of the limit on its side. NaN passes through.
+#[inline(always)]
+fn clamp<T: Float>(x: T) -> (T, u32) {
+    let limit = float::copy_sign_bit(T::of(T::EXP_LIMIT).high(), x.high());
+    (x.with_high(select(x.abs() > T::of(T::EXP_LIMIT), limit, x.high())), limit)
+}
+
+#[inline(always)]
+pub fn exp_bounded<T: Float>(x: T) -> T {
+    let reduced = Reduced::new(x);
+    reduced.exp_r() * reduced.k_float.with_high(reduced.exponent << T::HIGH_FRACTION_BITS)
 }
 
 #[inline(always)]
 pub fn exp<T: Float>(x: T) -> T {
-    let Reduced { k, r, .. } = reduce(x);
-    let one = T::of(1.0);
-    let exp_r = r.polynomial(T::EXP).mul_add(r, one).mul_add(r, one);
+    let (x, limit) = clamp(x);
+    let reduced = Reduced::new(x);
     // In two factors 2^k stays normal, and the last product overflows or underflows as it should.
-    let half = k >> 1;
-    exp_r * T::power_of_two(half) * T::power_of_two(k.wrapping_sub(half))
+    // The first is the root of the type's range, or its inverse for a negative x: shifted right,
+    // the sign bit is worth half of all exponents.
+    let root_of_range = T::power_of_two((T::BIAS + 1) / 2).high();
+    let offset = root_of_range - (T::of(T::EXP_LIMIT).high() >> 1);
+    let first = offset.wrapping_add_signed(limit as i32 >> 1);
+    let whole = reduced.exponent << T::HIGH_FRACTION_BITS;
+    let second = whole.wrapping_sub(first).wrapping_add(T::of(1.0).high());
+    reduced.exp_r() * reduced.k_float.with_high(first) * T::from_high(second)
 }
 
 #[inline(always)]
 pub fn exp_m1<T: Float>(x: T) -> T {
-    let reduced = reduce(x);
+    let reduced = Reduced::new(clamp(x).0);
     let r = reduced.r;
     let r_tail = reduced.k_float * T::of(-T::LN_2[1]);
     let tail = (r * r).mul_add(r.polynomial(T::EXP), r_tail);
     // Beyond 2^±64 one of e^x and 1 is lost in the other. Any more of 2^k is applied last.
-    let near = reduced.k.clamp(-64, 64);
-    let rest = reduced.k.wrapping_sub(near).max(0);
+    let k = (reduced.exponent as i32).wrapping_sub(T::BIAS);
+    let near = k.clamp(-64, 64);
+    let rest = k.wrapping_sub(near).max(0);
     let scale = T::power_of_two(near);
     let head = scale.mul_add(reduced.r_head, scale - T::of(1.0));
     (scale.mul_add(tail, head) * T::power_of_two(rest)).with_sign_of(x)
@@ -61,7 +84,7 @@ pub fn tanh<T: Float>(x: T) -> T {
     let small = (square * square.polynomial(T::TANH)).mul_add(size, size);
     // tanh rounds to 1 well before 20, and up to there the divisor is a normal number.
     let bounded = select(size > T::of(20.0), T::of(20.0), size);
-    let divisor = exp(bounded + bounded) + T::of(1.0);
+    let divisor = exp_bounded(bounded + bounded) + T::of(1.0);
     let large = recip_of_normal(divisor).mul_add(T::of(-2.0), T::of(1.0));
     select(size < T::of(0.625), small, large).with_sign_of(x)
 }
@@ -78,15 +101,17 @@ pub fn ln<T: Float>(x: T) -> T {
     let f = normal.with_high(fraction_high) - T::of(1.0);
     let k = T::of_integer(exponent.wrapping_sub(select(subnormal, T::FRACTION_BITS, 0)));
 
+    // f is finite whatever x is, so a special result can take the place of k.
+    let [minus_infinity, infinity, nan] = [-f64::INFINITY, f64::INFINITY, f64::NAN].map(T::of);
+    let special = select(x == infinity, infinity.high(), nan.high());
+    let special = select(normal.high() & !SIGN == 0, minus_infinity.high(), special);
+    let k = k.with_high(select(normal.is_positive_normal(), k.high(), special));
+
     // ln(1 + f) = 2 atanh(s) with s = f / (2 + f). Since 2s = f - sf, that is f - s(f - series),
     // and the rounding of s touches only the smaller term.
     let s = f * recip_of_normal(f + T::of(2.0));
     let square = s * s;
     let less_f = square.mul_add(square.polynomial(T::LN), -f);
     let tail = s.mul_add(less_f, k * T::of(T::LN_2[1]));
-    let result = k.mul_add(T::of(T::LN_2[0]), f + tail);
-
-    let (zero, infinity) = (T::of(0.0), T::of(f64::INFINITY));
-    let special = select(x == zero, -infinity, select(x < zero, T::of(f64::NAN), x));
-    select((x > zero) & (x < infinity), result, special)
+    k.mul_add(T::of(T::LN_2[0]), f + tail)
 }

@@ -64,6 +64,13 @@ pub trait Float:
         Self::from_high((exponent.wrapping_add(Self::BIAS) as u32) << Self::HIGH_FRACTION_BITS)
     }
 
+    /// One comparison of integers. LLVM makes a dozen of the same test on floats.
+    #[inline(always)]
+    fn is_positive_normal(self) -> bool {
+        let least = Self::power_of_two(1 - Self::BIAS).high();
+        self.high().wrapping_sub(least) < Self::of(f64::INFINITY).high() - least
+    }
+
     #[inline(always)]
     fn with_sign_of(self, other: Self) -> Self {
         self.with_high(self.high() & !SIGN | other.high() & SIGN)
@@ -144,12 +151,12 @@ impl Float for f64 {
 
     #[inline(always)]
     fn high(self) -> u32 {
-        (self.to_bits() >> 32) as u32
+        float::high_word(self)
     }
 
     #[inline(always)]
     fn with_high(self, high: u32) -> Self {
-        Self::from_bits(u64::from(high) << 32 | self.to_bits() & 0xffff_ffff)
+        float::with_high_word(self, high)
     }
 
     #[inline(always)]

@@ -13,7 +13,7 @@
 //! ```
 //!
 //! NaN in gives NaN out, though not the same NaN on every machine. Zeros, infinities, overflow and
-//! subnormal numbers are as in `std`, except where [`recip`] and [`div`] say otherwise. A call with
+//! subnormal numbers are as in `std`, except where a function says otherwise. A call with
 //! a constant argument costs nothing: the compiler evaluates it.
 
 mod divide;
@@ -28,6 +28,15 @@ pub use number::{F32, F64, Real};
 #[inline(always)]
 pub fn exp<R: Real>(x: R) -> R {
     R::wrap(exponential::exp(x.unwrap()))
+}
+
+/// [`exp`] at three quarters of the cost, for |x| ≤ 708 (`f32`: 87) and for NaN.
+///
+/// Beyond that the result is wrong, though the same on every machine. Have the model's
+/// [`is_valid`](crate::Stencil::is_valid) keep the argument in range.
+#[inline(always)]
+pub fn exp_bounded<R: Real>(x: R) -> R {
+    R::wrap(exponential::exp_bounded(x.unwrap()))
 }
 
 /// e^x - 1, to within 2 ulp even where x is close to zero.

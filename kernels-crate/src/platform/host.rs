@@ -85,6 +85,9 @@ pub mod thread {
         ask(Request::Barrier);
     }
 
+    /// Nothing: the order of arithmetic matters only to a GPU's speed.
+    pub fn compute_now(_: u64) {}
+
     /// Ends this thread. Barriers no longer wait for it.
     pub unsafe fn exit() -> ! {
         ask(Request::Exit);
@@ -219,6 +222,24 @@ pub mod float {
     #[inline(always)]
     pub fn mul_add_f64(a: f64, b: f64, c: f64) -> f64 {
         a.mul_add(b, c)
+    }
+
+    /// The high 32 bits of `x`.
+    #[inline(always)]
+    pub fn high_word(x: f64) -> u32 {
+        (x.to_bits() >> 32) as u32
+    }
+
+    /// `word` with the top bit of `sign`.
+    #[inline(always)]
+    pub fn copy_sign_bit(word: u32, sign: u32) -> u32 {
+        f32::from_bits(word).copysign(f32::from_bits(sign)).to_bits()
+    }
+
+    /// `x` with other high 32 bits.
+    #[inline(always)]
+    pub fn with_high_word(x: f64, high: u32) -> f64 {
+        f64::from_bits(u64::from(high) << 32 | x.to_bits() & 0xffff_ffff)
     }
 
     /// `None`: a CPU divides without branching.

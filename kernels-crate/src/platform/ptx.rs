@@ -74,6 +74,26 @@ pub mod thread {
         unsafe { barrier_sync(0) }
     }
 
+    /// Limits this kernel's blocks to `THREADS` threads, and lets it take as many registers as
+    /// leave room for `BLOCKS` on an SM. The builder moves the comment to the kernel's head.
+    #[inline(always)]
+    pub fn launch_bounds<const THREADS: u32, const BLOCKS: u32>() {
+        // SAFETY: a comment does nothing, and the driver refuses a larger block.
+        unsafe {
+            asm!(
+                "// directives: .maxntid {} .minnctapersm {}",
+                const THREADS, const BLOCKS, options(nomem, nostack)
+            );
+        }
+    }
+
+    /// Has `word` computed by this point. LLVM would otherwise put that off until it is used.
+    #[inline(always)]
+    pub fn compute_now(word: u64) {
+        // SAFETY: a comment does nothing.
+        unsafe { asm!("// {} is ready", in(reg64) word, options(nostack)) }
+    }
+
     /// Ends this thread. Barriers no longer wait for it.
     #[inline(always)]
     pub unsafe fn exit() -> ! {
@@ -252,6 +272,55 @@ pub mod float {
     #[inline(always)]
     pub fn mul_add_f64(a: f64, b: f64, c: f64) -> f64 {
         core::f64::math::mul_add(a, b, c)
+    }
+
+    /// The high 32 bits of `x`. Given shifts and masks, LLVM widens all that follows to 64 bits.
+    #[inline(always)]
+    pub fn high_word(x: f64) -> u32 {
+        if is_val_statically_known(x) {
+            return (x.to_bits() >> 32) as u32;
+        }
+        let high: u32;
+        // SAFETY: moves between registers.
+        unsafe {
+            asm!("mov.b64 {{_, {}}}, {};", out(reg32) high, in(reg64) x, options(pure, nomem, nostack));
+        }
+        high
+    }
+
+    /// `word` with the top bit of `sign`, in one instruction.
+    #[inline(always)]
+    pub fn copy_sign_bit(word: u32, sign: u32) -> u32 {
+        if is_val_statically_known(sign) {
+            return f32::from_bits(word).copysign(f32::from_bits(sign)).to_bits();
+        }
+        let joined: u32;
+        // SAFETY: arithmetic on registers. The table 0xd8 takes the second input where the third is set.
+        unsafe {
+            asm!(
+                "lop3.b32 {}, {}, {}, 0x80000000, 0xd8;",
+                out(reg32) joined, in(reg32) word, in(reg32) sign, options(pure, nomem, nostack)
+            );
+        }
+        joined
+    }
+
+    /// `x` with other high 32 bits.
+    #[inline(always)]
+    pub fn with_high_word(x: f64, high: u32) -> f64 {
+        let low = x.to_bits() as u32;
+        if is_val_statically_known(high) {
+            return f64::from_bits(u64::from(high) << 32 | u64::from(low));
+        }
+        let joined: f64;
+        // SAFETY: moves between registers.
+        unsafe {
+            asm!(
+                "mov.b64 {}, {{{}, {}}};",
+                out(reg64) joined, in(reg32) low, in(reg32) high, options(pure, nomem, nostack)
+            );
+        }
+        joined
     }
 
     /// `1 / x` to within an ulp, or `None` for a constant, which the compiler divides.

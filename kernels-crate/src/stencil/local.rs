@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use crate::platform::{SharedArray, WARP_SIZE};
+use crate::platform::{SharedArray, WARP_SIZE, thread, words};
 
 /// `()`, or a tuple of one to four [`Pod`] parts: see [`Stencil::local`](super::Stencil::local).
 pub trait Local: Parts {}
@@ -14,15 +14,20 @@ pub trait Parts: Copy {
 
     fn zeroed() -> Self;
 
+    /// Has every part computed by this point.
+    fn compute_now(&self);
+
     /// Writes one part. The compiler then drops the work that only the others needed.
     ///
     /// # Safety
     /// As for [`SharedArray::write`], with `SHARED_BYTES` at `offset`.
     unsafe fn write_part(&self, part: u32, offset: u32, lane: u32);
 
+    /// Replaces all parts but this warp's `own`.
+    ///
     /// # Safety
     /// As for [`SharedArray::read`], with `SHARED_BYTES` at `offset`.
-    unsafe fn read(offset: u32, lane: u32) -> Self;
+    unsafe fn read_others(&mut self, own: Option<u32>, offset: u32, lane: u32);
 }
 
 impl Local for () {}
@@ -33,9 +38,11 @@ impl Parts for () {
 
     fn zeroed() {}
 
+    fn compute_now(&self) {}
+
     unsafe fn write_part(&self, _: u32, _: u32, _: u32) {}
 
-    unsafe fn read(_: u32, _: u32) {}
+    unsafe fn read_others(&mut self, _: Option<u32>, _: u32, _: u32) {}
 }
 
 /// The array at `offset`, which then moves past it.
@@ -60,6 +67,14 @@ macro_rules! tuple {
             }
 
             #[inline(always)]
+            fn compute_now(&self) {
+                $(
+                    let width = words::width::<$Part>();
+                    words::split(&self.$index, width, |_, word| thread::compute_now(word));
+                )+
+            }
+
+            #[inline(always)]
             unsafe fn write_part(&self, part: u32, mut offset: u32, lane: u32) {
                 $(
                     let array = next_array::<$Part>(&mut offset);
@@ -71,9 +86,14 @@ macro_rules! tuple {
             }
 
             #[inline(always)]
-            unsafe fn read(mut offset: u32, lane: u32) -> Self {
-                // SAFETY: the arrays are within the bytes that the caller vouches for.
-                unsafe { ($(next_array::<$Part>(&mut offset).read(lane),)+) }
+            unsafe fn read_others(&mut self, own: Option<u32>, mut offset: u32, lane: u32) {
+                $(
+                    let array = next_array::<$Part>(&mut offset);
+                    if own != Some($index) {
+                        // SAFETY: the array is within the bytes that the caller vouches for.
+                        self.$index = unsafe { array.read(lane) };
+                    }
+                )+
             }
         }
     };

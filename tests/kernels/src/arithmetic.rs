@@ -8,9 +8,20 @@ use crate::mix::mix;
 
 /// Every function, of the first two values.
 #[inline(always)]
-pub fn evaluate<R: Real>([x, y, ..]: [R; 9]) -> [R; 9] {
+pub fn evaluate<R: Real>([x, y, ..]: [R; 10]) -> [R; 10] {
     use math::*;
-    [exp(x), exp_m1(x), ln(x), tanh(x), sqrt(x), recip(x), div(x, y), mul_add(x, y, x), powi(x, 7)]
+    [
+        exp(x),
+        exp_bounded(x),
+        exp_m1(x),
+        ln(x),
+        tanh(x),
+        sqrt(x),
+        recip(x),
+        div(x, y),
+        mul_add(x, y, x),
+        powi(x, 7),
+    ]
 }
 
 macro_rules! lone_cells {
@@ -37,8 +48,8 @@ macro_rules! lone_cells {
     };
 }
 
-lone_cells!(functions_f32: FunctionsF32, |cell: [f32; 9], _| *cell = evaluate(*cell));
-lone_cells!(functions_f64: FunctionsF64, |cell: [f64; 9], _| *cell = evaluate(*cell));
+lone_cells!(functions_f32: FunctionsF32, |cell: [f32; 10], _| *cell = evaluate(*cell));
+lone_cells!(functions_f64: FunctionsF64, |cell: [f64; 10], _| *cell = evaluate(*cell));
 lone_cells!(misrounded: Misrounded, |cell: [u32; 4], site| count_misrounded(cell, site));
 
 /// Counts where `recip` and `div` differ from the hardware's division. 2^20 cells and 2^12 steps

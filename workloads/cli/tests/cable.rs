@@ -195,8 +195,8 @@ fn bad_arguments_are_refused_before_any_file_is_touched() {
 fn a_run_that_blows_up_says_where_and_keeps_its_frames() {
     let folder = tempdir().unwrap();
     for device in ["auto", "cpu"] {
-        let arguments = format!("--stim-current 1e6 --every 1 --out v.npy --device {device}");
-        fail(folder.path(), &arguments, 1, "cell 0 is not finite after step 3 ");
+        let arguments = format!("--stim-current 8e3 --every 1 --out v.npy --device {device}");
+        fail(folder.path(), &arguments, 1, "cell 0 is non-finite or beyond ±500 mV after step 3 ");
         assert_eq!(frames(&folder.path().join("v.npy")).len(), 3);
     }
 }

@@ -1,6 +1,8 @@
 //! The cell's derivatives against values computed with 50 digits from the model's CellML file.
 
-use perennial_workloads::heart::Cell;
+use perennial_kernels::math::F64;
+use perennial_kernels::{Site, Stencil, Tables};
+use perennial_workloads::heart::{Cable, Cell, Stimulus};
 
 /// Each state, in the order of `Cell`, beside its derivative.
 type Table = [(f64, f64); 19];
@@ -203,4 +205,25 @@ fn in_late_repolarisation() {
         (136.87567, -0.0002505656960485112),
     ];
     check(0.0, table, 1e-13);
+}
+
+/// An overflowing common denominator would leave a gate with no rate, or none that is a number.
+#[test]
+fn every_gate_moves_at_every_valid_voltage() {
+    for step in -500..=500 {
+        let v = F64(Cable::VOLTAGE_LIMIT * f64::from(step) / 500.0);
+        let cell = Cell { v, ..Cell::RESTING };
+        let stimulus = Stimulus { cells: 0, current: 0.0, duration: 0.0, period: None };
+        let site = Site::new([0], [1], 0, &Tables::EMPTY);
+        let (fast, slow, [xr1, xr2, xs, _], _) =
+            Cable::new(1.0, 0.0, 0.02, stimulus).local(&cell, site);
+        let before = [
+            cell.m, cell.h, cell.j, cell.d, cell.f, cell.f2, cell.r, cell.s, cell.xr1, cell.xr2,
+            cell.xs,
+        ];
+        for (after, before) in [&fast[..], &slow, &[xr1, xr2, xs]].concat().into_iter().zip(before)
+        {
+            assert!(after != before && (0.0..=1.0).contains(&after.0), "{after} at {v} mV");
+        }
+    }
 }

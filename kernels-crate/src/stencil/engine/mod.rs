@@ -4,6 +4,7 @@
 //! is the passes between two looks by the host.
 
 mod arguments;
+mod bounds;
 mod layout;
 mod mover;
 mod record;
@@ -12,6 +13,7 @@ mod stream;
 
 pub use super::colour::Colours;
 pub use arguments::{Arguments, EdgeKind, MAX_RECORDERS, Pass, Recorder, fingerprint};
+pub use bounds::Bounds;
 pub use layout::Layout;
-pub use resident::{mailbox_bytes, resident, team, team_threads};
+pub use resident::{mailbox_bytes, resident, team};
 pub use stream::stream;

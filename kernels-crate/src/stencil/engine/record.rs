@@ -84,7 +84,7 @@ impl Recording {
         self.due = NEVER;
         let staging = SharedArray::<C>::at(self.layout.staging);
         // SAFETY: the staged cell and the cursors are this thread's own. So is its column of each
-        // frame, and `width` divides the part's size and both its addresses.
+        // frame, and a width that divides the part's offset and size divides both its addresses.
         unsafe {
             staging.write(thread::thread_idx_x(), cell);
             for number in 0..self.recorder_count {
@@ -92,17 +92,15 @@ impl Recording {
                 let mut cursor = cursors.read(own);
                 if cursor.due == steps {
                     let part = staging.address(thread::thread_idx_x()) + cursor.part_offset;
-                    let width = 1
-                        << (cursor.part_offset | cursor.part_bytes | words::width::<C>())
-                            .trailing_zeros();
-                    let mut offset = 0;
-                    while offset < cursor.part_bytes {
-                        global::store(
-                            cursor.target + u64::from(offset),
-                            width,
-                            shared::load(part + offset, width),
-                        );
-                        offset += width;
+                    let widest = words::width::<C>();
+                    let width =
+                        1 << (cursor.part_offset | cursor.part_bytes | widest).trailing_zeros();
+                    // One word, the usual part, takes few instructions away from the model's loop.
+                    if cursor.part_bytes == widest && cursor.part_offset.is_multiple_of(widest) {
+                        global::store(cursor.target, widest, shared::load(part, widest));
+                    } else {
+                        core::hint::cold_path();
+                        copy(cursor.target, part, cursor.part_bytes, width);
                     }
                     cursor.target += cursor.frame_bytes;
                     cursor.due = cursor.due.saturating_add(cursor.every);
@@ -111,5 +109,18 @@ impl Recording {
                 self.due = self.due.min(cursor.due);
             }
         }
+    }
+}
+
+/// Copies words of `width` bytes from shared to global memory.
+#[inline(always)]
+unsafe fn copy(target: u64, source: u32, bytes: u32, width: u32) {
+    let mut offset = 0;
+    while offset < bytes {
+        // SAFETY: the caller vouches for both ranges and their alignment.
+        unsafe {
+            global::store(target + u64::from(offset), width, shared::load(source + offset, width))
+        };
+        offset += width;
     }
 }

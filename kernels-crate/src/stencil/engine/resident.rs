@@ -10,6 +10,9 @@
 //!
 //! After the round's one barrier every warp steps its own copy of the cells. The compiler trims a
 //! worker's copy to what its part reads, so a worker pays for little more than that part.
+//!
+//! The five loops share one instruction cache, of about 2,000 instructions on an H100. Once they
+//! overflow it every step fetches them anew and takes several times as long, so each one counts.
 
 use super::mover::Mover;
 use super::record::Recording;
@@ -28,11 +31,6 @@ pub fn mailbox_bytes<M: Stencil<1>>(cells: u64) -> u64 {
     cells.div_ceil(TILE) * 2 * M::RADIUS as u64 * Mailbox::<M::Visible>::BYTES
 }
 
-/// The threads of a block of [`team`].
-pub const fn team_threads<M: Stencil<1>>() -> u32 {
-    (1 + M::Local::COUNT) * WARP_SIZE
-}
-
 /// The kernel whose blocks are one warp.
 ///
 /// # Safety
@@ -47,7 +45,7 @@ pub unsafe fn resident<M: Stencil<1>>(arguments: &Arguments<'_, M>) {
     }
 }
 
-/// The kernel whose blocks have [`team_threads`]. It is empty for a model with no local half.
+/// The kernel whose blocks are a courier and its workers. It is empty if there is no local half.
 ///
 /// # Safety
 /// As for [`resident`], with [`Layout::team`].
@@ -176,6 +174,7 @@ unsafe fn courier<M: Stencil<1>, const TEAM: bool>(
             let mut local = M::Local::zeroed();
             if !TEAM && mover.has_turn() {
                 local = mover.local();
+                local.compute_now();
             }
             if let Some(halo) = &halo {
                 let received = halo.sender.map(|sender| sender.receive(tag, watch));
@@ -184,7 +183,7 @@ unsafe fn courier<M: Stencil<1>, const TEAM: bool>(
             thread::sync_threads();
             if mover.has_turn() {
                 if TEAM {
-                    local = M::Local::read(layout.parts(round), tile.lane);
+                    local.read_others(None, layout.parts(round), tile.lane);
                 }
                 mover.step(local, |index| line.read(tile.offset + index));
             }
@@ -210,13 +209,15 @@ unsafe fn worker<M: Stencil<1>, const PART: u32>(arguments: &Arguments<'_, M>) {
         let mut mover = Mover::new(arguments, tile.position(), cell);
         for round in 0..pass.rounds {
             let (parts, line) = (layout.parts(round), layout.line(round));
+            let mut local = M::Local::zeroed();
             if mover.has_turn() {
-                mover.local().write_part(PART, parts, tile.lane);
+                local = mover.local();
+                local.write_part(PART, parts, tile.lane);
             }
             thread::sync_threads();
             if mover.has_turn() {
-                mover
-                    .step(M::Local::read(parts, tile.lane), |index| line.read(tile.offset + index));
+                local.read_others(Some(PART), parts, tile.lane);
+                mover.step(local, |index| line.read(tile.offset + index));
             }
             mover.end_round();
         }

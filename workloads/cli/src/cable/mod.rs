@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use anyhow::{Result, anyhow, ensure};
 use indicatif::DecimalBytes;
 use perennial::{Device, Error, SinkError, Snapshots};
-use perennial_workloads::heart::Cell;
+use perennial_workloads::heart::{Cable, Cell};
 
 use crate::npy::FrameWriter;
 use crate::space_time::{self, Axis, SpaceTime};
@@ -94,7 +94,9 @@ pub fn run(options: &Options) -> Result<Ending> {
     });
     let report = outcome.map_err(|error| match error {
         Error::InvalidCell { step, cell, .. } => anyhow!(
-            "the voltage of cell {cell} is not finite after step {step} ({:.3} ms); lower --dt, or weaken --stim-current",
+            "the voltage of cell {cell} is non-finite or beyond ±{} mV after step {step} ({:.3} ms); \
+             lower --dt, or weaken --stim-current",
+            Cable::VOLTAGE_LIMIT,
             step as f64 * options.dt
         ),
         other => other.into(),

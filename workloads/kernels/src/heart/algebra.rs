@@ -1,8 +1,9 @@
 //! The two rearrangements: shared exponentials, and fractions that put off their division.
 
+use core::array;
 use core::ops::{Add, Mul};
 
-use perennial_kernels::math::{F64, exp, powi, recip};
+use perennial_kernels::math::{F64, exp, exp_bounded, powi, recip};
 
 /// A quotient that has not been divided yet.
 #[derive(Clone, Copy)]
@@ -27,6 +28,28 @@ impl Fraction {
     pub fn inverse(self) -> Self {
         over(self.bottom, self.top)
     }
+}
+
+/// The reciprocal of each number, at three products apiece, from that of their product.
+#[inline(always)]
+pub fn reciprocals<const N: usize>(numbers: [F64; N]) -> [F64; N] {
+    let mut product = F64(1.0);
+    let mut results = [product; N];
+    for (before, &number) in results.iter_mut().zip(&numbers) {
+        (*before, product) = (product, product * number);
+    }
+    let mut inverse = recip(product);
+    for (result, &number) in results.iter_mut().zip(&numbers).rev() {
+        (*result, inverse) = (*result * inverse, inverse * number);
+    }
+    results
+}
+
+/// The value of each fraction, from one division.
+#[inline(always)]
+pub fn values<const N: usize>(fractions: [Fraction; N]) -> [F64; N] {
+    let inverses = reciprocals(fractions.map(|fraction| fraction.bottom));
+    array::from_fn(|index| fractions[index].top * inverses[index])
 }
 
 impl Add for Fraction {
@@ -77,7 +100,7 @@ pub struct Exponential {
 impl Exponential {
     #[inline(always)]
     pub fn new(v: F64, width: f64) -> Self {
-        Self { width, value: exp(v * (1.0 / width)) }
+        Self { width, value: exp_bounded(v * (1.0 / width)) }
     }
 
     /// The exponential that is `n` times narrower.

@@ -6,7 +6,8 @@ use bytemuck::{Pod, Zeroable};
 use perennial_kernels::math::F64;
 use perennial_kernels::{Near, Site, Stencil, export_stencil};
 
-use super::{Cell, currents, gates};
+use super::gates::{self, advance};
+use super::{Cell, currents};
 
 /// A current into the first cells, from time zero. The stimulus carries potassium.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +38,9 @@ pub struct Cable {
 }
 
 impl Cable {
+    /// The largest valid voltage of either sign, in mV. Far beyond it the formulas overflow.
+    pub const VOLTAGE_LIMIT: f64 = 500.0;
+
     /// Cells `dx` mm apart, with a diffusion coefficient in mm²/ms and steps of `dt` ms.
     pub fn new(dx: f64, diffusion: f64, dt: f64, stimulus: Stimulus) -> Self {
         Self {
@@ -80,21 +84,15 @@ impl Stencil<1> for Cable {
         let (v, dt) = (cell.v, self.dt);
         let ([h, j], [f, f2]) = (gates::h_and_j(v), gates::f_and_f2(v));
         let transport = currents::transport(cell);
+        let [d, r, s] =
+            advance([gates::d(v), gates::r(v), gates::s(v)], [cell.d, cell.r, cell.s], dt);
+        let [f, f2] = advance([f, f2], [cell.f, cell.f2], dt);
+        let rectifiers = [gates::xr1(v), gates::xr2(v), gates::xs(v)];
+        let [xr1, xr2, xs] = advance(rectifiers, [cell.xr1, cell.xr2, cell.xs], dt);
         (
-            [gates::m(v).advance(cell.m, dt), h.advance(cell.h, dt), j.advance(cell.j, dt)],
-            [
-                gates::d(v).advance(cell.d, dt),
-                f.advance(cell.f, dt),
-                f2.advance(cell.f2, dt),
-                gates::r(v).advance(cell.r, dt),
-                gates::s(v).advance(cell.s, dt),
-            ],
-            [
-                gates::xr1(v).advance(cell.xr1, dt),
-                gates::xr2(v).advance(cell.xr2, dt),
-                gates::xs(v).advance(cell.xs, dt),
-                currents::potassium(cell),
-            ],
+            advance([gates::m(v), h, j], [cell.m, cell.h, cell.j], dt),
+            [d, f, f2, r, s],
+            [xr1, xr2, xs, currents::potassium(cell)],
             [
                 transport.na_i.mul_add(dt, cell.na_i),
                 transport.ca_i.mul_add(dt, cell.ca_i),
@@ -147,7 +145,7 @@ impl Stencil<1> for Cable {
     /// Every other state reaches the voltage within a step.
     #[inline(always)]
     fn is_valid(&self, cell: &Cell) -> bool {
-        cell.v.0.is_finite()
+        cell.v.abs() <= Self::VOLTAGE_LIMIT
     }
 }
 

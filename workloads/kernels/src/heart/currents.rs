@@ -1,9 +1,9 @@
 //! Membrane currents, and the concentrations that they move.
 
-use perennial_kernels::math::{F64, exp, exp_m1, ln, powi};
+use perennial_kernels::math::{F64, exp_bounded, exp_m1, ln, powi};
 
 use super::Cell;
-use super::algebra::{Exponential, over};
+use super::algebra::{Exponential, Fraction, over, values};
 
 const FARADAY: f64 = 96_485.341_5;
 /// RT/F, in mV.
@@ -36,7 +36,7 @@ pub fn potassium(cell: &Cell) -> F64 {
     let base = Exponential::new(k_drive, 50.0);
     let alpha = base.power(3).falling(200.0) * 0.1;
     let beta = base.power(25).rising(0.0)
-        * exp(k_drive.mul_add(0.0002, 0.02)).mul_add(3.0, base.power(5).from(10.0));
+        * exp_bounded(k_drive.mul_add(0.0002, 0.02)).mul_add(3.0, base.power(5).from(10.0));
     let k1 = over(alpha.top * beta.bottom, (alpha + beta).top) * 5.405;
 
     let plateau = Exponential::new(cell.v, 5.98).rising(25.0) * 0.0146;
@@ -61,20 +61,20 @@ pub struct Transport {
 
 /// The share of added calcium that a buffer leaves free.
 #[inline(always)]
-fn free(calcium: F64, buffer: f64, half_bound: f64) -> F64 {
+fn free(calcium: F64, buffer: f64, half_bound: f64) -> Fraction {
     let square = powi(calcium + half_bound, 2);
-    over(square, square + buffer * half_bound).value()
+    over(square, square + buffer * half_bound)
 }
 
 #[inline(always)]
-fn l_type_calcium(cell: &Cell) -> F64 {
+fn l_type_calcium(cell: &Cell) -> Fraction {
     let x = (cell.v - 15.0) * (2.0 / THERMAL);
     let growth = exp_m1(x);
     // At 15 mV this is 0/0, and its limit is 1.
     let ratio = if x == 0.0 { over(1.0, 1.0) } else { over(x, growth) };
     let gradient = (0.25 * cell.ca_ss).mul_add(growth + 1.0, -CA_OUTSIDE);
     let open = (cell.d * cell.f) * (cell.f2 * cell.f_cass);
-    (ratio * (3.98e-5 * 2.0 * FARADAY * open * gradient)).value()
+    ratio * (3.98e-5 * 2.0 * FARADAY * open * gradient)
 }
 
 #[inline(always)]
@@ -83,25 +83,33 @@ pub fn transport(cell: &Cell) -> Transport {
 
     let sodium_open = powi(cell.m, 3) * (cell.h * cell.j);
     let sodium = sodium_open.mul_add(14.838, 0.00029) * drive(v, 1.0, NA_OUTSIDE, na_i);
-    let l_type = l_type_calcium(cell);
     let background = 0.000_592 * drive(v, 2.0, CA_OUTSIDE, ca_i);
-    let calcium_pump = over(0.1238 * ca_i, ca_i + 0.0005).value();
+    let calcium_pump = over(0.1238 * ca_i, ca_i + 0.0005);
 
     // The pump and the exchanger need e^(x vF/RT) for x = 0.1, 0.35, 0.65 and 1.
-    let w = exp(v * (0.05 / THERMAL));
+    let w = exp_bounded(v * (0.05 / THERMAL));
     let (w13, w18, w20) = (powi(w, 13), powi(w, 18), powi(w, 20));
     let saturation = over(2.724 * K_OUTSIDE / (K_OUTSIDE + 1.0) * na_i, na_i + 40.0);
-    let sodium_pump = (saturation * over(w20, w18.mul_add(0.1245, w20 + 0.0353))).value();
+    let sodium_pump = saturation * over(w20, w18.mul_add(0.1245, w20 + 0.0353));
     let exchange = w20.mul_add(CA_OUTSIDE * powi(na_i, 3), -2.5 * powi(NA_OUTSIDE, 3) * ca_i);
     let exchanger_gain = 1000.0 / ((powi(87.5, 3) + powi(NA_OUTSIDE, 3)) * (1.38 + CA_OUTSIDE));
-    let exchanger = over(exchanger_gain * exchange, w13 + 0.1).value();
+    let exchanger = over(exchanger_gain * exchange, w13 + 0.1);
+    let [l_type, calcium_pump, sodium_pump, exchanger] =
+        values([l_type_calcium(cell), calcium_pump, sodium_pump, exchanger]);
 
     let sr_square = powi(ca_sr, 2);
-    let k_casr = over(sr_square + 2.5 * 1.5 * 1.5, sr_square + 1.5 * 1.5).value();
+    let k_casr = over(sr_square + 2.5 * 1.5 * 1.5, sr_square + 1.5 * 1.5);
     let opening = 0.15 * powi(ca_ss, 2);
     let release =
-        over(0.102 * opening * r_prime * (ca_sr - ca_ss), k_casr.mul_add(0.06, opening)).value();
-    let uptake = over(0.006_375 * powi(ca_i, 2), ca_i.mul_add(ca_i, 0.00025 * 0.00025)).value();
+        (k_casr * 0.06 + opening).inverse() * (0.102 * opening * r_prime * (ca_sr - ca_ss));
+    let uptake = over(0.006_375 * powi(ca_i, 2), ca_i.mul_add(ca_i, 0.00025 * 0.00025));
+    let blocked = powi(ca_ss, 2).mul_add(1.0 / (0.05 * 0.05), 1.0);
+    let f_cass = over((0.4 - f_cass).mul_add(blocked, 0.6), blocked.mul_add(2.0, 80.0));
+    let [free_i, free_sr, free_ss] =
+        [free(ca_i, 0.2, 0.001), free(ca_sr, 10.0, 0.3), free(ca_ss, 0.4, 0.00025)];
+    let [k_casr, release, uptake, f_cass, free_i, free_sr, free_ss] =
+        values([k_casr, release, uptake, f_cass, free_i, free_sr, free_ss]);
+
     let net_uptake = (ca_i - ca_sr).mul_add(0.00036, uptake);
     let transfer = 0.0038 * (ca_ss - ca_i);
 
@@ -112,17 +120,16 @@ pub fn transport(cell: &Cell) -> Transport {
         RETICULUM_VOLUME / SUBSPACE_VOLUME,
         l_type.mul_add(OUTFLOW / 2.0, -transfer) * (CYTOPLASM_VOLUME / SUBSPACE_VOLUME),
     );
-    let blocked = powi(ca_ss, 2).mul_add(1.0 / (0.05 * 0.05), 1.0);
     let carried = sodium_pump + exchanger;
 
     Transport {
         current: (sodium + l_type) + (carried + (background + calcium_pump)),
         pumped_potassium: -2.0 * sodium_pump,
         na_i: carried.mul_add(3.0, sodium) * OUTFLOW,
-        ca_i: free(ca_i, 0.2, 0.001) * into_cytoplasm,
-        ca_sr: free(ca_sr, 10.0, 0.3) * (net_uptake - release),
-        ca_ss: free(ca_ss, 0.4, 0.00025) * into_subspace,
+        ca_i: free_i * into_cytoplasm,
+        ca_sr: free_sr * (net_uptake - release),
+        ca_ss: free_ss * into_subspace,
         r_prime: k_casr.mul_add(-0.045 * ca_ss * r_prime, 0.005 * (1.0 - r_prime)),
-        f_cass: over((0.4 - f_cass).mul_add(blocked, 0.6), blocked.mul_add(2.0, 80.0)).value(),
+        f_cass,
     }
 }

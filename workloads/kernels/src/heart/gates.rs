@@ -1,8 +1,10 @@
 //! The eleven gates that depend on the voltage alone.
 
-use perennial_kernels::math::{F64, exp, powi, recip, sqrt};
+use core::array;
 
-use super::algebra::{Exponential, Fraction, bell, over};
+use perennial_kernels::math::{F64, exp, exp_bounded, powi, sqrt};
+
+use super::algebra::{Exponential, Fraction, bell, over, reciprocals};
 
 /// dx/dt = (steady - x) / tau.
 #[derive(Clone, Copy)]
@@ -12,26 +14,31 @@ pub struct Gate {
 }
 
 impl Gate {
-    /// The steady state and 1 / tau, from one reciprocal.
-    #[inline(always)]
-    fn steady_and_rate(self) -> (F64, F64) {
-        let Self { steady, tau } = self;
-        let common = recip(steady.bottom * tau.top);
-        (steady.top * tau.top * common, tau.bottom * steady.bottom * common)
-    }
-
     /// dx/dt.
     pub fn derivative(self, x: F64) -> F64 {
-        let (steady, rate) = self.steady_and_rate();
+        let [(steady, rate)] = steady_states_and_rates([self]);
         (steady - x) * rate
     }
+}
 
-    /// x after `dt` at this voltage: the Rush-Larsen step.
-    #[inline(always)]
-    pub fn advance(self, x: F64, dt: F64) -> F64 {
-        let (steady, rate) = self.steady_and_rate();
-        (x - steady).mul_add(exp(-dt * rate), steady)
+/// Each gate's steady state and 1 / tau, from one division. With three gates the common
+/// denominator stays finite up to 570 mV.
+#[inline(always)]
+fn steady_states_and_rates<const N: usize>(gates: [Gate; N]) -> [(F64, F64); N] {
+    let inverses = reciprocals(gates.map(|gate| gate.steady.bottom * gate.tau.top));
+    array::from_fn(|index| {
+        let (Gate { steady, tau }, inverse) = (gates[index], inverses[index]);
+        (steady.top * tau.top * inverse, tau.bottom * steady.bottom * inverse)
+    })
+}
+
+/// The gates' `states` after `dt` at this voltage: the Rush-Larsen step.
+#[inline(always)]
+pub fn advance<const N: usize>(gates: [Gate; N], mut states: [F64; N], dt: F64) -> [F64; N] {
+    for (x, &(steady, rate)) in states.iter_mut().zip(&steady_states_and_rates(gates)) {
+        *x = (*x - steady).mul_add(exp(-dt * rate), steady);
     }
+    states
 }
 
 /// e^(v / width) for a width that divides 120 mV, as most do.
@@ -50,8 +57,9 @@ fn width_7(v: F64) -> Exponential {
 #[inline(always)]
 pub fn m(v: F64) -> Gate {
     let root = Exponential::new(v, 9.03).rising(-56.86);
-    let alpha = common(v, 5.0).rising(-60.0);
-    let beta = (common(v, 5.0).falling(-35.0) + Exponential::new(v, 200.0).falling(50.0)) * 0.1;
+    let width_200 = Exponential::new(v, 200.0);
+    let alpha = width_200.power(40).rising(-60.0);
+    let beta = (width_200.power(40).falling(-35.0) + width_200.falling(50.0)) * 0.1;
     Gate { steady: root * root, tau: alpha * beta }
 }
 
@@ -60,17 +68,20 @@ pub fn m(v: F64) -> Gate {
 pub fn h_and_j(v: F64) -> [Gate; 2] {
     let below = v < -40.0;
     // Choosing the argument lets one exponential serve whichever formula applies.
-    let a = exp(if below { (v + 80.0) * (-1.0 / 6.8) } else { (v + 10.66) * (-1.0 / 11.1) });
-    let b = exp(v * if below { 0.079 } else { 0.057 });
-    let c = exp(if below { 0.3485 * v } else { -0.1 * (v + 32.0) });
+    let a =
+        exp_bounded(if below { (v + 80.0) * (-1.0 / 6.8) } else { (v + 10.66) * (-1.0 / 11.1) });
+    let b = exp_bounded(v * if below { 0.079 } else { 0.057 });
+    let c = exp_bounded(if below { 0.3485 * v } else { -0.1 * (v + 32.0) });
 
     let h_below = over(a.mul_add(0.057, b.mul_add(2.7, 310_000.0 * c)), 1.0);
     let h_above = over(0.77 / 0.13, 1.0 + a);
     let alpha_j = over(
-        exp(0.2444 * v).mul_add(-25_428.0, -6.948e-6 * exp(-0.04391 * v)) * (v + 37.78),
-        1.0 + exp(0.311 * (v + 79.23)),
+        exp_bounded(0.2444 * v).mul_add(-25_428.0, -6.948e-6 * exp_bounded(-0.04391 * v))
+            * (v + 37.78),
+        1.0 + exp_bounded(0.311 * (v + 79.23)),
     );
-    let beta_j = over(0.02424 * exp(-0.01052 * v), 1.0 + exp(-0.1378 * (v + 40.14)));
+    let beta_j =
+        over(0.02424 * exp_bounded(-0.01052 * v), 1.0 + exp_bounded(-0.1378 * (v + 40.14)));
     let (j_below, j_above) = (alpha_j + beta_j, over(0.6 * b, 1.0 + c));
 
     let root = Exponential::new(v, 7.43).falling(-71.55);

@@ -2,7 +2,7 @@
 //!
 //! Units are ms, mV, mM and A/F. The formulas are the paper's, rearranged in two ways that change
 //! nothing but rounding: exponentials of the voltage are powers of one another where they can be,
-//! and fractions are put over a common denominator before anything is divided.
+//! and fractions are put over a common denominator, so that several share one division.
 
 mod algebra;
 mod cable;

@@ -1,0 +1,106 @@
+//! Two changes to rustc's PTX that Rust has no way to ask for. Neither changes a result.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+/// Starts a comment in a kernel's body, whose text belongs between its parameters and its body.
+const DIRECTIVES: &str = "// directives: ";
+const POOL: &str = "perennial_constants";
+/// Half of constant memory. Further constants stay where they are.
+const POOL_LEN: usize = 4096;
+
+pub fn rewrite(ptx: &str) -> String {
+    pool_constants(&hoist_directives(ptx))
+}
+
+/// Told the size of a block, the assembler spends spare registers on overlapping formulas.
+fn hoist_directives(ptx: &str) -> String {
+    let (mut output, mut body_start) = (String::new(), 0);
+    for line in ptx.lines() {
+        if let Some(directives) = line.trim_start().strip_prefix(DIRECTIVES) {
+            output.insert_str(body_start, &format!("{directives}\n"));
+            continue;
+        } else if line == "{" {
+            body_start = output.len();
+        }
+        output.extend([line, "\n"]);
+    }
+    output
+}
+
+/// The bits of a literal such as `0d3FF8000000000001`, if an instruction has no room for them.
+fn wide_constant(operand: &str) -> Option<u64> {
+    let digits = operand.strip_prefix("0d").filter(|digits| digits.len() == 16)?;
+    u64::from_str_radix(digits, 16).ok().filter(|&bits| bits as u32 != 0)
+}
+
+/// Moves `f64` literals to constant memory. The assembler builds a literal with two instructions
+/// at each use, but loads a constant with one, or once before the loop. That is a tenth of a heavy
+/// step, and can decide whether it fits the instruction cache.
+fn pool_constants(ptx: &str) -> String {
+    let (mut output, mut pool, mut places) = (String::new(), Vec::new(), HashMap::new());
+    for line in ptx.lines() {
+        let (mut instruction, mut loads) = (line.to_owned(), String::new());
+        // A division by a literal is one that the assembler can prepare.
+        if line.starts_with('\t') && !line.starts_with("\t.") && !line.starts_with("\tdiv.") {
+            for (index, operand) in line.split([' ', '\t', ',', ';']).enumerate() {
+                let Some(bits) = wide_constant(operand).filter(|_| pool.len() < POOL_LEN) else {
+                    continue;
+                };
+                let offset = *places.entry(bits).or_insert_with(|| {
+                    pool.push(format!("{bits:#x}"));
+                    8 * (pool.len() - 1)
+                });
+                let register = format!("%pooled{index}");
+                let _ = write!(
+                    loads,
+                    "\t.reg .b64 {register};\n\tld.const.b64 {register}, [{POOL}+{offset}];\n"
+                );
+                instruction = instruction.replacen(operand, &register, 1);
+            }
+        }
+        if loads.is_empty() {
+            output.extend([line, "\n"]);
+        } else {
+            output.extend(["\t{\n", &loads, &instruction, "\n\t}\n"]);
+        }
+    }
+    if pool.is_empty() {
+        return output;
+    }
+    let header = ".address_size 64\n";
+    let items = pool.join(", ");
+    output.replacen(header, &format!("{header}.const .align 16 .b64 {POOL}[] = {{{items}}};\n"), 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn directives_move_in_front_of_their_own_body() {
+        let ptx =
+            ".entry a(\n)\n{\n}\n.entry b(\n)\n{\n\t{\n\t}\n\t// directives: .maxntid 64\n}\n";
+        assert_eq!(rewrite(ptx), ".entry a(\n)\n{\n}\n.entry b(\n)\n.maxntid 64\n{\n\t{\n\t}\n}\n");
+    }
+
+    #[test]
+    fn wide_literals_are_pooled_once_and_narrow_ones_stay() {
+        let ptx = rewrite(
+            ".address_size 64\n.global .f64 x = 0d3FF0000000000003;\n\
+             \tfma.rn.f64 \t%a, 0d3FF0000000000001, 0d4000000000000000, 0d3FF0000000000002;\n\
+             \tadd.rn.f64 \t%b, %a, 0d3FF0000000000002;\n",
+        );
+        assert!(ptx.contains("[] = {0x3ff0000000000001, 0x3ff0000000000002};"), "{ptx}");
+        assert!(ptx.contains("%a, %pooled5, 0d4000000000000000, %pooled9;"), "{ptx}");
+        assert_eq!(ptx.matches(&format!("[{POOL}+8]")).count(), 2, "{ptx}");
+        assert!(ptx.contains("x = 0d3FF0000000000003;"), "{ptx}");
+    }
+
+    #[test]
+    fn literals_beyond_a_full_pool_stay() {
+        let line = |n| format!("\tmov.b64 \t%a, 0d3FF00000{n:08X};\n");
+        let ptx = rewrite(&(1..=POOL_LEN + 2).map(line).collect::<String>());
+        assert_eq!(ptx.matches("0d3FF").count(), 2);
+    }
+}
