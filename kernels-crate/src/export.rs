@@ -1,6 +1,6 @@
 //! What ties a model to its GPU code.
 //!
-//! A crate of models is compiled twice. For the GPU, [`export_stencil!`] writes the entry points.
+//! A crate of models is compiled twice. For the GPU, `export_stencil!` writes the entry points.
 //! For the host it names them, and embeds the PTX that the crate's build script got from the first.
 
 use crate::Stencil;
@@ -14,7 +14,7 @@ pub struct Ptx {
     pub text: &'static str,
 }
 
-/// A model that [`export_stencil!`] has named.
+/// A model that `export_stencil!` has named.
 ///
 /// # Safety
 /// `PTX` holds the entry points that the macro wrote for this model under `NAME`.

@@ -104,13 +104,20 @@ macro_rules! suite {
             }
 
             #[test]
-            fn exp_bounded_is_exp_within_its_bounds() {
-                let (mut random, bound) =
+            fn exp_product_keeps_to_its_bound() {
+                let (mut random, limit) =
                     (fastrand::Rng::with_seed(5), $float::MIN_POSITIVE.ln().ceil());
-                let spread = (0..1_000_000).map(|_| bound * (2.0 * random.$float() - 1.0));
-                for x in spread.chain([bound, -bound, 0.0, LEAST, $float::NAN]) {
-                    assert_same(math::exp_bounded(x), math::exp(x), x);
+                for round in 0..6_000 {
+                    let product = [limit, 3.0, 0.01][round % 3] * (2.0 * random.$float() - 1.0);
+                    let factor = 0.01 + 5.0 * random.$float();
+                    let x = product / factor;
+                    let reference = (exact(x) * exact(factor)).exp();
+                    let error = (exact(math::exp_product(x, factor)) / reference - exact(1)).abs();
+                    let bound = (1.0 + product.abs()) * $float::EPSILON;
+                    assert!(error.to_f64().value() <= f64::from(bound), "{x:e} * {factor:e}");
                 }
+                assert_eq!(math::exp_product(0.0 as $float, 7.0), 1.0);
+                assert!(math::exp_product($float::NAN, 7.0).is_nan());
             }
 
             #[test]

@@ -145,7 +145,7 @@ fn recorder(frames: &Frames, chunk: u64, slice: &Slice, steps_before: Option<u32
         cell_stride: series.cell_stride as u64,
         cell_count: series.cell_count as u64,
         due: saturated(next.saturating_mul(series.every) - slice.start),
-        every: saturated(series.every),
+        every: series.every.min(1 << 31) as u32,
         part_offset: series.part.start as u32,
         part_bytes: series.part.len() as u32,
     }

@@ -121,9 +121,10 @@ mod tests {
 
     #[test]
     fn a_panic_is_recorded_and_frees_those_who_wait() {
+        let line = u64::from(line!() + 2);
         // SAFETY: the kernel began with `Watch::start`.
         let panic = || unsafe { status::panicked(Some(core::panic::Location::caller())) };
-        let expected = Failure::Panicked { file: file!().as_bytes(), line: u64::from(line!() - 3) };
+        let expected = Failure::Panicked { file: file!().as_bytes(), line };
         assert_eq!(correspond(1, 5, panic).failure(), Some(expected));
     }
 }

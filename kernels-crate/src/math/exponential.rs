@@ -1,10 +1,17 @@
 //! `exp`, `exp_m1`, `tanh` and `ln`.
 
-use core::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
+use core::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use super::divide::recip_of_normal;
 use super::float::{Float, SIGN, select};
+use super::powi;
 use crate::platform::float;
+
+/// Adding this rounds a number, and leaves it in the low bits with the bias of an exponent.
+#[inline(always)]
+fn shift<T: Float>() -> T {
+    T::of(1.5) * T::power_of_two(T::FRACTION_BITS) + T::of_integer(T::BIAS)
+}
 
 /// x = k ln 2 + r.
 struct Reduced<T> {
@@ -20,9 +27,8 @@ struct Reduced<T> {
 impl<T: Float> Reduced<T> {
     #[inline(always)]
     fn new(x: T) -> Self {
-        let shift = T::of(1.5) * T::power_of_two(T::FRACTION_BITS) + T::of_integer(T::BIAS);
-        let shifted = x.mul_add(T::of(LOG2_E), shift);
-        let k_float = shifted - shift;
+        let shifted = x.mul_add(T::of(LOG2_E), shift());
+        let k_float = shifted - shift();
         let r_head = k_float.mul_add(T::of(-T::LN_2[0]), x);
         let r = k_float.mul_add(T::of(-T::LN_2[1]), r_head);
         Self { exponent: shifted.shifted_integer() as u32, k_float, r_head, r }
@@ -42,10 +48,21 @@ fn clamp<T: Float>(x: T) -> (T, u32) {
     (x.with_high(select(x.abs() > T::of(T::EXP_LIMIT), limit, x.high())), limit)
 }
 
+/// In base 2 one exact subtraction reduces the argument, and the product fuses into it.
 #[inline(always)]
-pub fn exp_bounded<T: Float>(x: T) -> T {
-    let reduced = Reduced::new(x);
-    reduced.exp_r() * reduced.k_float.with_high(reduced.exponent << T::HIGH_FRACTION_BITS)
+pub fn exp_product<T: Float>(x: T, factor: T) -> T {
+    let factor = factor * T::of(LOG2_E);
+    let shifted = x.mul_add(factor, shift());
+    let k_float = shifted - shift();
+    let r = x.mul_add(factor, -k_float);
+    // The series of `exp`, in r ln 2.
+    let coefficient = |index: usize| T::of(T::EXP[index] * powi(LN_2, index as u32 + 2));
+    let mut sum = coefficient(T::EXP.len() - 1);
+    for index in (0..T::EXP.len() - 1).rev() {
+        sum = sum.mul_add(r, coefficient(index));
+    }
+    let power = k_float.with_high((shifted.shifted_integer() as u32) << T::HIGH_FRACTION_BITS);
+    sum.mul_add(r, T::of(LN_2)).mul_add(r, T::of(1.0)) * power
 }
 
 #[inline(always)]
@@ -84,7 +101,7 @@ pub fn tanh<T: Float>(x: T) -> T {
     let small = (square * square.polynomial(T::TANH)).mul_add(size, size);
     // tanh rounds to 1 well before 20, and up to there the divisor is a normal number.
     let bounded = select(size > T::of(20.0), T::of(20.0), size);
-    let divisor = exp_bounded(bounded + bounded) + T::of(1.0);
+    let divisor = exp(bounded + bounded) + T::of(1.0);
     let large = recip_of_normal(divisor).mul_add(T::of(-2.0), T::of(1.0));
     select(size < T::of(0.625), small, large).with_sign_of(x)
 }

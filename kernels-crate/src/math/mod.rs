@@ -30,13 +30,15 @@ pub fn exp<R: Real>(x: R) -> R {
     R::wrap(exponential::exp(x.unwrap()))
 }
 
-/// [`exp`] at three quarters of the cost, for |x| ≤ 708 (`f32`: 87) and for NaN.
+/// e^(x `factor`), at two thirds of the cost of [`exp`] if `factor` is a constant or a parameter.
 ///
-/// Beyond that the result is wrong, though the same on every machine. Have the model's
-/// [`is_valid`](crate::Stencil::is_valid) keep the argument in range.
+/// The relative error is at most (1 + |x `factor`|) ε, with ε the type's `EPSILON`: twice what
+/// rounding the product for `exp` would bring. NaN gives NaN, but **there is no other special
+/// case**: beyond |x `factor`| = 708 (`f32`: 87) the result is wrong, though the same on every
+/// machine. Have the model's [`is_valid`](crate::Stencil::is_valid) keep x in range.
 #[inline(always)]
-pub fn exp_bounded<R: Real>(x: R) -> R {
-    R::wrap(exponential::exp_bounded(x.unwrap()))
+pub fn exp_product<R: Real>(x: R, factor: impl Into<R>) -> R {
+    R::wrap(exponential::exp_product(x.unwrap(), factor.into().unwrap()))
 }
 
 /// e^x - 1, to within 2 ulp even where x is close to zero.

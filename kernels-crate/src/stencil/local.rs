@@ -7,7 +7,8 @@ use crate::platform::{SharedArray, WARP_SIZE, thread, words};
 /// `()`, or a tuple of one to four [`Pod`] parts: see [`Stencil::local`](super::Stencil::local).
 pub trait Local: Parts {}
 
-/// In shared memory each part is an array with an item for each lane, and the arrays are adjacent.
+/// In shared memory a lane's parts are adjacent, so that one address serves them all. Lanes are an
+/// odd number of 8-byte words apart.
 pub trait Parts: Copy {
     const COUNT: u32;
     const SHARED_BYTES: u32;
@@ -45,12 +46,12 @@ impl Parts for () {
     unsafe fn read_others(&mut self, _: Option<u32>, _: u32, _: u32) {}
 }
 
-/// The array at `offset`, which then moves past it.
+/// The part at `offset`, which then moves past it.
 #[inline(always)]
-fn next_array<T: Pod>(offset: &mut u32) -> SharedArray<T> {
-    let array = SharedArray::at(*offset);
-    *offset += SharedArray::<T>::bytes(WARP_SIZE);
-    array
+fn next_part<T: Pod>(offset: &mut u32) -> SharedArray<T> {
+    let part = SharedArray::at(*offset);
+    *offset += size_of::<T>().next_multiple_of(8) as u32;
+    part
 }
 
 macro_rules! tuple {
@@ -59,7 +60,7 @@ macro_rules! tuple {
 
         impl<$($Part: Pod),+> Parts for ($($Part,)+) {
             const COUNT: u32 = [$($index),+].len() as u32;
-            const SHARED_BYTES: u32 = 0 $(+ SharedArray::<$Part>::bytes(WARP_SIZE))+;
+            const SHARED_BYTES: u32 = ((0 $(+ size_of::<$Part>().div_ceil(8))+) | 1) as u32 * 8 * WARP_SIZE;
 
             #[inline(always)]
             fn zeroed() -> Self {
@@ -76,22 +77,24 @@ macro_rules! tuple {
 
             #[inline(always)]
             unsafe fn write_part(&self, part: u32, mut offset: u32, lane: u32) {
+                offset += lane * (Self::SHARED_BYTES / WARP_SIZE);
                 $(
-                    let array = next_array::<$Part>(&mut offset);
+                    let place = next_part::<$Part>(&mut offset);
                     if part == $index {
-                        // SAFETY: the array is within the bytes that the caller vouches for.
-                        unsafe { array.write(lane, &self.$index) };
+                        // SAFETY: the part is within the bytes that the caller vouches for.
+                        unsafe { place.write(0, &self.$index) };
                     }
                 )+
             }
 
             #[inline(always)]
             unsafe fn read_others(&mut self, own: Option<u32>, mut offset: u32, lane: u32) {
+                offset += lane * (Self::SHARED_BYTES / WARP_SIZE);
                 $(
-                    let array = next_array::<$Part>(&mut offset);
+                    let place = next_part::<$Part>(&mut offset);
                     if own != Some($index) {
-                        // SAFETY: the array is within the bytes that the caller vouches for.
-                        self.$index = unsafe { array.read(lane) };
+                        // SAFETY: the part is within the bytes that the caller vouches for.
+                        self.$index = unsafe { place.read(0) };
                     }
                 )+
             }

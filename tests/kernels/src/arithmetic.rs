@@ -12,7 +12,7 @@ pub fn evaluate<R: Real>([x, y, ..]: [R; 10]) -> [R; 10] {
     use math::*;
     [
         exp(x),
-        exp_bounded(x),
+        exp_product(x, y),
         exp_m1(x),
         ln(x),
         tanh(x),

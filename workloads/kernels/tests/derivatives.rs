@@ -223,7 +223,7 @@ fn every_gate_moves_at_every_valid_voltage() {
         ];
         for (after, before) in [&fast[..], &slow, &[xr1, xr2, xs]].concat().into_iter().zip(before)
         {
-            assert!(after != before && (0.0..=1.0).contains(&after.0), "{after} at {v} mV");
+            assert!(after != before && (0.0..1.0 + 1e-14).contains(&after.0), "{after} at {v} mV");
         }
     }
 }

@@ -91,7 +91,7 @@ pub struct Recorder {
     pub cell_count: u64,
     /// The steps of the slice after which the first frame is due.
     pub due: u32,
-    /// The steps between frames.
+    /// The steps between frames, or 2^31 if that is less.
     pub every: u32,
     /// Where the recorded part starts in a cell.
     pub part_offset: u32,

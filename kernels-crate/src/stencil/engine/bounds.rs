@@ -19,7 +19,7 @@ impl Bounds {
         Self { threads: WARP_SIZE, blocks: 1 }
     }
 
-    /// Those of [`team`](super::team). Three teams on an SM still beat lone warps, and making room
+    /// Those of [`team`](super::team()). Three teams on an SM still beat lone warps, and making room
     /// for a fourth slows a single one by a fifth (cable, H100).
     pub const fn team<M: Stencil<1>>() -> Self {
         Self { threads: (1 + M::Local::COUNT) * WARP_SIZE, blocks: 3 }

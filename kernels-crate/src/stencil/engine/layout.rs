@@ -45,7 +45,7 @@ impl Layout {
         Self::new::<M>(WARP_SIZE, WARP_SIZE + 2 * M::RADIUS as u32, 0)
     }
 
-    /// The layout of [`team`](super::team).
+    /// The layout of [`team`](super::team()).
     #[inline(always)]
     pub fn team<M: Stencil<1>>() -> Self {
         Self::new::<M>(WARP_SIZE, WARP_SIZE + 2 * M::RADIUS as u32, M::Local::SHARED_BYTES)

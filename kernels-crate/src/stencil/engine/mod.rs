@@ -10,10 +10,14 @@ mod mover;
 mod record;
 mod resident;
 mod stream;
+mod team;
+mod tile;
 
 pub use super::colour::Colours;
 pub use arguments::{Arguments, EdgeKind, MAX_RECORDERS, Pass, Recorder, fingerprint};
 pub use bounds::Bounds;
 pub use layout::Layout;
-pub use resident::{mailbox_bytes, resident, team};
+pub use resident::resident;
 pub use stream::stream;
+pub use team::team;
+pub use tile::mailbox_bytes;

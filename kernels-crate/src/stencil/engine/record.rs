@@ -103,7 +103,7 @@ impl Recording {
                         copy(cursor.target, part, cursor.part_bytes, width);
                     }
                     cursor.target += cursor.frame_bytes;
-                    cursor.due = cursor.due.saturating_add(cursor.every);
+                    cursor.due = steps + cursor.every;
                     cursors.write(own, &cursor);
                 }
                 self.due = self.due.min(cursor.due);

@@ -3,7 +3,7 @@
 use core::array;
 use core::ops::{Add, Mul};
 
-use perennial_kernels::math::{F64, exp, exp_bounded, powi, recip};
+use perennial_kernels::math::{F64, exp, exp_product, powi, recip};
 
 /// A quotient that has not been divided yet.
 #[derive(Clone, Copy)]
@@ -100,7 +100,7 @@ pub struct Exponential {
 impl Exponential {
     #[inline(always)]
     pub fn new(v: F64, width: f64) -> Self {
-        Self { width, value: exp_bounded(v * (1.0 / width)) }
+        Self { width, value: exp_product(v, 1.0 / width) }
     }
 
     /// The exponential that is `n` times narrower.
@@ -128,8 +128,15 @@ impl Exponential {
     }
 }
 
+/// e^(-rate time), however large the rate. It levels off at 10^-304.
+#[inline(always)]
+pub fn decay(rate: F64, time: F64) -> F64 {
+    let most = 700.0 * recip(time);
+    exp_product(if rate > most { most } else { rate }, -time)
+}
+
 /// e^(-(v - centre)² / spread).
 #[inline(always)]
 pub fn bell(v: F64, centre: f64, spread: f64) -> F64 {
-    exp(powi(v - centre, 2) * (-1.0 / spread))
+    decay(powi(v - centre, 2), F64(1.0 / spread))
 }

@@ -1,6 +1,6 @@
 //! Membrane currents, and the concentrations that they move.
 
-use perennial_kernels::math::{F64, exp_bounded, exp_m1, ln, powi};
+use perennial_kernels::math::{F64, exp_m1, exp_product, ln, powi};
 
 use super::Cell;
 use super::algebra::{Exponential, Fraction, over, values};
@@ -36,7 +36,7 @@ pub fn potassium(cell: &Cell) -> F64 {
     let base = Exponential::new(k_drive, 50.0);
     let alpha = base.power(3).falling(200.0) * 0.1;
     let beta = base.power(25).rising(0.0)
-        * exp_bounded(k_drive.mul_add(0.0002, 0.02)).mul_add(3.0, base.power(5).from(10.0));
+        * exp_product(k_drive + 100.0, 0.0002).mul_add(3.0, base.power(5).from(10.0));
     let k1 = over(alpha.top * beta.bottom, (alpha + beta).top) * 5.405;
 
     let plateau = Exponential::new(cell.v, 5.98).rising(25.0) * 0.0146;
@@ -87,7 +87,7 @@ pub fn transport(cell: &Cell) -> Transport {
     let calcium_pump = over(0.1238 * ca_i, ca_i + 0.0005);
 
     // The pump and the exchanger need e^(x vF/RT) for x = 0.1, 0.35, 0.65 and 1.
-    let w = exp_bounded(v * (0.05 / THERMAL));
+    let w = exp_product(v, 0.05 / THERMAL);
     let (w13, w18, w20) = (powi(w, 13), powi(w, 18), powi(w, 20));
     let saturation = over(2.724 * K_OUTSIDE / (K_OUTSIDE + 1.0) * na_i, na_i + 40.0);
     let sodium_pump = saturation * over(w20, w18.mul_add(0.1245, w20 + 0.0353));

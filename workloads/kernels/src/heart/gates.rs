@@ -2,9 +2,9 @@
 
 use core::array;
 
-use perennial_kernels::math::{F64, exp, exp_bounded, powi, sqrt};
+use perennial_kernels::math::{F64, exp_product, powi, sqrt};
 
-use super::algebra::{Exponential, Fraction, bell, over, reciprocals};
+use super::algebra::{Exponential, Fraction, bell, decay, over, reciprocals};
 
 /// dx/dt = (steady - x) / tau.
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ fn steady_states_and_rates<const N: usize>(gates: [Gate; N]) -> [(F64, F64); N] 
 #[inline(always)]
 pub fn advance<const N: usize>(gates: [Gate; N], mut states: [F64; N], dt: F64) -> [F64; N] {
     for (x, &(steady, rate)) in states.iter_mut().zip(&steady_states_and_rates(gates)) {
-        *x = (*x - steady).mul_add(exp(-dt * rate), steady);
+        *x = (*x - steady).mul_add(decay(rate, dt), steady);
     }
     states
 }
@@ -68,20 +68,21 @@ pub fn m(v: F64) -> Gate {
 pub fn h_and_j(v: F64) -> [Gate; 2] {
     let below = v < -40.0;
     // Choosing the argument lets one exponential serve whichever formula applies.
-    let a =
-        exp_bounded(if below { (v + 80.0) * (-1.0 / 6.8) } else { (v + 10.66) * (-1.0 / 11.1) });
-    let b = exp_bounded(v * if below { 0.079 } else { 0.057 });
-    let c = exp_bounded(if below { 0.3485 * v } else { -0.1 * (v + 32.0) });
+    let a = exp_product(
+        if below { (v + 80.0) * (1.0 / 6.8) } else { (v + 10.66) * (1.0 / 11.1) },
+        -1.0,
+    );
+    let b = exp_product(v * if below { 0.079 } else { 0.057 }, 1.0);
+    let c = exp_product(if below { 0.3485 * v } else { -0.1 * (v + 32.0) }, 1.0);
 
     let h_below = over(a.mul_add(0.057, b.mul_add(2.7, 310_000.0 * c)), 1.0);
     let h_above = over(0.77 / 0.13, 1.0 + a);
     let alpha_j = over(
-        exp_bounded(0.2444 * v).mul_add(-25_428.0, -6.948e-6 * exp_bounded(-0.04391 * v))
+        exp_product(v, 0.2444).mul_add(-25_428.0, -6.948e-6 * exp_product(v, -0.04391))
             * (v + 37.78),
-        1.0 + exp_bounded(0.311 * (v + 79.23)),
+        1.0 + exp_product(v + 79.23, 0.311),
     );
-    let beta_j =
-        over(0.02424 * exp_bounded(-0.01052 * v), 1.0 + exp_bounded(-0.1378 * (v + 40.14)));
+    let beta_j = over(0.02424 * exp_product(v, -0.01052), 1.0 + exp_product(v + 40.14, -0.1378));
     let (j_below, j_above) = (alpha_j + beta_j, over(0.6 * b, 1.0 + c));
 
     let root = Exponential::new(v, 7.43).falling(-71.55);
