@@ -30,16 +30,19 @@ impl Module {
 
     /// The PTX without other models' entry points, which the driver would spend seconds compiling.
     pub(crate) fn ptx_of(&self, model: &str) -> String {
-        // LLVM ends each function with this comment. Braces would not do: assembly may hold any.
-        const END: &str = "// -- End function";
-        let (mut skipping, mut ending) = (false, false);
+        let (mut skipping, mut in_assembly) = (false, false);
         let keep = |line: &&str| {
             if line.starts_with(ENTRY) {
                 skipping = model_of(line) != Some(model);
             }
             let kept = !skipping;
-            skipping &= !ending;
-            ending = line.trim() == END;
+            // Only a function's last brace is not indented, but a model's assembly may hold any.
+            match line.trim_end() {
+                "\t// begin inline asm" => in_assembly = true,
+                "\t// end inline asm" => in_assembly = false,
+                "}" if !in_assembly => skipping = false,
+                _ => {}
+            }
             kept
         };
         self.ptx.split_inclusive('\n').filter(keep).collect()
@@ -53,7 +56,9 @@ mod tests {
     #[test]
     fn a_model_keeps_its_own_entry_points_and_all_that_is_shared() {
         let entry = |name: &str| {
-            format!("{ENTRY}{name}(\n)\n{{\n{{\n}}\n\tret;\n  // -- End function\n}}\n")
+            format!(
+                "{ENTRY}{name}(\n)\n{{\n\t// begin inline asm\n}}\n\t// end inline asm\n\tret;\n}}\n"
+            )
         };
         let (first, second) = (entry("heat__team"), entry("heat__2d__team"));
         let module = Module {

@@ -71,18 +71,19 @@ fn the_first_invalid_cell_is_named(device: &Device) {
 }
 
 fn a_late_neighbour_is_a_time_out_only_beyond_the_limit(device: &Device) {
+    // Nobody waits after the last step of a slice, so the delay comes when slices have grown long.
     for strategy in [Strategy::Team, Strategy::Resident] {
         let run = |timeout| {
             let stepper =
-                device.stencil(&Faulty { fault: Faulty::DAWDLE, step: 20, cell: 40 }).unwrap();
+                device.stencil(&Faulty { fault: Faulty::DAWDLE, step: 50_000, cell: 40 }).unwrap();
             stepper
                 .strategy(strategy)
                 .timeout(timeout)
-                .run(&mut device.field(&[0.0; 150]).unwrap(), 1_000)
+                .run(&mut device.field(&[0.0; 150]).unwrap(), 60_000)
         };
         let error = run(Duration::from_millis(20)).unwrap_err();
         assert!(matches!(error, Error::TimedOut { .. }), "{error}");
-        assert_eq!(run(Duration::from_secs(10)).unwrap().steps, 1_000);
+        assert_eq!(run(Duration::from_secs(10)).unwrap().steps, 60_000);
     }
     assert_usable(device);
 }

@@ -4,7 +4,7 @@
 pub fn entry<'a>(ptx: &'a str, name: &str) -> &'a str {
     let start =
         ptx.find(&format!(".entry {name}(")).unwrap_or_else(|| panic!("there is no kernel {name}"));
-    ptx[start..].split("// -- End function").next().unwrap()
+    ptx[start..].split("\n}\n").next().unwrap()
 }
 
 fn opcodes(kernel: &str) -> impl Iterator<Item = &str> {
@@ -41,7 +41,12 @@ fn check_accesses(kernel: &str) {
 /// A stencil kernel keeps its cell in registers, and has no fence, trap, call or slow maths.
 pub fn check_engine(kernel: &str) {
     check_accesses(kernel);
-    assert_none(kernel, &["call", "trap", "fence", "membar", "div.rn", "rcp.rn", "sqrt", ".local"]);
+    // LLVM follows a call that never returns with a trap, which no thread reaches.
+    let opcodes: Vec<&str> = opcodes(kernel).filter(|opcode| !opcode.starts_with("//")).collect();
+    assert!(
+        opcodes.array_windows().all(|&[before, opcode]| opcode != "trap;" || before == "exit;")
+    );
+    assert_none(kernel, &["call", "fence", "membar", "div.rn", "rcp.rn", "sqrt", ".local"]);
 }
 
 /// Checks the kernels of `tests/kernels/src/probes.rs`.
