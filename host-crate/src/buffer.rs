@@ -4,10 +4,10 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
+use perennial_kernels::{Table, Tables};
 
-use crate::error::require;
 use crate::memory::{ALIGNMENT, Allocation, HostMemory, Space};
-use crate::{Device, DeviceKind, Error, Result};
+use crate::{Device, Error, Result};
 
 /// How much of a generated buffer the host holds at a time.
 const BATCH_BYTES: usize = 4 << 20;
@@ -15,7 +15,7 @@ const BATCH_BYTES: usize = 4 << 20;
 /// An array of `T` on a device.
 pub struct Buffer<T> {
     pub(crate) allocation: Allocation,
-    device: Device,
+    pub(crate) device: Device,
     len: usize,
     item: PhantomData<T>,
 }
@@ -77,19 +77,20 @@ impl<T: Pod> Buffer<T> {
     pub fn to_vec(&self) -> Result<Vec<T>> {
         HostMemory::check((self.len * size_of::<T>()) as u128)?;
         let mut items = vec![T::zeroed(); self.len];
-        self.allocation.download(bytemuck::cast_slice_mut(&mut items))?;
+        self.allocation.download(0, bytemuck::cast_slice_mut(&mut items))?;
         Ok(items)
     }
 
-    /// Refuses a buffer that `device` cannot reach. All handles to the GPU share one context.
-    pub(crate) fn require_on(&self, device: &Device, role: &str) -> Result<()> {
-        let on_gpu = |device: &Device| device.kind() == DeviceKind::Gpu;
-        require(on_gpu(&self.device) == on_gpu(device), || {
-            format!(
-                "the {role} is on \"{}\" and the model on \"{device}\"; make both from one device",
-                self.device
-            )
-        })
+    /// `tables` with this buffer behind `table`, for a model on `device`.
+    pub(crate) fn bind_table<'a>(
+        &'a self,
+        device: &Device,
+        tables: Tables<'a>,
+        table: Table<T>,
+    ) -> Result<Tables<'a>> {
+        device.require_reach(&self.device, "table")?;
+        // SAFETY: the buffer is borrowed for `'a`, and is where the model runs.
+        Ok(unsafe { tables.with_address(table, self.allocation.address() as usize, self.len) })
     }
 }
 

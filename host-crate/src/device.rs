@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::Result;
+use crate::error::require;
 use crate::machine::{self, Machine};
 use crate::memory::{HostMemory, Memory};
 
@@ -63,6 +64,15 @@ impl Device {
     /// The memory that can still be allocated.
     pub fn free_bytes(&self) -> Result<u64> {
         self.memory.free_bytes()
+    }
+
+    /// Refuses data that this device cannot reach. All handles to the GPU share one context.
+    pub(crate) fn require_reach(&self, home: &Self, role: &str) -> Result<()> {
+        require((self.kind == DeviceKind::Gpu) == (home.kind == DeviceKind::Gpu), || {
+            format!(
+                "the {role} is on \"{home}\" and the model on \"{self}\"; make both from one device"
+            )
+        })
     }
 }
 

@@ -54,10 +54,19 @@ pub enum Error {
     #[non_exhaustive]
     InvalidCell { model: &'static str, step: u64, cell: usize },
 
-    /// A block waited too long for its neighbours.
+    /// A scratch's own rollback left it changed. `second` is `None` if that was after `first`.
     #[error(
-        "block {block} of `{model}` waited more than {timeout:?} for its neighbours; \
-         if one step can take that long, raise `timeout`"
+        "the rollback of `{model}` did not restore its scratch after item {first}{}; \
+         make it undo every change since the mark",
+        second.map_or(String::new(), |second| format!(" was paired with {second}"))
+    )]
+    #[non_exhaustive]
+    Rollback { model: &'static str, first: u32, second: Option<u32> },
+
+    /// A block waited too long for its neighbours, or for a slot.
+    #[error(
+        "block {block} of `{model}` waited more than {timeout:?} for other threads; \
+         if their work can take that long, raise `timeout`"
     )]
     #[non_exhaustive]
     TimedOut { model: &'static str, block: u64, timeout: Duration },
@@ -71,8 +80,8 @@ pub enum Error {
     #[error("a sink of snapshots failed")]
     Sink(#[source] SinkError),
 
-    /// A run failed part-way through this field, whose cells are now at different steps.
-    #[error("this field was left unfinished by a run that failed; make a new one")]
+    /// A run failed part-way through this field or pool, which is now in no defined state.
+    #[error("this field or pool was left unfinished by a run that failed; make a new one")]
     Spoiled,
 }
 

@@ -1,6 +1,7 @@
 //! Untyped memory, on the host or on a GPU.
 
 use std::alloc::{self, Layout};
+use std::ops::Range;
 use std::sync::Arc;
 use std::{ptr, slice};
 
@@ -41,6 +42,10 @@ pub trait Memory: Send + Sync {
     /// # Safety
     /// The source is device memory, in bounds, and not being written.
     unsafe fn download(&self, target: &mut [u8], source: u64) -> Result<()>;
+
+    /// # Safety
+    /// Both are device memory, in bounds, apart, and not otherwise in use.
+    unsafe fn copy(&self, target: u64, source: u64, bytes: usize) -> Result<()>;
 }
 
 /// Owned memory. On the host it starts as zeros, or in pinned memory as any fixed bytes.
@@ -87,10 +92,22 @@ impl Allocation {
         unsafe { self.memory.upload(self.address + offset as u64, source) }
     }
 
-    pub fn download(&self, target: &mut [u8]) -> Result<()> {
-        assert!(target.len() <= self.bytes);
+    /// Repeats the first `filled` bytes of `range` to its end, doubling them on the device.
+    pub fn repeat(&mut self, range: Range<usize>, mut filled: usize) -> Result<()> {
+        assert!(range.end <= self.bytes);
+        let start = self.address + range.start as u64;
+        while let bytes @ 1.. = filled.min(range.len().saturating_sub(filled)) {
+            // SAFETY: both lie in the range, the target after the source. The borrow is exclusive.
+            unsafe { self.memory.copy(start + filled as u64, start, bytes)? };
+            filled += bytes;
+        }
+        Ok(())
+    }
+
+    pub fn download(&self, offset: usize, target: &mut [u8]) -> Result<()> {
+        assert!(offset + target.len() <= self.bytes);
         // SAFETY: the bounds were just checked, and whoever writes holds an exclusive borrow.
-        unsafe { self.memory.download(target, self.address) }
+        unsafe { self.memory.download(target, self.address + offset as u64) }
     }
 
     /// # Safety
@@ -170,6 +187,12 @@ impl Memory for HostMemory {
     unsafe fn download(&self, target: &mut [u8], source: u64) -> Result<()> {
         // SAFETY: the caller vouches for the source.
         unsafe { ptr::copy(source as *const u8, target.as_mut_ptr(), target.len()) };
+        Ok(())
+    }
+
+    unsafe fn copy(&self, target: u64, source: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller vouches for both.
+        unsafe { ptr::copy(source as *const u8, target as *mut u8, bytes) };
         Ok(())
     }
 }

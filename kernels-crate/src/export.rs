@@ -1,9 +1,9 @@
 //! What ties a model to its GPU code.
 //!
-//! A crate of models is compiled twice. For the GPU, `export_stencil!` writes the entry points.
+//! A crate of models is compiled twice. For the GPU, an export macro writes the entry points.
 //! For the host it names them, and embeds the PTX that the crate's build script got from the first.
 
-use crate::Stencil;
+use crate::{Kernel, PairSearch, Stencil};
 
 /// A model's PTX for one architecture.
 #[derive(Clone, Copy, Debug)]
@@ -14,19 +14,49 @@ pub struct Ptx {
     pub text: &'static str,
 }
 
-/// A model that `export_stencil!` has named.
-///
-/// # Safety
-/// `PTX` holds the entry points that the macro wrote for this model under `NAME`.
-#[diagnostic::on_unimplemented(
-    message = "the model `{Self}` has not been exported",
-    note = "add `export_stencil!(some_name: {Self});` beside it"
-)]
-pub unsafe trait ExportedStencil<const D: usize>: Stencil<D> {
-    /// The name it was given.
-    const NAME: &'static str;
-    /// Its GPU code, which is empty if none was built.
-    const PTX: &'static [Ptx];
+/// A kernel's launch bounds, which set the registers that a thread may take.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    /// The most threads of a block.
+    pub threads: u32,
+    /// The blocks that must fit on an SM.
+    pub blocks: u32,
+}
+
+macro_rules! exported {
+    ($note:literal, $($header:tt)+) => {
+        /// A model that an export macro has named.
+        ///
+        /// # Safety
+        /// `PTX` holds the entry points that the macro wrote for this model under `NAME`.
+        #[diagnostic::on_unimplemented(message = "`{Self}` has not been exported", note = $note)]
+        pub unsafe trait $($header)+ {
+            /// The name it was given.
+            const NAME: &'static str;
+            /// Its GPU code, which is empty if none was built.
+            const PTX: &'static [Ptx];
+        }
+    };
+}
+
+exported!("add `export_stencil!(some_name: {Self});` beside it", ExportedStencil<const D: usize>: Stencil<D>);
+exported!("add `export_search!(some_name: {Self});` beside it", ExportedSearch: PairSearch);
+exported!("add `export_kernel!(some_name: {Self});` beside it", ExportedKernel: Kernel);
+
+/// Makes a fingerprint of what the host and a model's kernels must agree on: FNV-1a, by words.
+pub(crate) const fn hash(facts: &[usize]) -> u64 {
+    let (mut hash, mut index) = (0xcbf2_9ce4_8422_2325_u64, 0);
+    while index < facts.len() {
+        hash = (hash ^ facts[index] as u64).wrapping_mul(0x0100_0000_01b3);
+        index += 1;
+    }
+    hash
+}
+
+/// The size of a model, which travels as a kernel's argument and is refused if it is too large.
+pub(crate) const fn model_bytes<M>() -> usize {
+    assert!(size_of::<M>() <= 2048, "a model must be at most 2,048 bytes; put arrays in buffers");
+    size_of::<M>()
 }
 
 /// Picks one model's modules at compile time, so that each is embedded once, and only if used.
@@ -70,13 +100,40 @@ pub const fn find(models: &[(&str, &'static [Ptx])], name: &str) -> &'static [Pt
 ///
 /// export_stencil!(wide: Wide);
 /// ```
-#[cfg(not(target_arch = "nvptx64"))]
 #[macro_export]
 macro_rules! export_stencil {
     ($name:ident: $model:ty) => {
+        $crate::export_model!($name, $model, ExportedStencil<1>, stencil: resident team stream);
+    };
+}
+
+/// Makes a [`PairSearch`] runnable: `export_search!(seeds: Seeds);`. All else is as for
+/// [`export_stencil!`](crate::export_stencil).
+#[macro_export]
+macro_rules! export_search {
+    ($name:ident: $model:ty) => {
+        $crate::export_model!($name, $model, ExportedSearch, search: pairs);
+    };
+}
+
+/// Makes a [`Kernel`] runnable: `export_kernel!(count: Count);`. All else is as for
+/// [`export_stencil!`](crate::export_stencil).
+#[macro_export]
+macro_rules! export_kernel {
+    ($name:ident: $model:ty) => {
+        $crate::export_model!($name, $model, ExportedKernel, kernel: threads);
+    };
+}
+
+/// Names a model, and finds its PTX.
+#[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_model {
+    ($name:ident, $model:ty, $exported:path, $module:ident: $($kernel:ident)+) => {
         #[allow(unexpected_cfgs)]
         const _: () = {
-            use $crate::export::Ptx;
+            use $crate::export::{ExportedKernel, ExportedSearch, ExportedStencil, Ptx};
 
             #[cfg(perennial_ptx)]
             const MODELS: &[(&str, &[Ptx])] =
@@ -85,41 +142,39 @@ macro_rules! export_stencil {
             const MODELS: &[(&str, &[Ptx])] = &[];
 
             // SAFETY: the build script compiled this same invocation for the GPU.
-            unsafe impl $crate::export::ExportedStencil<1> for $model {
+            unsafe impl $exported for $model {
                 const NAME: &'static str = stringify!($name);
                 const PTX: &'static [Ptx] = $crate::export::find(MODELS, stringify!($name));
             }
 
-            $crate::stencil::engine::fingerprint::<$model>();
+            $crate::$module::engine::fingerprint::<$model>();
         };
     };
 }
 
 /// Writes a model's entry points. Their names are `NAME__KERNEL`, which the builder relies on.
 #[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
 #[macro_export]
 #[allow_internal_unstable(abi_ptx)]
-macro_rules! export_stencil {
-    ($name:ident: $model:ty) => {
+macro_rules! export_model {
+    ($name:ident, $model:ty, $exported:path, $module:ident: $($kernel:ident)+) => {
         const _: () = {
             #[unsafe(export_name = concat!(stringify!($name), "__fingerprint"))]
-            static FINGERPRINT: u64 = $crate::stencil::engine::fingerprint::<$model>();
+            static FINGERPRINT: u64 = $crate::$module::engine::fingerprint::<$model>();
 
-    $crate::export_stencil!(@entry $name, $model, resident);
-    $crate::export_stencil!(@entry $name, $model, team);
-    $crate::export_stencil!(@entry $name, $model, stream);
+            $(
+                #[unsafe(export_name = concat!(stringify!($name), "__", stringify!($kernel)))]
+                unsafe extern "ptx-kernel" fn $kernel(
+                    arguments: $crate::$module::engine::Arguments<'_, $model>,
+                ) {
+                    const BOUNDS: $crate::export::Bounds =
+                        $crate::$module::engine::bounds::$kernel::<$model>();
+                    $crate::platform::thread::launch_bounds::<{ BOUNDS.threads }, { BOUNDS.blocks }>();
+                    // SAFETY: only the host crate launches this, as the kernel's documentation asks.
+                    unsafe { $crate::$module::engine::$kernel(&arguments) }
+                }
+            )+
         };
-    };
-    (@entry $name:ident, $model:ty, $kernel:ident) => {
-        #[unsafe(export_name = concat!(stringify!($name), "__", stringify!($kernel)))]
-        unsafe extern "ptx-kernel" fn $kernel(
-            arguments: $crate::stencil::engine::Arguments<'_, $model>,
-        ) {
-            use $crate::stencil::engine::Bounds;
-            const BOUNDS: Bounds = Bounds::$kernel::<$model>();
-            $crate::platform::thread::launch_bounds::<{ BOUNDS.threads }, { BOUNDS.blocks }>();
-            // SAFETY: only the host crate launches this, as the kernel's documentation asks.
-            unsafe { $crate::stencil::engine::$kernel(&arguments) }
-        }
     };
 }

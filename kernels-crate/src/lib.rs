@@ -1,8 +1,9 @@
 //! The device side of Perennial: what a model is written against.
 //!
-//! A crate of models depends on this one, implements [`Stencil`] in safe Rust and names each model
-//! in [`export_stencil!`]. The `perennial` crate then runs it on a GPU, on the CPU or in the
-//! simulator, with the same bits coming out.
+//! A crate of models depends on this one, implements [`Stencil`] or [`PairSearch`] in safe Rust,
+//! and names each model in [`export_stencil!`] or [`export_search!`]. The `perennial` crate then
+//! runs it on a GPU, on the CPU or in the simulator, with the same bits coming out. A job of
+//! another kind is a [`Kernel`] of its own.
 
 #![cfg_attr(target_arch = "nvptx64", no_std)]
 #![cfg_attr(
@@ -21,12 +22,17 @@
 pub mod export;
 #[doc(hidden)]
 pub mod grid;
+pub mod kernel;
 pub mod math;
 #[doc(hidden)]
 pub mod platform;
+pub mod pool;
+pub mod search;
 pub mod stencil;
 mod table;
 mod warp;
 
+pub use kernel::Kernel;
+pub use search::PairSearch;
 pub use stencil::{Edge, Near, Site, Stencil, Update};
 pub use table::{Table, Tables};

@@ -1,13 +1,15 @@
 //! Read-only arrays that a model can look things up in.
 
 use core::marker::PhantomData;
-use core::{ptr, slice};
+use core::slice;
 
 use bytemuck::Pod;
 
+use crate::platform::global;
+
 const SLOTS: usize = 8;
 
-/// The name of a read-only array of `T`. The model reads it with
+/// The name of a read-only array of `T`. The model reads it with [`Tables::get`] or
 /// [`Site::table`](crate::Site::table), and the host binds a buffer to it before a run.
 ///
 /// ```
@@ -76,15 +78,15 @@ impl<'a> Tables<'a> {
         self
     }
 
+    /// The items of a table, which is empty if nothing was bound to it.
     #[inline(always)]
-    pub(crate) fn get<T: Pod>(&self, table: Table<T>) -> &'a [T] {
+    pub fn get<T: Pod>(&self, table: Table<T>) -> &'a [T] {
         let Binding { address, bytes } = self.slots[table.slot];
-        if bytes == 0 || !address.is_multiple_of(align_of::<T>()) {
-            return &[];
-        }
+        let usable = bytes > 0 && address.is_multiple_of(align_of::<T>());
+        let (address, bytes) = if usable { (address, bytes) } else { (align_of::<T>(), 0) };
         let len = bytes.checked_div(size_of::<T>()).unwrap_or(0);
         // SAFETY: the bytes are borrowed for `'a` and aligned for `T`. Even if the slot was bound
         // as another type, both are `Pod`, so every byte is initialised and makes a valid `T`.
-        unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(address), len) }
+        unsafe { slice::from_raw_parts(global::pointer(address as u64), len) }
     }
 }

@@ -1,7 +1,4 @@
-//! A record for each lane, moved to and from global memory in coalesced accesses.
-//!
-//! Lanes take consecutive words rather than their own records, and the words change hands in
-//! shared memory.
+//! What the lanes of a warp do together.
 
 use core::ops::Range;
 
@@ -9,7 +6,27 @@ use bytemuck::Pod;
 
 use crate::platform::{SharedArray, WARP_SIZE, global, shared, thread, warp, words};
 
+/// The `value` that `lane` passed.
+///
+/// # Safety
+/// The whole warp calls this.
+#[inline(always)]
+pub unsafe fn shuffle<T: Pod>(value: T, lane: u32) -> T {
+    let (mut result, source) = (value, bytemuck::bytes_of(&value));
+    for (target, chunk) in bytemuck::bytes_of_mut(&mut result).chunks_mut(4).zip(source.chunks(4)) {
+        let mut word = [0; 4];
+        word[..chunk.len()].copy_from_slice(chunk);
+        // SAFETY: the whole warp is here, with the same number of words.
+        let word = unsafe { warp::shuffle(u32::from_le_bytes(word), lane) };
+        target.copy_from_slice(&word.to_le_bytes()[..target.len()]);
+    }
+    result
+}
+
 /// Adjacent records in global memory, one for each of some lanes of this warp.
+///
+/// To move them in coalesced accesses, lanes take consecutive words rather than their own records,
+/// and the words change hands in shared memory.
 pub struct Records<T> {
     /// Where lane 0's record is, or would be.
     address: u64,

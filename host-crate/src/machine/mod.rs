@@ -6,6 +6,7 @@
 mod cuda;
 #[cfg(feature = "sim")]
 pub mod sim;
+pub mod status;
 
 use std::time::Duration;
 
@@ -37,6 +38,24 @@ pub struct Program {
     pub kernels: Vec<Kernel>,
 }
 
+/// The [`Program`] of an exported model, from its engine's module and the names of its kernels.
+macro_rules! program {
+    ($model:ident, $engine:ident: $($name:ident),+) => {
+        $crate::machine::Program {
+            model: $model::NAME,
+            ptx: $model::PTX,
+            fingerprint: const { $engine::fingerprint::<$model>() },
+            kernels: vec![$($crate::machine::Kernel {
+                name: stringify!($name),
+                #[cfg(feature = "sim")]
+                // SAFETY: `Queue::launch` is given the kernel's argument, and its conditions hold.
+                simulated: |argument| unsafe { $engine::$name::<$model>(&*argument.cast()) },
+            }),+],
+        }
+    };
+}
+pub(crate) use program;
+
 /// An entry point, `MODEL__NAME` in the PTX.
 pub struct Kernel {
     pub name: &'static str,
@@ -52,6 +71,15 @@ pub struct Block {
     pub kernel: usize,
     pub threads: u32,
     pub shared_bytes: u32,
+}
+
+/// The blocks of a launch.
+#[derive(Clone, Copy)]
+pub enum Grid {
+    /// All run at once, and so may wait for each other.
+    Resident(u32),
+    /// They start as room allows.
+    Ordinary(u32),
 }
 
 /// A copy from device memory to pinned memory.
@@ -87,12 +115,12 @@ pub trait Queue: Send {
 
     fn begin(&mut self, slot: usize) -> Result<()>;
 
-    /// Adds a cooperative launch to the batch. The argument is copied before this returns.
+    /// Adds a launch to the batch. The argument is copied before this returns.
     ///
     /// # Safety
     /// `argument` points to the kernel's argument, and the kernel's own conditions hold until the
     /// batch has finished.
-    unsafe fn launch(&mut self, block: Block, blocks: u32, argument: *const ()) -> Result<()>;
+    unsafe fn launch(&mut self, block: Block, grid: Grid, argument: *const ()) -> Result<()>;
 
     /// # Safety
     /// The transfers are in bounds, and nothing else uses their memory until the batch has finished.

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use perennial_kernels::platform::sim::{Failure, Shape, Simulator};
 
-use super::{Block, Machine, Program, QUEUE_DEPTH, Queue, Timing, Transfer};
+use super::{Block, Grid, Machine, Program, QUEUE_DEPTH, Queue, Timing, Transfer};
 use crate::error::panic_message;
 use crate::{Error, Result};
 
@@ -62,13 +62,19 @@ impl Queue for SimulatedQueue {
         Ok(())
     }
 
-    unsafe fn launch(&mut self, block: Block, blocks: u32, argument: *const ()) -> Result<()> {
+    unsafe fn launch(&mut self, block: Block, grid: Grid, argument: *const ()) -> Result<()> {
+        let (resident_blocks, Grid::Resident(blocks) | Grid::Ordinary(blocks)) =
+            (self.resident_blocks(block)?, grid);
         assert!(
-            blocks <= self.resident_blocks(block)?,
+            blocks <= resident_blocks || matches!(grid, Grid::Ordinary(_)),
             "a GPU would refuse this cooperative launch"
         );
-        let shape =
-            Shape { blocks, block_threads: block.threads, shared_bytes: block.shared_bytes };
+        let shape = Shape {
+            blocks,
+            resident_blocks,
+            block_threads: block.threads,
+            shared_bytes: block.shared_bytes,
+        };
         let kernel = self.program.kernels[block.kernel].simulated;
         // SAFETY: the caller meets the kernel's conditions, and the launch ends before this returns.
         let outcome = self.simulator.launch(shape, move || unsafe { kernel(argument) });

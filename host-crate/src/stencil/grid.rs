@@ -13,9 +13,9 @@ use super::engine::{Engine, Job};
 use super::plan::Plan;
 use super::ring::MAX_STAGED_BYTES;
 use super::slice::{Frames, Slice};
-use crate::machine::{QUEUE_DEPTH, Queue, Timing, Transfer};
+use crate::Result;
+use crate::machine::{Grid, QUEUE_DEPTH, Queue, Timing, Transfer, status};
 use crate::memory::{Allocation, Memory, Space};
-use crate::{Error, Result};
 
 /// Tags start just short of wrapping around, so that every run shows that they may.
 const FIRST_TAG: u32 = u32::MAX - 8;
@@ -59,7 +59,7 @@ impl Route {
         };
         let (bytes, began) = (MAX_STAGED_BYTES.min(field.bytes()), Instant::now());
         // SAFETY: the chunk is pinned, idle, and larger than this.
-        field.download(unsafe { chunk.as_mut_slice(bytes) })?;
+        field.download(0, unsafe { chunk.as_mut_slice(bytes) })?;
         Ok(Self::Direct { seconds_per_byte: began.elapsed().as_secs_f64() / bytes as f64 })
     }
 }
@@ -188,7 +188,7 @@ impl<M: Stencil<1>> Engine for GridEngine<'_, M> {
                 cells: job.cells as u64,
                 mailboxes: self.mailboxes,
                 status,
-                timeout_nanoseconds: timeout.as_nanos().try_into().unwrap_or(u64::MAX),
+                timeout_nanoseconds: status::nanoseconds(*timeout),
                 slice_step: slice.start,
                 first_round,
                 rounds,
@@ -202,7 +202,11 @@ impl<M: Stencil<1>> Engine for GridEngine<'_, M> {
             // SAFETY: the plan was made for this kernel, field and number of recorders. The engine
             // borrows all the memory, the caller vouches for the chunk, and passes run in order.
             unsafe {
-                self.queue.launch(plan.block, plan.blocks, ptr::from_ref(&arguments).cast())?
+                self.queue.launch(
+                    plan.block,
+                    Grid::Resident(plan.blocks),
+                    ptr::from_ref(&arguments).cast(),
+                )?
             };
             self.next_tag = self.next_tag.wrapping_add(rounds);
             if let Some(spare) = spare {
@@ -224,23 +228,10 @@ impl<M: Stencil<1>> Engine for GridEngine<'_, M> {
         }
         // SAFETY: the slot's copy is in pinned memory, and its transfer has just finished.
         let status = unsafe { (self.host_statuses as *const Status).add(slot).read() };
-        let model = job.name;
-        match status.failure() {
-            None => Ok(timing),
-            Some(Failure::Invalid { step, cell }) => {
-                Err(job.invalid(slice.start + step, cell as usize))
-            }
-            Some(Failure::TimedOut { block }) => {
-                Err(Error::TimedOut { model, block, timeout: *timeout })
-            }
-            Some(Failure::Panicked { file, line }) => {
-                let detail = format!(
-                    "at {}:{line}; run it on the CPU to see the message",
-                    String::from_utf8_lossy(file)
-                );
-                Err(Error::Panicked { model, detail })
-            }
+        if let Some(Failure::Invalid { step, cell }) = status.failure() {
+            return Err(job.invalid(slice.start + step, cell as usize));
         }
+        status::check(&status, job.name, *timeout).map(|()| timing)
     }
 }
 

@@ -14,6 +14,6 @@ mod snapshots;
 mod stepper;
 
 pub use plan::Strategy;
-pub use report::{Bottleneck, Progress, Report};
+pub use report::{Bottleneck, Report};
 pub use snapshots::Snapshots;
 pub use stepper::Stepper;

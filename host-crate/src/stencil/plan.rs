@@ -5,9 +5,9 @@ use std::fmt;
 use perennial_kernels::Stencil;
 use perennial_kernels::export::ExportedStencil;
 use perennial_kernels::platform::WARP_SIZE;
-use perennial_kernels::stencil::engine::{self, Bounds, Layout};
+use perennial_kernels::stencil::engine::{self, Layout, bounds};
 
-use crate::machine::{Block, Kernel, Program, Queue};
+use crate::machine::{self, Block, Program, Queue};
 use crate::{Error, Result};
 
 /// A streaming tile gives up about one cell in this many at each end. From 32 to 64 the time
@@ -38,22 +38,7 @@ impl fmt::Display for Strategy {
 
 /// A model's kernels, in the order of [`Strategy`].
 pub(super) fn program<M: ExportedStencil<1>>() -> Program {
-    macro_rules! kernel {
-        ($name:ident) => {
-            Kernel {
-                name: stringify!($name),
-                #[cfg(feature = "sim")]
-                // SAFETY: `Queue::launch` is given the kernel's argument, and its conditions hold.
-                simulated: |argument| unsafe { engine::$name::<M>(&*argument.cast()) },
-            }
-        };
-    }
-    Program {
-        model: M::NAME,
-        ptx: M::PTX,
-        fingerprint: const { engine::fingerprint::<M>() },
-        kernels: vec![kernel!(team), kernel!(resident), kernel!(stream)],
-    }
+    machine::program!(M, engine: team, resident, stream)
 }
 
 /// A launch that the device can hold.
@@ -76,7 +61,7 @@ pub(super) struct Planner<'a> {
 impl Planner<'_> {
     /// The first strategy that fits, or the `forced` one.
     pub fn choose<M: ExportedStencil<1>>(&self, forced: Option<Strategy>) -> Result<Plan> {
-        let team = Bounds::team::<M>();
+        let team = bounds::team::<M>();
         let few_tiles = self.cells <= u64::from(team.blocks * self.sm_count * WARP_SIZE);
         let candidates = match forced {
             Some(strategy) => &[strategy][..],
@@ -123,7 +108,7 @@ impl Planner<'_> {
     fn streaming<M: Stencil<1>>(&self) -> Result<Option<Plan>> {
         let (strategy, radius) = (Strategy::Streaming, M::RADIUS as u32);
         let block = |threads| self.block(strategy, threads, Layout::stream::<M>(threads));
-        let sizes = [Bounds::stream::<M>().threads, 128, 64, 32];
+        let sizes = [bounds::stream::<M>().threads, 128, 64, 32];
         for most_threads in sizes.into_iter().filter(|&threads| threads > 2 * radius) {
             let resident = u64::from(self.queue.resident_blocks(block(most_threads))?);
             if resident == 0 {

@@ -5,16 +5,6 @@ use std::time::Duration;
 
 use super::Strategy;
 
-/// How far a run has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// The steps of this run that are done.
-    pub done: u64,
-    /// The steps that were asked for.
-    pub total: u64,
-}
-
 /// What a run did, and where its time went. The three stages overlap.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]

@@ -5,15 +5,15 @@ use std::ops::ControlFlow;
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::thread;
 
+use super::Report;
 use super::engine::Engine;
 use super::pacer::Pacer;
 use super::ring::{self, Emptied, Filled};
 use super::slice::{Series, Slice};
 use super::snapshots::Sink;
-use super::{Progress, Report};
 use crate::error::panic_message;
 use crate::memory::Allocation;
-use crate::{Error, Result};
+use crate::{Error, Progress, Result};
 
 /// What a stepper remembers from run to run.
 #[derive(Default)]

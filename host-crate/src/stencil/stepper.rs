@@ -15,10 +15,12 @@ use super::grid::{GridEngine, Route, Setup, Workspace};
 use super::plan::{self, Planner};
 use super::run::{Pipeline, Run};
 use super::slice::Slice;
-use super::{Progress, Report, Snapshots, Strategy, ring};
+use super::{Report, Snapshots, Strategy, ring};
 use crate::error::require;
+use crate::machine::status::DEFAULT_TIMEOUT;
 use crate::memory::{Allocation, Space};
-use crate::{Buffer, Device, Field, Result};
+use crate::progress::OnProgress;
+use crate::{Buffer, Device, Field, Progress, Result};
 
 /// The CPU's slices cost next to nothing, so its chunks need only stay in cache.
 const CPU_CHUNK_BYTES: usize = 1 << 20;
@@ -29,7 +31,7 @@ pub struct Stepper<'a, M: Stencil<D>, const D: usize> {
     model: M,
     edges: [Edge<M::Visible>; D],
     tables: Tables<'a>,
-    on_progress: Box<dyn FnMut(Progress) -> ControlFlow<()> + Send + 'a>,
+    on_progress: OnProgress<'a>,
     strategy: Option<Strategy>,
     max_slice_steps: u64,
     timeout: Duration,
@@ -55,7 +57,7 @@ impl Device {
             on_progress: Box::new(|_| ControlFlow::Continue(())),
             strategy: None,
             max_slice_steps: u64::MAX,
-            timeout: Duration::from_secs(10),
+            timeout: DEFAULT_TIMEOUT,
             workspace: queue.map(Workspace::new),
             pipeline: Pipeline::default(),
             spare: None,
@@ -74,11 +76,7 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
 
     /// Lets the model read `items` as `table`.
     pub fn table<T: Pod>(mut self, table: Table<T>, items: &'a Buffer<T>) -> Result<Self> {
-        items.require_on(&self.device, "table")?;
-        // SAFETY: the buffer is borrowed for `'a`, and is where the model runs.
-        self.tables = unsafe {
-            self.tables.with_address(table, items.allocation.address() as usize, items.len())
-        };
+        self.tables = items.bind_table(&self.device, self.tables, table)?;
         Ok(self)
     }
 
@@ -134,7 +132,7 @@ impl<M: ExportedStencil<1>> Stepper<'_, M, 1> {
     ) -> Result<Report> {
         let (began, cells, start) = (Instant::now(), field.cells.len(), field.step);
         field.require_whole()?;
-        field.cells.require_on(&self.device, "field")?;
+        self.device.require_reach(&field.cells.device, "field")?;
         require(start.saturating_add(steps) < 1 << 63, || {
             format!("cannot take {steps} more steps; a field takes under 2^63")
         })?;

@@ -88,7 +88,12 @@ mod tests {
         let mut status = Status::zeroed();
         let mut mailboxes = [0_u64; 2 * Mailbox::<Letter>::BYTES as usize / 8];
         let (status_address, array) = (&raw mut status as u64, &raw mut mailboxes as u64);
-        let shape = Shape { blocks: 2, block_threads: 32, shared_bytes: status::SHARED_BYTES };
+        let shape = Shape {
+            blocks: 2,
+            resident_blocks: 2,
+            block_threads: 32,
+            shared_bytes: status::SHARED_BYTES,
+        };
         // SAFETY: the status and both mailboxes outlive the launch.
         let kernel = move || unsafe {
             let watch = Watch::start(status_address, 5_000);

@@ -12,7 +12,7 @@ use bytemuck::{Pod, Zeroable};
 use crate::platform::{SharedArray, atomic, global, thread};
 
 /// The start of shared memory, where the panic handler finds the status.
-pub(crate) const SHARED_BYTES: u32 = SharedArray::<u64>::bytes(1);
+pub const SHARED_BYTES: u32 = SharedArray::<u64>::bytes(1);
 /// The bits of a cell's index in a report of an invalid cell. The step takes the rest.
 pub const CELL_BITS: u32 = 40;
 
@@ -79,6 +79,13 @@ impl Status {
     }
 }
 
+/// How long a thread has waited.
+#[derive(Default)]
+pub(crate) struct Patience {
+    waited: u64,
+    last_look: Option<u64>,
+}
+
 /// A thread's access to its launch's [`Status`].
 #[derive(Clone, Copy)]
 pub(crate) struct Watch {
@@ -105,26 +112,33 @@ impl Watch {
     /// Polls `attempt` until it gives a value. The thread exits if the launch fails or time is up.
     #[inline(always)]
     pub fn wait<T>(self, mut attempt: impl FnMut() -> Option<T>) -> T {
-        let (mut polls, mut waited, mut last_look) = (0_u32, 0_u64, None);
+        let (mut polls, mut patience) = (0_u32, Patience::default());
         loop {
             if let Some(value) = attempt() {
                 return value;
             }
             polls = polls.wrapping_add(1);
             if polls.is_multiple_of(POLLS_PER_CHECK) {
-                let now = thread::nanoseconds();
-                let gap = now.wrapping_sub(last_look.replace(now).unwrap_or(now));
-                waited += gap.min(LONGEST_GAP_NANOSECONDS);
-                // SAFETY: `start` was given a status, and a kernel's threads own nothing to drop.
-                unsafe {
-                    if waited > self.timeout_nanoseconds {
-                        claim(self.status, TIMED_OUT, thread::block_idx_x().into());
-                    }
-                    // ORDERING: Relaxed. The flag carries no data; it is set in `claim`.
-                    if atomic::load_relaxed(self.status + offset_of!(Status, claimed) as u64) != 0 {
-                        thread::exit();
-                    }
-                }
+                self.check(&mut patience);
+            }
+        }
+    }
+
+    /// For a thread that waits: it exits here if the launch has failed or time is up.
+    #[inline(always)]
+    pub fn check(self, patience: &mut Patience) {
+        let now = thread::nanoseconds();
+        let gap = now.wrapping_sub(patience.last_look.replace(now).unwrap_or(now));
+        patience.waited += gap.min(LONGEST_GAP_NANOSECONDS);
+        // SAFETY: `start` was given a status, and nothing relies on what the thread owns being
+        // dropped once the launch has failed.
+        unsafe {
+            if patience.waited > self.timeout_nanoseconds {
+                claim(self.status, TIMED_OUT, thread::block_idx_x().into());
+            }
+            // ORDERING: Relaxed. The flag carries no data; it is set in `claim`.
+            if atomic::load_relaxed(self.status + offset_of!(Status, claimed) as u64) != 0 {
+                thread::exit();
             }
         }
     }

@@ -17,6 +17,8 @@ pub(super) enum Request {
     Barrier,
     /// Wait for the warp. The answer is the value of `lane`.
     Shuffle { value: u32, lane: u32 },
+    /// Wait for the warp. The answer has a bit for each lane that voted `true`.
+    Ballot(bool),
     /// Never resume.
     Exit,
 }
@@ -43,6 +45,10 @@ fn with_context<R>(read: impl FnOnce(&Context<'_>) -> R) -> R {
 }
 
 fn ask(request: Request) -> u64 {
+    // A thread that is being unwound runs its destructors without a pause: the launch is over.
+    if std::thread::panicking() {
+        return 0;
+    }
     with_context(|context| {
         let current = CURRENT.get();
         let answer = (context.suspend)(request);
@@ -80,6 +86,11 @@ pub mod thread {
         ask(Request::Yield)
     }
 
+    /// Lets others run.
+    pub fn sleep(_nanoseconds: u32) {
+        ask(Request::Yield);
+    }
+
     /// Waits for the block.
     pub unsafe fn sync_threads() {
         ask(Request::Barrier);
@@ -107,6 +118,11 @@ pub mod warp {
     /// The `value` that `lane` passed.
     pub unsafe fn shuffle(value: u32, lane: u32) -> u32 {
         ask(Request::Shuffle { value, lane }) as u32
+    }
+
+    /// A bit for each lane that passed `true`. A lane that has exited did not.
+    pub unsafe fn ballot(vote: bool) -> u32 {
+        ask(Request::Ballot(vote)) as u32
     }
 }
 
@@ -141,7 +157,13 @@ pub mod shared {
 pub mod global {
     use super::*;
 
-    fn pointer(address: u64, width: u32) -> *mut u8 {
+    /// A pointer for plain accesses.
+    #[inline(always)]
+    pub unsafe fn pointer<T>(address: u64) -> *mut T {
+        ptr::with_exposed_provenance_mut(address as usize)
+    }
+
+    fn aligned(address: u64, width: u32) -> *mut u8 {
         assert!(
             address.is_multiple_of(width.into()),
             "a GPU cannot access {width} bytes at the misaligned address {address:#x}"
@@ -153,7 +175,7 @@ pub mod global {
     pub unsafe fn load(address: u64, width: u32) -> u64 {
         let mut bytes = [0; 8];
         // SAFETY: the caller vouches for the address, and `width` is at most 8.
-        unsafe { ptr::copy(pointer(address, width), bytes.as_mut_ptr(), width as usize) };
+        unsafe { ptr::copy(aligned(address, width), bytes.as_mut_ptr(), width as usize) };
         u64::from_le_bytes(bytes)
     }
 
@@ -161,7 +183,7 @@ pub mod global {
     pub unsafe fn store(address: u64, width: u32, word: u64) {
         let bytes = word.to_le_bytes();
         // SAFETY: the caller vouches for the address, and `width` is at most 8.
-        unsafe { ptr::copy(bytes.as_ptr(), pointer(address, width), width as usize) };
+        unsafe { ptr::copy(bytes.as_ptr(), aligned(address, width), width as usize) };
     }
 }
 
@@ -200,7 +222,19 @@ pub mod atomic {
     /// Adds to a word.
     pub unsafe fn add_release(address: u64, amount: u64) {
         // SAFETY: the caller vouches for the address.
-        unsafe { update(address, |old| old.wrapping_add(amount)) };
+        unsafe { fetch_add_relaxed(address, amount) };
+    }
+
+    /// Adds to a word, and returns what it held.
+    pub unsafe fn fetch_add_relaxed(address: u64, amount: u64) -> u64 {
+        // SAFETY: the caller vouches for the address.
+        unsafe { update(address, |old| old.wrapping_add(amount)) }
+    }
+
+    /// Sets bits of a word, and returns what it held.
+    pub unsafe fn fetch_or_acquire(address: u64, bits: u64) -> u64 {
+        // SAFETY: the caller vouches for the address.
+        unsafe { update(address, |old| old | bits) }
     }
 
     /// Raises a word to at least `word`, and returns what it held.

@@ -8,11 +8,11 @@
 //!
 //! - `thread::sync_threads`: every thread of the block that has not exited makes the same number of
 //!   calls.
-//! - `warp::sync_warp` and `warp::shuffle`: every lane of the warp that has not exited makes the
-//!   same calls in the same order.
+//! - `warp`: every lane of the warp that has not exited makes the same calls in the same order.
 //! - `thread::exit`: nothing relies on this thread's destructors running.
 //! - `shared` and `global`: the address is in bounds and aligned to the width, which is 1, 2, 4 or
-//!   8 bytes, and no other thread writes there without a barrier in between.
+//!   8 bytes, and no other thread writes there without a barrier, or a release and an acquire, in
+//!   between.
 //! - `atomic`: the address is in global memory, in bounds and aligned, and all concurrent accesses
 //!   to it are atomic. The scope is always the whole device.
 

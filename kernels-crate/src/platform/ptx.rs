@@ -30,6 +30,10 @@ unsafe extern "C" {
     fn bar_warp_sync(lanes: u32);
     #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
     fn shfl_sync_idx(lanes: u32, value: u32, lane: u32, clamp: u32) -> u32;
+    #[link_name = "llvm.nvvm.vote.ballot.sync"]
+    fn vote_ballot_sync(lanes: u32, vote: bool) -> u32;
+    #[link_name = "llvm.nvvm.isspacep.global"]
+    safe fn is_global(pointer: *const u8) -> bool;
 }
 
 /// Where a thread is, and how it waits.
@@ -64,6 +68,13 @@ pub mod thread {
     #[inline(always)]
     pub fn nanoseconds() -> u64 {
         globaltimer()
+    }
+
+    /// Leaves the SM to other threads for up to twice this long, and at most a millisecond.
+    #[inline(always)]
+    pub fn sleep(nanoseconds: u32) {
+        // SAFETY: touches no memory.
+        unsafe { asm!("nanosleep.u32 {};", in(reg32) nanoseconds, options(nostack)) }
     }
 
     /// Waits for the block. This is `barrier.sync` without `.aligned`, so threads may arrive from
@@ -118,6 +129,13 @@ pub mod warp {
     pub unsafe fn shuffle(value: u32, lane: u32) -> u32 {
         // SAFETY: the caller sees that the whole warp arrives.
         unsafe { shfl_sync_idx(u32::MAX, value, lane, 31) }
+    }
+
+    /// A bit for each lane that passed `true`. A lane that has exited did not.
+    #[inline(always)]
+    pub unsafe fn ballot(vote: bool) -> u32 {
+        // SAFETY: the caller sees that the whole warp arrives.
+        unsafe { vote_ballot_sync(u32::MAX, vote) }
     }
 }
 
@@ -196,11 +214,34 @@ pub mod global {
     use super::*;
 
     accesses!("global", u64, reg64);
+
+    /// A pointer whose accesses name global memory, and so skip the test for other spaces.
+    #[inline(always)]
+    pub unsafe fn pointer<T>(address: u64) -> *mut T {
+        let pointer = core::ptr::with_exposed_provenance_mut::<T>(address as usize);
+        // SAFETY: every generic address outside the windows of the other spaces is global.
+        unsafe { core::hint::assert_unchecked(is_global(pointer.cast())) };
+        pointer
+    }
 }
 
 /// Atomics at device scope. Those of `core` lose their ordering or widen to the whole system.
 pub mod atomic {
     use super::*;
+
+    macro_rules! fetch {
+        ($opcode:literal, $address:ident, $operand:ident) => {{
+            let old: u64;
+            // SAFETY: the caller vouches for the address.
+            unsafe {
+                asm!(
+                    concat!($opcode, " {}, [{}], {};"),
+                    out(reg64) old, in(reg64) $address, in(reg64) $operand, options(nostack)
+                );
+            }
+            old
+        }};
+    }
 
     /// Reads a word, with no ordering.
     #[inline(always)]
@@ -242,18 +283,22 @@ pub mod atomic {
         }
     }
 
+    /// Adds to a word, with no ordering, and returns what it held.
+    #[inline(always)]
+    pub unsafe fn fetch_add_relaxed(address: u64, amount: u64) -> u64 {
+        fetch!("atom.relaxed.gpu.global.add.u64", address, amount)
+    }
+
+    /// Sets bits of a word, returns what it held, and sees what its last release published.
+    #[inline(always)]
+    pub unsafe fn fetch_or_acquire(address: u64, bits: u64) -> u64 {
+        fetch!("atom.acquire.gpu.global.or.b64", address, bits)
+    }
+
     /// Raises a word to at least `word`, with no ordering, and returns what it held.
     #[inline(always)]
     pub unsafe fn fetch_max_relaxed(address: u64, word: u64) -> u64 {
-        let old: u64;
-        // SAFETY: the caller vouches for the address.
-        unsafe {
-            asm!(
-                "atom.relaxed.gpu.global.max.u64 {}, [{}], {};",
-                out(reg64) old, in(reg64) address, in(reg64) word, options(nostack)
-            );
-        }
-        old
+        fetch!("atom.relaxed.gpu.global.max.u64", address, word)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::Cell;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::{io, ptr};
@@ -21,8 +22,10 @@ const LANES: usize = WARP_SIZE as usize;
 /// The size of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
-    /// The blocks of the grid, all resident at once.
+    /// The blocks of the grid.
     pub blocks: u32,
+    /// The most that run at once. The next ones start when all these have finished.
+    pub resident_blocks: u32,
     /// The threads of a block, a multiple of the warp size.
     pub block_threads: u32,
     /// The shared memory of a block.
@@ -76,7 +79,20 @@ impl Simulator {
 
     /// Runs `kernel` on every thread of a grid.
     pub fn launch(&mut self, shape: Shape, kernel: impl Fn() + 'static) -> Result<(), Failure> {
-        let mut threads = self.spawn(shape, Rc::new(kernel))?;
+        let kernel: Rc<dyn Fn()> = Rc::new(kernel);
+        for first in (0..shape.blocks).step_by(shape.resident_blocks as usize) {
+            self.wave(shape, first..shape.blocks.min(first + shape.resident_blocks), &kernel)?;
+        }
+        Ok(())
+    }
+
+    fn wave(
+        &mut self,
+        shape: Shape,
+        blocks: Range<u32>,
+        kernel: &Rc<dyn Fn()>,
+    ) -> Result<(), Failure> {
+        let mut threads = self.spawn(shape, blocks, kernel)?;
         let outcome = catch_unwind(AssertUnwindSafe(|| self.schedule(shape, &mut threads)));
         CURRENT.set(ptr::null());
         for mut thread in threads {
@@ -86,14 +102,19 @@ impl Simulator {
         outcome.map_err(Failure::Panic)?
     }
 
-    fn spawn(&mut self, shape: Shape, kernel: Rc<dyn Fn()>) -> Result<Vec<Thread>, Failure> {
+    fn spawn(
+        &mut self,
+        shape: Shape,
+        blocks: Range<u32>,
+        kernel: &Rc<dyn Fn()>,
+    ) -> Result<Vec<Thread>, Failure> {
         let mut threads = Vec::new();
-        for block in 0..shape.blocks {
+        for block in blocks {
             // As on a GPU, shared memory starts with whatever was there.
             let noise = (0..shape.shared_bytes).map(|_| Cell::new(self.random.u8(..)));
             let shared: Rc<[Cell<u8>]> = noise.collect();
             for thread in 0..shape.block_threads {
-                let (kernel, shared) = (Rc::clone(&kernel), Rc::clone(&shared));
+                let (kernel, shared) = (Rc::clone(kernel), Rc::clone(&shared));
                 let body = move |yielder: &Yielder<u64, Request>, _: u64| {
                     let context = Context {
                         thread,
@@ -118,10 +139,10 @@ impl Simulator {
 
     fn schedule(&mut self, shape: Shape, threads: &mut [Thread]) -> Result<(), Failure> {
         let block_threads = shape.block_threads as usize;
-        let mut blocks = Group::all(shape.blocks as usize, block_threads);
+        let mut blocks = Group::all(threads.len() / block_threads, block_threads);
         let mut warps = Group::all(threads.len() / LANES, LANES);
-        // What each thread offers to a shuffle, and the lane it asks for.
-        let mut offers = vec![(0_u32, 0_usize); threads.len()];
+        // What each thread offers to its warp, and the lane it asks for, or none in a ballot.
+        let mut offers = vec![(0_u32, None); threads.len()];
         let mut ready: Vec<(usize, u64)> = (0..threads.len()).map(|id| (id, 0)).collect();
 
         while !ready.is_empty() {
@@ -132,17 +153,24 @@ impl Simulator {
                 CoroutineResult::Yield(Request::Yield) => ready.push((id, self.nanoseconds)),
                 CoroutineResult::Yield(Request::Barrier) => block.waiting.push(id),
                 CoroutineResult::Yield(Request::Shuffle { value, lane }) => {
-                    offers[id] = (value, lane as usize % LANES);
+                    offers[id] = (value, Some(lane as usize % LANES));
+                    warp.waiting.push(id);
+                }
+                CoroutineResult::Yield(Request::Ballot(vote)) => {
+                    offers[id] = (vote.into(), None);
                     warp.waiting.push(id);
                 }
                 CoroutineResult::Yield(Request::Exit) | CoroutineResult::Return(()) => {
+                    offers[id].0 = 0;
                     block.alive -= 1;
                     warp.alive -= 1;
                 }
             }
-            let lanes = &offers[id / LANES * LANES..];
+            let lanes = &offers[id / LANES * LANES..][..LANES];
+            let votes = || lanes.iter().rev().fold(0, |votes, lane| votes << 1 | lane.0);
+            let answer = |id: usize| offers[id].1.map_or_else(votes, |lane| lanes[lane].0);
             ready.extend(block.release().map(|id| (id, 0)));
-            ready.extend(warp.release().map(|id| (id, lanes[offers[id].1].0.into())));
+            ready.extend(warp.release().map(|id| (id, answer(id).into())));
         }
         match blocks.iter().map(|block| block.alive).sum() {
             0 => Ok(()),
@@ -158,7 +186,8 @@ mod tests {
     use super::*;
     use crate::platform::{shared, thread, warp};
 
-    const SHAPE: Shape = Shape { blocks: 2, block_threads: 64, shared_bytes: 256 };
+    const SHAPE: Shape =
+        Shape { blocks: 2, resident_blocks: 2, block_threads: 64, shared_bytes: 256 };
 
     fn finishing_order(seed: u64) -> Vec<u32> {
         let order = Rc::new(RefCell::new(Vec::new()));
@@ -188,6 +217,19 @@ mod tests {
             }
         };
         Simulator::new(3).launch(SHAPE, kernel).unwrap();
+    }
+
+    #[test]
+    fn a_ballot_counts_no_lane_that_exited() {
+        // SAFETY: every lane either exits or votes.
+        let kernel = || unsafe {
+            let lane = thread::thread_idx_x() % 32;
+            assert_eq!(warp::ballot(lane != 1), !0b10);
+            if lane != 4 {
+                assert_eq!(warp::ballot(true), !0b10000);
+            }
+        };
+        Simulator::new(6).launch(SHAPE, kernel).unwrap();
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The `--device` option.
 
-use perennial::Device;
+use perennial::{Device, DeviceKind};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Choice {
@@ -20,4 +20,9 @@ impl Choice {
             Self::Cpu => Ok(Device::cpu()),
         }
     }
+}
+
+/// What JSON calls a device.
+pub fn label(device: &Device) -> &'static str {
+    if device.kind() == DeviceKind::Gpu { "gpu" } else { "cpu" }
 }

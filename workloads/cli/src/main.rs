@@ -4,6 +4,7 @@ mod cable;
 mod device;
 mod npy;
 mod output;
+mod pairs;
 mod progress;
 mod space_time;
 
@@ -20,6 +21,9 @@ enum Command {
         after_help = "Example:\n  perennial cable --cells 4096 --duration 2000 --period 400 --every 50 --out v.npy --plot v.png"
     )]
     Cable(cable::Options),
+    /// Find the two seeds from which a threshold cascade spreads furthest in a graph
+    #[command(after_help = "Example:\n  perennial pairs edges.txt --threshold 0.5 --top 10")]
+    Pairs(pairs::Options),
 }
 
 /// Arguments that make no sense, as opposed to a run that failed.
@@ -36,6 +40,7 @@ enum Ending {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Cable(options) => cable::run(&options),
+        Command::Pairs(options) => pairs::run(&options),
     };
     match outcome {
         Ok(Ending::Complete) => ExitCode::SUCCESS,

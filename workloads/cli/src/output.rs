@@ -1,10 +1,19 @@
-//! Finding out before a run whether its files can be written.
+//! Where results go: files, which are checked before a run, and standard output.
 
+use std::fmt::Display;
 use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::DecimalBytes;
+use serde::Serialize;
+
+/// Prints a command's results.
+pub fn print(summary: &(impl Display + Serialize), json: bool) -> Result<()> {
+    let text = if json { serde_json::to_string_pretty(summary)? } else { summary.to_string() };
+    Ok(writeln!(io::stdout(), "{text}")?)
+}
 
 /// Checks that `bytes` can be written to `path`, and leaves whatever is there as it was.
 pub fn check(path: &Path, bytes: u64) -> Result<()> {

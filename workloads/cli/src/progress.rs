@@ -15,16 +15,18 @@ static STOP: AtomicBool = AtomicBool::new(false);
 
 /// A callback for a run. The first Ctrl-C stops it in good order, and a second ends the program.
 /// The bar goes when the callback is dropped.
-pub fn watch(steps: u64) -> Result<impl FnMut(Progress) -> ControlFlow<()> + Send> {
+pub fn watch(unit: &str) -> Result<impl FnMut(Progress) -> ControlFlow<()> + Send + use<>> {
     ctrlc::set_handler(|| {
         if STOP.swap(true, Ordering::Relaxed) {
             std::process::exit(INTERRUPTED.into());
         }
     })?;
-    let style =
-        ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} steps, {eta} left")?;
-    let bar = ProgressBar::new(steps).with_style(style).with_finish(ProgressFinish::AndClear);
+    let style = ProgressStyle::with_template(&format!(
+        "{{wide_bar}} {{human_pos}}/{{human_len}} {unit}, {{eta}} left"
+    ))?;
+    let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
     Ok(move |progress: Progress| {
+        bar.set_length(progress.total);
         bar.set_position(progress.done);
         if STOP.load(Ordering::Relaxed) {
             ControlFlow::Break(())

@@ -148,4 +148,12 @@ impl Memory for Context {
             cuStreamSynchronize(STREAM_PER_THREAD)
         })
     }
+
+    unsafe fn copy(&self, target: u64, source: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller vouches for both, and the copy ends before this returns.
+        self.enter(|| unsafe {
+            cuMemcpyDtoDAsync_v2(target, source, bytes, STREAM_PER_THREAD)?;
+            cuStreamSynchronize(STREAM_PER_THREAD)
+        })
+    }
 }

@@ -10,7 +10,7 @@ use cust::sys::{CUevent_flags, CUstream_flags};
 use super::driver::*;
 use super::module::Module;
 use crate::Result;
-use crate::machine::{Block, QUEUE_DEPTH, Queue, Timing, Transfer};
+use crate::machine::{Block, Grid, QUEUE_DEPTH, Queue, Timing, Transfer};
 
 pub struct Streams {
     module: Arc<Module>,
@@ -77,23 +77,30 @@ impl Queue for Streams {
         self.module.context.enter(|| unsafe { cuEventRecord(self.events[slot][0], self.compute) })
     }
 
-    unsafe fn launch(&mut self, block: Block, blocks: u32, argument: *const ()) -> Result<()> {
-        let Block { kernel, threads, shared_bytes } = block;
+    unsafe fn launch(&mut self, block: Block, grid: Grid, argument: *const ()) -> Result<()> {
+        let Block { kernel, threads, shared_bytes: bytes } = block;
         let (function, mut arguments) = (self.module.functions[kernel], [argument as *mut c_void]);
+        let (stream, arguments) = (self.compute, arguments.as_mut_ptr());
         // SAFETY: the caller meets the kernel's conditions, and the fingerprint matched at load.
         self.module.context.enter(|| unsafe {
-            cuLaunchCooperativeKernel(
-                function,
-                blocks,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                shared_bytes,
-                self.compute,
-                arguments.as_mut_ptr(),
-            )
+            match grid {
+                Grid::Resident(blocks) => cuLaunchCooperativeKernel(
+                    function, blocks, 1, 1, threads, 1, 1, bytes, stream, arguments,
+                ),
+                Grid::Ordinary(blocks) => cuLaunchKernel(
+                    function,
+                    blocks,
+                    1,
+                    1,
+                    threads,
+                    1,
+                    1,
+                    bytes,
+                    stream,
+                    arguments,
+                    ptr::null_mut(),
+                ),
+            }
         })
     }
 

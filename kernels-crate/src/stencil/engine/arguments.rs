@@ -2,6 +2,7 @@
 
 use core::mem::offset_of;
 
+use crate::export::{hash, model_bytes};
 use crate::grid::status::Status;
 use crate::stencil::MAX_RADIUS;
 use crate::stencil::local::Parts;
@@ -107,26 +108,18 @@ pub const fn fingerprint<M: Stencil<1>>() -> u64 {
     assert!(matches!(size_of::<M::Cell>(), 1..=1024), "a stencil's Cell must be 1 to 1,024 bytes");
     assert!(size_of::<M::Visible>() <= 256, "a stencil's Visible must be at most 256 bytes");
     assert!(size_of::<M::Local>() <= 1024, "a stencil's Local must be at most 1,024 bytes");
-    assert!(size_of::<M>() <= 2048, "a model must be at most 2,048 bytes; put arrays in tables");
 
-    let facts = [
+    hash(&[
         size_of::<Arguments<'_, M>>(),
         offset_of!(Arguments<'_, M>, fixed),
         offset_of!(Arguments<'_, M>, model),
         size_of::<Status>(),
-        size_of::<M>(),
+        model_bytes::<M>(),
         size_of::<M::Cell>(),
         size_of::<M::Visible>(),
         M::Local::COUNT as usize,
         M::Local::SHARED_BYTES as usize,
         M::RADIUS,
         M::UPDATE as usize,
-    ];
-    // FNV-1a, a word at a time.
-    let (mut hash, mut index) = (0xcbf2_9ce4_8422_2325_u64, 0);
-    while index < facts.len() {
-        hash = (hash ^ facts[index] as u64).wrapping_mul(0x0100_0000_01b3);
-        index += 1;
-    }
-    hash
+    ])
 }

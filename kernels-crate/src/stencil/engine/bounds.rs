@@ -1,33 +1,23 @@
 //! The blocks that each kernel is compiled for.
 
 use crate::Stencil;
+use crate::export::Bounds;
 use crate::platform::WARP_SIZE;
 use crate::stencil::local::Parts;
 
-/// A kernel's launch bounds, which set the registers that a thread may take.
-#[derive(Clone, Copy)]
-pub struct Bounds {
-    /// The most threads of a block.
-    pub threads: u32,
-    /// The blocks that must fit on an SM.
-    pub blocks: u32,
+/// Those of [`resident`](super::resident()). A lone warp runs faster the more registers it has.
+pub const fn resident<M: Stencil<1>>() -> Bounds {
+    Bounds { threads: WARP_SIZE, blocks: 1 }
 }
 
-impl Bounds {
-    /// Those of [`resident`](super::resident()). A lone warp runs faster the more registers it has.
-    pub const fn resident<M: Stencil<1>>() -> Self {
-        Self { threads: WARP_SIZE, blocks: 1 }
-    }
+/// Those of [`team`](super::team()). Three teams on an SM still beat lone warps, and making room
+/// for a fourth slows a single one by a fifth (cable, H100).
+pub const fn team<M: Stencil<1>>() -> Bounds {
+    Bounds { threads: (1 + M::Local::COUNT) * WARP_SIZE, blocks: 3 }
+}
 
-    /// Those of [`team`](super::team()). Three teams on an SM still beat lone warps, and making room
-    /// for a fourth slows a single one by a fifth (cable, H100).
-    pub const fn team<M: Stencil<1>>() -> Self {
-        Self { threads: (1 + M::Local::COUNT) * WARP_SIZE, blocks: 3 }
-    }
-
-    /// Those of [`stream`](super::stream()). 384 threads of 168 registers are 5% faster than 256
-    /// or 512 threads (`cable-4m`, H100), but a larger cell needs all 255.
-    pub const fn stream<M: Stencil<1>>() -> Self {
-        Self { threads: if size_of::<M::Cell>() <= 192 { 384 } else { 256 }, blocks: 1 }
-    }
+/// Those of [`stream`](super::stream()). 384 threads of 168 registers are 5% faster than 256
+/// or 512 threads (`cable-4m`, H100), but a larger cell needs all 255.
+pub const fn stream<M: Stencil<1>>() -> Bounds {
+    Bounds { threads: if size_of::<M::Cell>() <= 192 { 384 } else { 256 }, blocks: 1 }
 }

@@ -4,7 +4,7 @@
 //! is the passes between two looks by the host.
 
 mod arguments;
-mod bounds;
+pub mod bounds;
 mod layout;
 mod mover;
 mod record;
@@ -15,7 +15,6 @@ mod tile;
 
 pub use super::colour::Colours;
 pub use arguments::{Arguments, EdgeKind, MAX_RECORDERS, Pass, Recorder, fingerprint};
-pub use bounds::Bounds;
 pub use layout::Layout;
 pub use resident::resident;
 pub use stream::stream;

@@ -25,7 +25,7 @@ use crate::stencil::local::Parts;
 ///
 /// # Safety
 /// As for [`resident`](super::resident()), with [`Layout::team`] and the threads of
-/// [`Bounds::team`](super::Bounds::team).
+/// [`bounds::team`](super::bounds::team).
 #[inline(always)]
 pub unsafe fn team<M: Stencil<1>>(arguments: &Arguments<'_, M>) {
     let parts = M::Local::COUNT;

@@ -4,8 +4,6 @@ mod beat;
 mod options;
 mod summary;
 
-use std::io::{self, Write};
-
 use anyhow::{Result, anyhow, ensure};
 use indicatif::DecimalBytes;
 use perennial::{Device, Error, SinkError, Snapshots};
@@ -48,7 +46,7 @@ pub fn run(options: &Options) -> Result<Ending> {
         path.as_deref().map(|path| output::check(path, bytes)).transpose()?;
     }
     let mut field = device.field_from_fn(cells, |_| Cell::RESTING)?;
-    let mut stepper = device.stencil(&model)?.on_progress(progress::watch(steps)?);
+    let mut stepper = device.stencil(&model)?.on_progress(progress::watch("steps")?);
 
     // The cells a quarter, a half and three quarters along; in a very short cable, the middle one.
     let (watched, spacing) = match cells / 4 {
@@ -104,9 +102,7 @@ pub fn run(options: &Options) -> Result<Ending> {
     let summary = Summary::new(options, &device, &report, &beats, saved?);
     drawn.transpose()?;
 
-    let text =
-        if options.json { serde_json::to_string_pretty(&summary)? } else { summary.to_string() };
-    writeln!(io::stdout(), "{text}")?;
+    output::print(&summary, options.json)?;
     if report.steps < steps {
         eprintln!("interrupted after {} of {steps} steps", report.steps);
         return Ok(Ending::Interrupted);

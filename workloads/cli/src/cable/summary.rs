@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use perennial::{Device, DeviceKind, Report};
+use perennial::{Device, Report};
 use serde::Serialize;
 
 use super::Options;
@@ -61,7 +61,7 @@ impl Summary {
             _ => None,
         };
         Self {
-            device: if device.kind() == DeviceKind::Gpu { "gpu" } else { "cpu" },
+            device: crate::device::label(device),
             device_name: device.to_string(),
             cells: options.cells,
             steps: report.steps,

@@ -1,0 +1,92 @@
+//! Learning how a launch ended.
+
+use std::ptr;
+use std::time::Duration;
+
+use bytemuck::Zeroable;
+use perennial_kernels::export::Bounds;
+use perennial_kernels::grid::status::{Failure, SHARED_BYTES, Status};
+
+use super::{Block, Grid, Machine, Program, Queue};
+use crate::memory::{Allocation, Space};
+use crate::{Device, Error, Result};
+
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A duration as a kernel takes it.
+pub fn nanoseconds(duration: Duration) -> u64 {
+    duration.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+/// The error for a panic or a time-out.
+pub fn check(status: &Status, model: &'static str, timeout: Duration) -> Result<()> {
+    match status.failure() {
+        Some(Failure::TimedOut { block }) => Err(Error::TimedOut { model, block, timeout }),
+        Some(Failure::Panicked { file, line }) => {
+            let file = String::from_utf8_lossy(file);
+            let detail = format!(
+                "at {file}:{line}; run it on the CPU or in the simulator to see the message"
+            );
+            Err(Error::Panicked { model, detail })
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A program of one kernel, whose launches are ordinary and awaited one by one.
+pub struct Awaited {
+    queue: Box<dyn Queue>,
+    model: &'static str,
+    block: Block,
+    status: Allocation,
+}
+
+impl Awaited {
+    pub fn load(
+        device: &Device,
+        machine: &dyn Machine,
+        program: Program,
+        bounds: Bounds,
+    ) -> Result<Self> {
+        Ok(Self {
+            model: program.model,
+            queue: machine.load(program)?,
+            block: Block { kernel: 0, threads: bounds.threads, shared_bytes: SHARED_BYTES },
+            status: Allocation::new(&device.memory, Space::Device, size_of::<Status>())?,
+        })
+    }
+
+    /// The address of the launch's status.
+    pub fn status(&self) -> u64 {
+        self.status.address()
+    }
+
+    /// The threads that the device holds at once.
+    pub fn resident_threads(&self) -> Result<u32> {
+        Ok(self.queue.resident_blocks(self.block)? * self.block.threads)
+    }
+
+    /// Runs at least `threads` threads, which is at least one and makes under 2^31 blocks.
+    ///
+    /// # Safety
+    /// `argument` is the kernel's, and meets its conditions.
+    pub unsafe fn launch<A>(
+        &mut self,
+        threads: u64,
+        argument: &A,
+        timeout: Duration,
+    ) -> Result<()> {
+        let mut status = Status::zeroed();
+        self.status.upload(0, bytemuck::bytes_of(&status))?;
+        let grid = Grid::Ordinary(threads.div_ceil(self.block.threads.into()) as u32);
+        self.queue.begin(0)?;
+        // SAFETY: the caller's facts, and the launch has ended before this returns.
+        let outcome = unsafe {
+            let launched = self.queue.launch(self.block, grid, ptr::from_ref(argument).cast());
+            launched.and_then(|()| self.queue.end(0, &[])).and_then(|()| self.queue.finish(0))
+        };
+        outcome.inspect_err(|_| self.queue.drain())?;
+        self.status.download(0, bytemuck::bytes_of_mut(&mut status))?;
+        check(&status, self.model, timeout)
+    }
+}

@@ -1,0 +1,50 @@
+//! A pool's memory, filled with clones of the template.
+
+use std::{array, iter};
+
+use perennial_kernels::pool::slot::{Column, Layout};
+
+use super::{Plan, Shape};
+use crate::memory::{Allocation, Space};
+use crate::{Device, Result};
+
+/// How much of a template the host interleaves at a time.
+const BATCH_BYTES: usize = 128 << 10;
+
+pub struct Slots {
+    pub layout: Layout,
+    _allocation: Allocation,
+}
+
+impl Slots {
+    /// The host writes the first group, and the device copies it to the others.
+    pub fn new(device: &Device, shape: &Shape<'_>, plan: &Plan) -> Result<Self> {
+        let mut allocation = Allocation::new(&device.memory, Space::Device, plan.bytes())?;
+        allocation.upload(plan.flags.start, &vec![0; plan.flags.len()])?;
+        let lanes = if shape.logged { plan.lanes as usize } else { 1 };
+        for (array, (part, width)) in shape.parts.into_iter().zip(shape.widths).enumerate() {
+            let (template, column) = (plan.templates[array].clone(), plan.columns[array].clone());
+            allocation.upload(template.start, &part[..template.len()])?;
+            for (number, batch) in part.chunks(BATCH_BYTES).enumerate() {
+                let rows = batch.chunks(width).flat_map(|word| iter::repeat_n(word, lanes));
+                let rows: Vec<u8> = rows.flatten().copied().collect();
+                allocation.upload(column.start + number * BATCH_BYTES * lanes, &rows)?;
+            }
+            allocation.repeat(column, lanes * part.len())?;
+        }
+
+        let address = |offset: usize| allocation.address() + offset as u64;
+        let layout = Layout {
+            columns: array::from_fn(|array| Column {
+                slots: address(plan.columns[array].start),
+                template: address(plan.templates[array].start),
+                bytes: shape.parts[array].len() as u64,
+            }),
+            logs: address(plan.logs.start),
+            flags: address(plan.flags.start),
+            log_capacity: plan.log_capacity,
+            slot_count: plan.slot_count,
+        };
+        Ok(Self { layout, _allocation: allocation })
+    }
+}

@@ -1,0 +1,111 @@
+//! A search on a GPU or in the simulator: launches of the kernel, with the bar raised between them.
+
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+use perennial_kernels::export::ExportedSearch;
+use perennial_kernels::platform::WARP_SIZE;
+use perennial_kernels::search::engine::{Arguments, Candidate, Claim, Counters};
+
+use super::{Job, Tally};
+use crate::machine::status::{self, Awaited, DEFAULT_TIMEOUT};
+use crate::memory::{Allocation, Space};
+use crate::pool::{Demand, Plan, Slots};
+use crate::progress::OnProgress;
+use crate::{PoolLimit, PoolReport, Progress, Result};
+
+/// With fewer steps than this, a warp would spend its time applying first items.
+const LEAST_STEPS_PER_WARP: u64 = 8;
+/// Towards the end of a large search, ranges shrink to this many steps.
+const LEAST_RANGE: u64 = 32;
+
+/// The device memory of a search, which later runs reuse.
+pub struct Workspace {
+    slots: Slots,
+    pub report: PoolReport,
+    /// The counters, the claims and the list.
+    control: Allocation,
+}
+
+const CLAIMS: usize = size_of::<Counters>();
+
+impl Workspace {
+    pub fn new<M>(job: &Job<'_, M>, loaded: &Awaited) -> Result<Self> {
+        let resident = loaded.resident_threads()?;
+        let busy = job.order.steps().div_ceil(LEAST_STEPS_PER_WARP) * u64::from(WARP_SIZE);
+        let slots = match u32::try_from(busy) {
+            Ok(busy) if busy < resident => (busy, PoolLimit::Work),
+            _ => (resident, PoolLimit::Occupancy),
+        };
+        // For each slot, two places in the list and a share of a claim.
+        let other_bytes =
+            [CLAIMS + job.top * size_of::<Candidate>(), 2 * size_of::<Candidate>() + 1];
+        let demand = Demand {
+            lanes: WARP_SIZE,
+            multiple: WARP_SIZE,
+            slots,
+            other_bytes: other_bytes.map(|bytes| bytes as u64),
+        };
+        let (plan, report) = Plan::choose(&job.device, &job.shape, job.options, demand)?;
+        let control_bytes = other_bytes[0] + other_bytes[1] * plan.slot_count as usize;
+        Ok(Self {
+            slots: Slots::new(&job.device, &job.shape, &plan)?,
+            report,
+            control: Allocation::new(&job.device.memory, Space::Device, control_bytes)?,
+        })
+    }
+
+    /// Searches `steps`. After an error the slots are in no defined state.
+    pub fn run<M: ExportedSearch>(
+        &mut self,
+        job: &Job<'_, M>,
+        loaded: &mut Awaited,
+        steps: Range<u64>,
+        on_progress: &mut OnProgress<'_>,
+    ) -> Result<Tally> {
+        let (slot_count, control) = (u64::from(self.report.slot_count), &mut self.control);
+        let mut claims = vec![Claim::zeroed(); (slot_count / u64::from(WARP_SIZE)) as usize];
+        let list_offset = CLAIMS + size_of_val(&claims[..]);
+        control.upload(CLAIMS, bytemuck::cast_slice(&claims))?;
+        let mut counters = Counters { next_step: steps.start, listed: 0, checksum: 0 };
+        let mut arguments = Arguments {
+            status: loaded.status(),
+            counters: control.address(),
+            claims: control.address() + CLAIMS as u64,
+            list: control.address() + list_offset as u64,
+            enough: if job.top == 1 { 0 } else { job.top as u64 + slot_count },
+            bar: Candidate::NONE,
+            flip: job.goal.flip(),
+            items: job.order.items,
+            end_step: steps.end,
+            least_range: ((steps.end - steps.start) / claims.len() as u64 / 2)
+                .clamp(1, LEAST_RANGE),
+            slice_nanoseconds: status::nanoseconds(job.slice),
+            pool: self.slots.layout,
+            tables: job.tables,
+            model: job.model,
+        };
+
+        let (mut tally, total) = (Tally::new(job.top), job.pairs_in(&steps));
+        while tally.pairs < total {
+            control.upload(0, bytemuck::bytes_of(&Counters { listed: 0, ..counters }))?;
+            // SAFETY: the slots are of the model's scratch, and as the template. The control block
+            // has the sizes that the kernel asks for, and the job borrows the tables.
+            unsafe { loaded.launch(slot_count, &arguments, DEFAULT_TIMEOUT)? };
+            control.download(0, bytemuck::bytes_of_mut(&mut counters))?;
+            control.download(CLAIMS, bytemuck::cast_slice_mut(&mut claims))?;
+            let mut list = vec![Candidate::NONE; counters.listed as usize];
+            control.download(list_offset, bytemuck::cast_slice_mut(&mut list))?;
+
+            list.into_iter().for_each(|candidate| tally.ranking.offer(candidate));
+            arguments.bar = tally.ranking.bar();
+            let unfinished = claims.iter().filter(|claim| claim.start < claim.end);
+            let owed: u64 = unfinished.map(|claim| job.pairs_in(&(claim.start..claim.end))).sum();
+            tally.pairs = job.pairs_in(&(steps.start..counters.next_step.min(steps.end))) - owed;
+            if on_progress(Progress { done: tally.pairs, total }).is_break() {
+                break;
+            }
+        }
+        Ok(Tally { checksum: counters.checksum, ..tally })
+    }
+}

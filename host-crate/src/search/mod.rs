@@ -1,0 +1,52 @@
+//! Running a pair search, on a grid of warps or on the CPU's threads.
+
+mod cpu;
+mod found;
+mod grid;
+mod ranking;
+mod searcher;
+
+use std::ops::Range;
+use std::time::Duration;
+
+use perennial_kernels::Tables;
+use perennial_kernels::search::engine::Order;
+
+pub use found::{Found, Goal, Pair};
+use ranking::Ranking;
+pub use searcher::Searcher;
+
+use crate::pool::Shape;
+use crate::{Device, PoolOptions};
+
+/// A model, and all that it is searched with.
+struct Job<'a, M> {
+    device: Device,
+    model: M,
+    order: Order,
+    shape: Shape<'a>,
+    tables: Tables<'a>,
+    options: PoolOptions,
+    goal: Goal,
+    top: usize,
+    slice: Duration,
+}
+
+impl<M> Job<'_, M> {
+    fn pairs_in(&self, steps: &Range<u64>) -> u64 {
+        self.order.pairs_before(steps.end) - self.order.pairs_before(steps.start)
+    }
+}
+
+/// What some of a search has come to.
+struct Tally {
+    ranking: Ranking,
+    pairs: u64,
+    checksum: u64,
+}
+
+impl Tally {
+    fn new(top: usize) -> Self {
+        Self { ranking: Ranking::new(top), pairs: 0, checksum: 0 }
+    }
+}

@@ -1,0 +1,47 @@
+//! The best few of many candidates, in bounded memory.
+
+use perennial_kernels::search::engine::Candidate;
+
+pub struct Ranking {
+    top: usize,
+    kept: Vec<Candidate>,
+    bar: Candidate,
+}
+
+impl Ranking {
+    /// `top` is at least 1.
+    pub fn new(top: usize) -> Self {
+        Self { top, kept: Vec::new(), bar: Candidate::NONE }
+    }
+
+    #[inline(always)]
+    pub fn offer(&mut self, candidate: Candidate) {
+        if candidate.beats(self.bar) {
+            self.keep(candidate);
+        }
+    }
+
+    #[cold]
+    fn keep(&mut self, candidate: Candidate) {
+        self.kept.push(candidate);
+        if self.kept.len() / 2 >= self.top {
+            self.bar();
+        }
+    }
+
+    /// What a candidate must beat to be among the best so far.
+    pub fn bar(&mut self) -> Candidate {
+        if self.kept.len() >= self.top {
+            self.bar = *self.kept.select_nth_unstable_by(self.top - 1, |a, b| b.cmp(a)).1;
+            self.kept.truncate(self.top);
+        }
+        self.bar
+    }
+
+    /// The best first.
+    pub fn into_sorted(mut self) -> Vec<Candidate> {
+        self.kept.sort_unstable_by(|a, b| b.cmp(a));
+        self.kept.truncate(self.top);
+        self.kept
+    }
+}

@@ -1,0 +1,184 @@
+//! A pair search, loaded on a device and ready to run.
+
+use std::fmt;
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use bytemuck::Pod;
+use perennial_kernels::export::ExportedSearch;
+use perennial_kernels::pool::Rollback;
+use perennial_kernels::pool::slot::Slot;
+use perennial_kernels::search::engine::{self, Order};
+use perennial_kernels::{PairSearch, Table, Tables};
+
+use super::cpu::{self, Check};
+use super::grid::Workspace;
+use super::{Found, Goal, Job};
+use crate::error::require;
+use crate::machine::status::Awaited;
+use crate::pool::Shape;
+use crate::progress::OnProgress;
+use crate::{Buffer, Device, PoolOptions, Progress, Result, machine};
+
+const MAX_ITEMS: u64 = 1 << 32;
+const MAX_TOP: usize = 1 << 24;
+
+/// A pair search on a device, with its settings. A GPU keeps the slots from run to run.
+pub struct Searcher<'a, M: PairSearch> {
+    job: Job<'a, M>,
+    on_progress: OnProgress<'a>,
+    check: Option<Check<M::Scratch>>,
+    loaded: Option<Awaited>,
+    workspace: Option<Workspace>,
+}
+
+impl Device {
+    /// Loads a search over the pairs of up to 2^32 `items`.
+    ///
+    /// `template` is the scratch before any item is applied: a tuple of slices for `Arrays`, `&T`
+    /// for a struct, and `()` for none.
+    pub fn search<'a, M: ExportedSearch>(
+        &self,
+        model: &M,
+        items: u64,
+        template: <M::Scratch as Slot>::Template<'a>,
+    ) -> Result<Searcher<'a, M>> {
+        require(items <= MAX_ITEMS, || {
+            format!("a search cannot have {items} items; use at most 2^32")
+        })?;
+        let job = Job {
+            device: self.clone(),
+            model: *model,
+            order: Order { items },
+            shape: Shape::of::<M::Scratch>(template)?,
+            tables: Tables::EMPTY,
+            options: PoolOptions::default(),
+            goal: Goal::Maximum,
+            top: 1,
+            slice: Duration::from_millis(100),
+        };
+        let load = |machine| {
+            Awaited::load(
+                self,
+                machine,
+                machine::program!(M, engine: pairs),
+                engine::bounds::pairs::<M>(),
+            )
+        };
+        Ok(Searcher {
+            job,
+            on_progress: Box::new(|_| ControlFlow::Continue(())),
+            check: None,
+            loaded: self.machine.as_deref().map(load).transpose()?,
+            workspace: None,
+        })
+    }
+}
+
+impl<'a, M: ExportedSearch> Searcher<'a, M> {
+    /// Lets the model read `items` as `table`.
+    pub fn table<T: Pod>(mut self, table: Table<T>, items: &'a Buffer<T>) -> Result<Self> {
+        self.job.tables = items.bind_table(&self.job.device, self.job.tables, table)?;
+        Ok(self)
+    }
+
+    /// Sets which scores are best. The default is [`Goal::Maximum`].
+    #[must_use]
+    pub fn goal(mut self, goal: Goal) -> Self {
+        self.job.goal = goal;
+        self
+    }
+
+    /// Sets how many of the best pairs to return: 1, the default, to 2^24.
+    #[must_use]
+    pub fn top(mut self, pairs: usize) -> Self {
+        (self.job.top, self.workspace) = (pairs, None);
+        self
+    }
+
+    /// Sets the limits on the slots.
+    #[must_use]
+    pub fn pool(mut self, options: PoolOptions) -> Self {
+        (self.job.options, self.workspace) = (options, None);
+        self
+    }
+
+    /// Calls `callback` after each slice. `Break` stops the search, which returns the best so far.
+    #[must_use]
+    pub fn on_progress(
+        mut self,
+        callback: impl FnMut(Progress) -> ControlFlow<()> + Send + 'a,
+    ) -> Self {
+        self.on_progress = Box::new(callback);
+        self
+    }
+
+    /// Sets the length of a slice. The default is 0.1 s, and it never changes the result.
+    #[must_use]
+    pub fn slice_time(mut self, time: Duration) -> Self {
+        self.job.slice = time;
+        self
+    }
+
+    /// Compares the scratch after each rollback with a copy from before, and fails with
+    /// [`Error::Rollback`](crate::Error::Rollback) if they differ. Only the CPU can do this.
+    ///
+    /// Let `PartialEq` ignore what does not matter, such as the unused end of a journal.
+    #[must_use]
+    pub fn check_rollback(mut self) -> Self
+    where
+        M::Scratch: Rollback + PartialEq,
+    {
+        self.check = Some(Check { copy: |target, source| *target = *source, same: PartialEq::eq });
+        self
+    }
+
+    /// Searches all pairs. If the model panics, the device and this searcher stay usable.
+    pub fn run(&mut self) -> Result<Found<M::Score>> {
+        self.run_part(0, 1)
+    }
+
+    /// Searches part `index` of `count`. The parts are of nearly equal size, hold every pair once,
+    /// and are the same on every device. [`Goal::merge`] joins their results.
+    pub fn run_part(&mut self, index: u64, count: u64) -> Result<Found<M::Score>> {
+        let (began, job) = (Instant::now(), &self.job);
+        require(index < count, || {
+            format!("a search of {count} parts has no part {index}; count them from 0")
+        })?;
+        require((1..=MAX_TOP).contains(&job.top), || {
+            format!("cannot return the top {} pairs; ask for 1 to {MAX_TOP}", job.top)
+        })?;
+        let boundary = |index: u64| {
+            (u128::from(job.order.steps()) * u128::from(index) / u128::from(count)) as u64
+        };
+        let steps = boundary(index)..boundary(index + 1);
+
+        let (tally, pool) = match &mut self.loaded {
+            None => cpu::run(job, self.check.as_ref(), steps.clone(), &mut self.on_progress)?,
+            Some(loaded) => {
+                require(self.check.is_none(), || {
+                    "`check_rollback` needs the CPU; use `Device::cpu`".to_owned()
+                })?;
+                // It is put back only by a run that leaves the slots whole.
+                let mut workspace =
+                    self.workspace.take().map_or_else(|| Workspace::new(job, loaded), Ok)?;
+                let tally = workspace.run(job, loaded, steps.clone(), &mut self.on_progress)?;
+                (tally, self.workspace.insert(workspace).report)
+            }
+        };
+        Ok(Found {
+            best: tally.ranking.into_sorted().into_iter().map(|best| job.goal.pair(best)).collect(),
+            complete: tally.pairs == job.pairs_in(&steps),
+            pairs: tally.pairs,
+            checksum: tally.checksum,
+            elapsed: began.elapsed(),
+            pool,
+        })
+    }
+}
+
+impl<M: PairSearch> fmt::Debug for Searcher<'_, M> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Searcher").field("device", &self.job.device).finish_non_exhaustive()
+    }
+}

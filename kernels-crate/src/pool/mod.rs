@@ -1,0 +1,65 @@
+//! Reusable slots of scratch: large structures that a thread changes and then rolls back.
+//!
+//! A slot is laid out in one of two ways, and both are a [`Scratch`]:
+//!
+//! - [`Arrays`]: typed arrays, interleaved across a warp so that lanes at the same index share a
+//!   cache line. The library keeps the undo log. This is the faster by far.
+//! - A struct of your own that implements [`Rollback`], in contiguous memory.
+//!
+//! A [`PairSearch`](crate::PairSearch) is handed its slot. A [`Kernel`](crate::Kernel) leases one
+//! from a [`Pool`].
+
+mod arrays;
+mod elements;
+mod lease;
+#[doc(hidden)]
+pub mod slot;
+
+use bytemuck::Pod;
+
+pub use arrays::{Array, Arrays, LogOverflow, Mark};
+pub use elements::{Element, Elements};
+pub use lease::{Lease, Pool};
+
+/// What a slot holds: [`Arrays`], a struct that implements [`Rollback`], or `()`.
+pub trait Scratch: slot::Slot {}
+
+/// A struct that can undo its own changes, for a contiguous slot.
+///
+/// ```
+/// use perennial_kernels::pool::Rollback;
+///
+/// /// Flags that are only ever raised, with a journal of which.
+/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(C)]
+/// struct Flags {
+///     raised: [u8; 20_000],
+///     journal: [u16; 20_000],
+///     len: u16,
+/// }
+///
+/// impl Rollback for Flags {
+///     type Mark = u16;
+///
+///     fn mark(&self) -> u16 {
+///         self.len
+///     }
+///
+///     fn rollback(&mut self, mark: u16) {
+///         for &flag in &self.journal[mark.into()..self.len.into()] {
+///             self.raised[usize::from(flag)] = 0;
+///         }
+///         self.len = mark;
+///     }
+/// }
+/// ```
+pub trait Rollback: Pod + Send + Sync {
+    /// What it takes to come back to a state.
+    type Mark: Copy;
+
+    /// The present state. Marks nest, and one may be rolled back to many times.
+    fn mark(&self) -> Self::Mark;
+
+    /// Undoes all changes since `mark`.
+    fn rollback(&mut self, mark: Self::Mark);
+}

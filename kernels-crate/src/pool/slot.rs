@@ -1,0 +1,208 @@
+//! Where slots lie in memory, and what the engines need of either kind.
+//!
+//! Slots come in *groups*, of a warp's lanes on a GPU and of one on the CPU. Each array has an
+//! allocation of its own, group after group. Within a group, word w of every lane forms row w.
+//! A struct is one array whose single word is the whole struct.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Rollback, Scratch};
+use crate::platform::global;
+
+/// The most arrays of a slot.
+pub const MAX_ARRAYS: usize = 4;
+/// The most bytes of one array, so that an entry of the undo log can name any word.
+pub const MAX_ARRAY_BYTES: usize = 1 << 30;
+/// The bytes of an entry of the undo log.
+pub const ENTRY_BYTES: u64 = 8;
+
+/// One array of every slot.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Column {
+    /// The first group.
+    pub slots: u64,
+    /// One lane's words as they begin, adjacent.
+    pub template: u64,
+    /// Their size.
+    pub bytes: u64,
+}
+
+/// A pool's memory. Addresses are global.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Layout {
+    /// The arrays.
+    pub columns: [Column; MAX_ARRAYS],
+    /// The undo logs, laid out like an array of entries.
+    pub logs: u64,
+    /// A word for each group, which says who is leased.
+    pub flags: u64,
+    /// The entries of a log, at least 1.
+    pub log_capacity: u32,
+    /// The slots that may be leased, at least 1.
+    pub slot_count: u32,
+}
+
+/// Which slot of a layout.
+#[derive(Clone, Copy)]
+pub struct Place {
+    /// The slot's number.
+    pub slot: u32,
+    /// The slots of a group.
+    pub lanes: u32,
+}
+
+impl Place {
+    /// The address of the slot's first word, where it has `bytes` in words of `width`.
+    #[inline(always)]
+    pub(super) fn first_word(self, start: u64, bytes: u64, width: u64) -> u64 {
+        let lane = u64::from(self.slot % self.lanes);
+        start + (u64::from(self.slot) - lane) * bytes + lane * width
+    }
+}
+
+/// The inside of [`Scratch`].
+///
+/// # Safety
+/// Only this crate implements it. A handle stays within the memory that the constants describe.
+pub unsafe trait Slot: 'static {
+    /// The bytes of a word of each array, and 0 where there is no array.
+    const WIDTHS: [usize; MAX_ARRAYS];
+    /// Whether the library keeps an undo log.
+    const LOGGED: bool;
+
+    /// What a thread holds, in registers.
+    type Handle;
+    /// A state to come back to.
+    type Mark: Copy;
+    /// What the host makes the slots from.
+    type Template<'a>: Copy + Send + Sync;
+
+    /// The bytes of each array.
+    fn parts<'a>(template: Self::Template<'a>) -> [&'a [u8]; MAX_ARRAYS];
+
+    /// # Safety
+    /// The layout is one of this scratch and has the slot, which holds the template or what was
+    /// rolled back to it. Nobody else uses the slot while the handle lives.
+    unsafe fn open(layout: &Layout, place: Place) -> Self::Handle;
+
+    /// The slot that the handle has now, if it may have been swapped for another's.
+    fn ticket(_handle: &mut Self::Handle) -> Option<&mut Ticket> {
+        None
+    }
+
+    /// The scratch.
+    fn get(handle: &Self::Handle) -> &Self;
+
+    /// The scratch.
+    fn get_mut(handle: &mut Self::Handle) -> &mut Self;
+
+    /// The present state.
+    fn save(&self) -> Self::Mark;
+
+    /// The present state, to which there will be many returns.
+    #[inline(always)]
+    fn settle(&mut self) -> Self::Mark {
+        self.save()
+    }
+
+    /// Goes back to `mark`, or returns `false` having gone back to the template instead.
+    fn undo(&mut self, mark: Self::Mark) -> bool;
+}
+
+/// What returns a leased slot: the address of its flag, and which bit that is.
+#[derive(Clone, Copy, Default)]
+pub struct Ticket {
+    pub(super) word: u64,
+    pub(super) bit: u32,
+}
+
+impl<T: Rollback> Scratch for T {}
+
+// SAFETY: the handle points to one `T`.
+unsafe impl<T: Rollback> Slot for T {
+    const WIDTHS: [usize; MAX_ARRAYS] = {
+        assert!(align_of::<T>() <= 256, "a scratch's alignment must be at most 256");
+        [size_of::<T>(), 0, 0, 0]
+    };
+    const LOGGED: bool = false;
+
+    type Handle = Exclusive<T>;
+    type Mark = T::Mark;
+    type Template<'a> = &'a T;
+
+    fn parts<'a>(template: Self::Template<'a>) -> [&'a [u8]; MAX_ARRAYS] {
+        [bytemuck::bytes_of(template), &[], &[], &[]]
+    }
+
+    #[inline(always)]
+    unsafe fn open(layout: &Layout, place: Place) -> Exclusive<T> {
+        let address = layout.columns[0].slots + u64::from(place.slot) * size_of::<T>() as u64;
+        // SAFETY: the slot is in global memory.
+        Exclusive(unsafe { global::pointer(address) })
+    }
+
+    #[inline(always)]
+    fn get(handle: &Exclusive<T>) -> &T {
+        // SAFETY: `open` was promised the slot for the handle's life, and any bytes are a `Pod`.
+        unsafe { &*handle.0 }
+    }
+
+    #[inline(always)]
+    fn get_mut(handle: &mut Exclusive<T>) -> &mut T {
+        // SAFETY: as in `get`.
+        unsafe { &mut *handle.0 }
+    }
+
+    #[inline(always)]
+    fn save(&self) -> T::Mark {
+        self.mark()
+    }
+
+    #[inline(always)]
+    fn undo(&mut self, mark: T::Mark) -> bool {
+        self.rollback(mark);
+        true
+    }
+}
+
+/// A struct in a slot that nobody else uses.
+pub struct Exclusive<T>(*mut T);
+
+impl Scratch for () {}
+
+// SAFETY: it touches no memory.
+unsafe impl Slot for () {
+    const WIDTHS: [usize; MAX_ARRAYS] = [0; MAX_ARRAYS];
+    const LOGGED: bool = false;
+
+    type Handle = ();
+    type Mark = ();
+    type Template<'a> = ();
+
+    fn parts<'a>((): Self::Template<'a>) -> [&'a [u8]; MAX_ARRAYS] {
+        [&[]; MAX_ARRAYS]
+    }
+
+    unsafe fn open(_: &Layout, _: Place) {}
+
+    fn get(handle: &()) -> &() {
+        handle
+    }
+
+    fn get_mut(handle: &mut ()) -> &mut () {
+        handle
+    }
+
+    fn save(&self) {}
+
+    fn undo(&mut self, (): ()) -> bool {
+        true
+    }
+}
+
+/// A hash of the scratch's layout.
+pub(crate) const fn fingerprint<S: Slot>() -> usize {
+    crate::export::hash(&S::WIDTHS) as usize ^ size_of::<Layout>()
+}

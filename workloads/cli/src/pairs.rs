@@ -1,0 +1,153 @@
+//! `perennial pairs`.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::builder::BoolishValueParser;
+use indicatif::{DecimalBytes, HumanCount};
+use perennial::{Device, Found, PoolOptions};
+use perennial_graphs::{Graph, Id, ReadOptions, SeedSearch, Threshold};
+use serde::Serialize;
+
+use crate::{Ending, device, output, progress};
+
+/// The size of the graph that is generated when no file is given.
+const GENERATED_NODES: u32 = 23_133;
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Options {
+    /// An edge list, with two ids on each line; without one, a graph is generated
+    graph: Option<PathBuf>,
+    /// The share of its neighbours that must be active for a node to turn active
+    #[arg(long, default_value = "0.5")]
+    threshold: Threshold,
+    /// How many of the best pairs to list
+    #[arg(long, value_name = "K", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
+    top: u32,
+    /// The most memory for scratch, such as 500MB or 2GiB; by default half of what is free
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    memory: Option<u64>,
+    /// Whether the file's first line is a header, where that is unclear
+    #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true, requires = "graph")]
+    header: Option<bool>,
+    /// Take every id as a name, even one that is a number
+    #[arg(long, requires = "graph")]
+    names: bool,
+    /// Where to run
+    #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
+    device: device::Choice,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    parse_size::parse_size(text).map_err(|_| "give a size such as 500MB or 2GiB")
+}
+
+#[derive(Serialize)]
+struct Seeds<'a> {
+    score: u32,
+    pair: [&'a Id; 2],
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    device: &'static str,
+    device_name: String,
+    nodes: usize,
+    edges: usize,
+    score: Option<u32>,
+    pair: Option<[&'a Id; 2]>,
+    top: Vec<Seeds<'a>>,
+    complete: bool,
+    pairs: u64,
+    checksum: u64,
+    seconds: f64,
+    slots: u32,
+    slots_limited_by: String,
+    memory_bytes: u64,
+}
+
+impl<'a> Summary<'a> {
+    fn new(device: &Device, graph: &'a Graph, found: &Found<u32>) -> Self {
+        let id = |node: u32| &graph.ids()[node as usize];
+        let best = found
+            .best
+            .iter()
+            .map(|best| Seeds { score: best.score, pair: [id(best.first), id(best.second)] });
+        let top: Vec<_> = best.collect();
+        Self {
+            device: device::label(device),
+            device_name: device.to_string(),
+            nodes: graph.ids().len(),
+            edges: graph.edge_count(),
+            score: top.first().map(|best| best.score),
+            pair: top.first().map(|best| best.pair),
+            top,
+            complete: found.complete,
+            pairs: found.pairs,
+            checksum: found.checksum,
+            seconds: found.elapsed.as_secs_f64(),
+            slots: found.pool.slot_count,
+            slots_limited_by: found.pool.limit.to_string(),
+            memory_bytes: found.pool.total_bytes,
+        }
+    }
+}
+
+impl fmt::Display for Summary<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(formatter, "device     {}", self.device_name)?;
+        writeln!(formatter, "graph      {} nodes, {} edges", self.nodes, self.edges)?;
+        for (rank, Seeds { score, pair: [first, second] }) in self.top.iter().enumerate() {
+            let title = if rank == 0 { "best pair" } else { "" };
+            writeln!(formatter, "{title:10} {first} and {second}: {score} nodes active")?;
+        }
+        if self.top.is_empty() {
+            writeln!(formatter, "best pair  none")?;
+        }
+        let (pairs, rate) = (HumanCount(self.pairs), self.pairs as f64 / self.seconds / 1e6);
+        writeln!(
+            formatter,
+            "speed      {rate:.1} M pairs/s: {pairs} pairs in {:.3} s",
+            self.seconds
+        )?;
+        let bytes = DecimalBytes(self.memory_bytes);
+        write!(
+            formatter,
+            "scratch    {} slots in {bytes}, limited by {}",
+            self.slots, self.slots_limited_by
+        )
+    }
+}
+
+pub fn run(options: &Options) -> Result<Ending> {
+    let device = options.device.open()?;
+    let graph = match &options.graph {
+        Some(path) => perennial_graphs::read(
+            path,
+            ReadOptions { header: options.header, names: options.names },
+        )
+        .with_context(|| format!("cannot read {}", path.display()))?,
+        None => perennial_graphs::collaborations(GENERATED_NODES),
+    };
+    let pool = PoolOptions::default();
+    let found = SeedSearch {
+        graph: &graph,
+        threshold: options.threshold,
+        top: options.top as usize,
+        pool: options.memory.map_or(pool, |bytes| pool.budget_bytes(bytes)),
+        on_progress: &mut progress::watch("pairs")?,
+    }
+    .load(&device, |search| search())??;
+
+    output::print(&Summary::new(&device, &graph, &found), options.json)?;
+    if !found.complete {
+        eprintln!("interrupted: these are the best of the first {} pairs", HumanCount(found.pairs));
+        return Ok(Ending::Interrupted);
+    }
+    Ok(Ending::Complete)
+}
