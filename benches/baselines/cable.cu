@@ -7,21 +7,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cooperative_groups.h>
-#include <cstdio>
-#include <cstdlib>
-#include <fstream>
 #include <string>
 #include <vector>
 
+#include "common.cuh"
 #include "tp06_algebra.cuh"
-
-#define CHECK(call)                                                         \
-    do {                                                                    \
-        if (const cudaError_t error = (call)) {                             \
-            fprintf(stderr, "%s: %s\n", #call, cudaGetErrorString(error)); \
-            exit(1);                                                        \
-        }                                                                   \
-    } while (false)
 
 constexpr double DT = 0.02, COUPLING = 2.464, STIMULUS = -52.0;
 constexpr int STIMULUS_CELLS = 5, STIMULUS_STEPS = 100, PERIOD_STEPS = 20000;
@@ -85,16 +75,6 @@ template <class Model, bool COUPLED> __global__ __launch_bounds__(256, 1) void i
     for (int state = 1; state < STATES; state++) field.at(state, cell) = y[state];
 }
 
-std::vector<double> read_doubles(const char *path) {
-    std::ifstream file(path, std::ios::binary | std::ios::ate);
-    std::vector<double> values(file ? size_t(file.tellg()) / sizeof(double) : 0);
-    if (!file.seekg(0).read(reinterpret_cast<char *>(values.data()), values.size() * sizeof(double))) {
-        fprintf(stderr, "cannot read %s\n", path);
-        exit(1);
-    }
-    return values;
-}
-
 struct Trial {
     int first, steps, repeats;
     std::vector<double> expected;
@@ -104,19 +84,11 @@ struct Trial {
 
     // The first repeat is a warm-up.
     template <class Launch> void time(const char *name, int threads, Launch launch) const {
-        cudaEvent_t start, end;
-        CHECK(cudaEventCreate(&start));
-        CHECK(cudaEventCreate(&end));
         std::string times;
         for (int repeat = 0; repeat <= repeats; repeat++) {
             CHECK(cudaMemcpyAsync(field.data, initial, sizeof(double) * STATES * field.cells, cudaMemcpyDefault, stream));
-            CHECK(cudaEventRecord(start, stream));
-            CHECK(launch());
-            CHECK(cudaEventRecord(end, stream));
-            CHECK(cudaEventSynchronize(end));
-            float milliseconds;
-            CHECK(cudaEventElapsedTime(&milliseconds, start, end));
-            if (repeat > 0) times += " " + std::to_string(1e3 * milliseconds / steps);
+            const double time = seconds([&] { CHECK(launch()); }, stream);
+            if (repeat > 0) times += " " + std::to_string(1e6 * time / steps);
         }
         std::vector<double> v(field.cells);
         CHECK(cudaMemcpy(v.data(), field.voltage(steps), sizeof(double) * v.size(), cudaMemcpyDefault));
@@ -169,8 +141,8 @@ int main(int count, char **arguments) {
         fprintf(stderr, "usage: cable paper|algebra FIRST_STEP STEPS REPEATS STATE EXPECTED\n");
         return 2;
     }
-    Trial trial{atoi(arguments[2]), atoi(arguments[3]), atoi(arguments[4]), read_doubles(arguments[6])};
-    const std::vector<double> records = read_doubles(arguments[5]);
+    Trial trial{atoi(arguments[2]), atoi(arguments[3]), atoi(arguments[4]), read_file<double>(arguments[6])};
+    const std::vector<double> records = read_file<double>(arguments[5]);
     const size_t cells = trial.field.cells = records.size() / STATES;
     std::vector<double> columns(records.size());
     for (size_t index = 0; index < records.size(); index++) columns[index % STATES * cells + index / STATES] = records[index];

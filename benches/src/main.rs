@@ -4,6 +4,8 @@
 mod baseline;
 mod cable;
 mod measure;
+mod pairs;
+mod plain_cascade;
 mod scalar_cable;
 
 use std::path::PathBuf;
@@ -26,6 +28,10 @@ const ROWS: &[(&str, Row)] = &[
     ("snapshots-10", |bench| cable::snapshots(bench, 10)),
     ("snapshots-1", |bench| cable::snapshots(bench, 1)),
     ("cable-cpu", cable::one_core),
+    ("pairs", |bench| pairs::against(bench, "contiguous")),
+    ("pairs-same", |bench| pairs::against(bench, "interleaved")),
+    ("pairs-cpu", pairs::on_the_cpu),
+    ("pool", pairs::pool),
 ];
 
 /// Times Perennial beside its baselines. A ratio above 1 means that Perennial is faster.
@@ -36,6 +42,9 @@ struct Options {
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
+    /// An edge list for `pairs` and `pairs-same`, instead of the generated graph
+    #[arg(long)]
+    graph: Option<PathBuf>,
     /// The folder of the baselines' sources
     #[arg(long, env = "PERENNIAL_BASELINES", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/baselines"))]
     baselines: PathBuf,
@@ -44,6 +53,7 @@ struct Options {
 /// What the rows share.
 struct Bench {
     gpu: Option<Device>,
+    graph: Option<PathBuf>,
     baselines: Baselines,
 }
 
@@ -61,14 +71,15 @@ fn main() -> Result<()> {
         bail!("there is no row `{unknown}`; choose from {}", known.join(", "));
     }
 
-    let mut bench = Bench { gpu: None, baselines: Baselines::new(options.baselines)? };
+    let mut bench =
+        Bench { gpu: None, graph: options.graph, baselines: Baselines::new(options.baselines)? };
     let mut results = Vec::new();
     for (name, row) in ROWS {
         if !options.names.is_empty() && !options.names.iter().any(|chosen| chosen == name) {
             continue;
         }
-        let Comparison { ours, baseline, unit, note } = row(&mut bench)?;
-        let ratio = baseline.median() / ours.median();
+        let comparison = row(&mut bench)?;
+        let (ratio, Comparison { ours, baseline, unit, note }) = (comparison.ratio(), comparison);
         if !options.json {
             println!("{name:15} {ours} against {baseline} {unit}  ratio {ratio:6.3}  {note}");
         }

@@ -7,7 +7,7 @@ use anyhow::Result;
 /// The timed repeats of each measurement. One more comes first, as a warm-up.
 pub const REPEATS: usize = 7;
 
-/// Times, in ascending order.
+/// Times or rates, in ascending order.
 #[derive(Clone)]
 pub struct Samples(Vec<f64>);
 
@@ -44,4 +44,12 @@ pub struct Comparison {
     pub unit: &'static str,
     /// Which variants were fastest.
     pub note: String,
+}
+
+impl Comparison {
+    /// How many times faster Perennial is. A unit is a time, unless it is something a second.
+    pub fn ratio(&self) -> f64 {
+        let ours_to_baseline = self.ours.median() / self.baseline.median();
+        if self.unit.ends_with("/s") { ours_to_baseline } else { ours_to_baseline.recip() }
+    }
 }

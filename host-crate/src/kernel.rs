@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use bytemuck::Pod;
 use perennial_kernels::export::ExportedKernel;
+use perennial_kernels::grid::status::SHARED_BYTES;
 use perennial_kernels::kernel::Global;
 use perennial_kernels::kernel::engine::{self, Arguments, WORDS};
 use perennial_kernels::platform::WARP_SIZE;
 use perennial_kernels::pool::{Pool, Scratch};
 
 use crate::error::require;
+use crate::machine::Block;
 use crate::machine::status::{self, Awaited, DEFAULT_TIMEOUT};
 use crate::pool::{Demand, Plan, Shape, Slots};
 use crate::{Buffer, Device, Error, PoolLimit, PoolOptions, Result, SlotPool, machine};
@@ -36,12 +38,12 @@ impl Device {
                 K::NAME
             ),
         })?;
-        let loaded = Awaited::load(
-            self,
-            machine,
-            machine::program!(K, engine: threads),
-            engine::bounds::threads::<K>(),
-        )?;
+        let block = Block {
+            kernel: 0,
+            threads: engine::bounds::threads::<K>().threads,
+            shared_bytes: SHARED_BYTES,
+        };
+        let loaded = Awaited::load(self, machine, machine::program!(K, engine: threads), block)?;
         Ok(Launcher { device: self.clone(), kernel: *kernel, loaded, timeout: DEFAULT_TIMEOUT })
     }
 }
@@ -64,7 +66,7 @@ impl<K: ExportedKernel> Launcher<K> {
     ) -> Result<SlotPool<S>> {
         let shape = Shape::of::<S>(template)?;
         let slots = (self.loaded.resident_threads()?, PoolLimit::Occupancy);
-        let demand = Demand { lanes: WARP_SIZE, multiple: 1, slots, other_bytes: [0; 2] };
+        let demand = Demand { logs: 1, lanes: WARP_SIZE, multiple: 1, slots, other_bytes: [0; 2] };
         let (plan, report) = Plan::choose(&self.device, &shape, options, demand)?;
         let slots = Slots::new(&self.device, &shape, &plan)?;
         Ok(SlotPool {

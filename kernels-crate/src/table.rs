@@ -1,11 +1,9 @@
 //! Read-only arrays that a model can look things up in.
 
 use core::marker::PhantomData;
-use core::slice;
+use core::{ptr, slice};
 
 use bytemuck::Pod;
-
-use crate::platform::global;
 
 const SLOTS: usize = 8;
 
@@ -82,11 +80,12 @@ impl<'a> Tables<'a> {
     #[inline(always)]
     pub fn get<T: Pod>(&self, table: Table<T>) -> &'a [T] {
         let Binding { address, bytes } = self.slots[table.slot];
-        let usable = bytes > 0 && address.is_multiple_of(align_of::<T>());
-        let (address, bytes) = if usable { (address, bytes) } else { (align_of::<T>(), 0) };
+        if bytes == 0 || !address.is_multiple_of(align_of::<T>()) {
+            return &[];
+        }
         let len = bytes.checked_div(size_of::<T>()).unwrap_or(0);
         // SAFETY: the bytes are borrowed for `'a` and aligned for `T`. Even if the slot was bound
         // as another type, both are `Pod`, so every byte is initialised and makes a valid `T`.
-        unsafe { slice::from_raw_parts(global::pointer(address as u64), len) }
+        unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(address), len) }
     }
 }

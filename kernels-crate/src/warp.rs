@@ -12,15 +12,12 @@ use crate::platform::{SharedArray, WARP_SIZE, global, shared, thread, warp, word
 /// The whole warp calls this.
 #[inline(always)]
 pub unsafe fn shuffle<T: Pod>(value: T, lane: u32) -> T {
-    let (mut result, source) = (value, bytemuck::bytes_of(&value));
-    for (target, chunk) in bytemuck::bytes_of_mut(&mut result).chunks_mut(4).zip(source.chunks(4)) {
-        let mut word = [0; 4];
-        word[..chunk.len()].copy_from_slice(chunk);
+    words::join(4, |index| {
+        let mut own = 0;
+        words::split(&value, 4, |other, bits| own |= if other == index { bits } else { 0 });
         // SAFETY: the whole warp is here, with the same number of words.
-        let word = unsafe { warp::shuffle(u32::from_le_bytes(word), lane) };
-        target.copy_from_slice(&word.to_le_bytes()[..target.len()]);
-    }
-    result
+        unsafe { warp::shuffle(own as u32, lane) }.into()
+    })
 }
 
 /// Adjacent records in global memory, one for each of some lanes of this warp.

@@ -7,7 +7,6 @@ use perennial_kernels::export::ExportedStencil;
 use perennial_test_models::mix::{self, Mix, SALT};
 use perennial_test_models::physical::{Heat, Ising};
 use proptest::prelude::*;
-use proptest::test_runner::{Config, TestRunner};
 
 use crate::oracle::{self, assert_same};
 
@@ -153,18 +152,10 @@ fn agrees<M: ExportedStencil<1>>(
     model: M,
     cell: fn(&mut fastrand::Rng) -> M::Cell,
 ) {
-    let config = Config {
-        cases: 64,
-        max_shrink_time: 20_000,
-        failure_persistence: None,
-        ..Config::default()
-    };
-    let outcome = TestRunner::new(config).run(&scenarios(limits(device, &model)), |scenario| {
+    oracle::for_all(scenarios(limits(device, &model)), |scenario| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(scenario.threads).build().unwrap();
         pool.install(|| check(device, model, cell, &scenario));
-        Ok(())
     });
-    outcome.unwrap();
 }
 
 fn radius_0_matches_the_oracle(device: &Device) {

@@ -8,7 +8,9 @@ mod failures;
 mod heart;
 mod oracle;
 mod physics;
+mod pools;
 mod runs;
+mod searches;
 mod snapshots;
 
 use libtest_mimic::{Arguments, Trial};
@@ -53,7 +55,9 @@ fn main() {
         failures::CASES,
         heart::CASES,
         physics::CASES,
+        pools::CASES,
         runs::CASES,
+        searches::CASES,
         snapshots::CASES,
     ];
     let mut trials = Vec::new();

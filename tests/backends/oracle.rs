@@ -1,6 +1,8 @@
 //! The reference for every back end: a sequential loop that shares no code with the engines.
 
 use perennial_kernels::{Edge, Near, Site, Stencil, Tables, Update};
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, TestRunner};
 
 /// The cells of each colour, as `Update` documents them.
 fn colours<M: Stencil<1>>(len: usize, periodic: bool) -> Vec<Vec<usize>> {
@@ -59,4 +61,19 @@ pub fn assert_same<T: bytemuck::Pod>(actual: &[T], expected: &[T]) {
     for (index, (actual, expected)) in actual.iter().zip(expected).enumerate() {
         assert_eq!(bytemuck::bytes_of(actual), bytemuck::bytes_of(expected), "cell {index}");
     }
+}
+
+/// Runs `check` on random values, and fails with the simplest that it panics on.
+pub fn for_all<S: Strategy>(values: S, check: impl Fn(S::Value)) {
+    let config = Config {
+        cases: 64,
+        max_shrink_time: 20_000,
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let outcome = TestRunner::new(config).run(&values, |value| {
+        check(value);
+        Ok(())
+    });
+    outcome.unwrap();
 }

@@ -94,6 +94,26 @@ fn the_cable_is_straight_line_code_that_a_team_divides() {
 }
 
 #[test]
+#[ignore = "needs rust-src: run `cargo xtask test`"]
+fn a_search_keeps_its_state_in_registers_and_names_its_address_space() {
+    let ptx = workloads("sm_90");
+    let kernel = traps::entry(&ptx, "cascade_u8__pairs");
+    traps::check_accesses(kernel);
+    assert_eq!([".local", "fence", "membar"].map(|opcode| traps::count(kernel, opcode)), [0; 3]);
+}
+
+#[test]
+#[ignore = "needs rust-src: run `cargo xtask test`"]
+fn a_lease_acquires_and_its_return_releases() {
+    let ptx = test_models("sm_90");
+    let kernel = traps::entry(&ptx, "touch__threads");
+    for opcode in ["atom.acquire.gpu", "red.release.gpu"] {
+        assert!(traps::count(kernel, opcode) > 0, "no `{opcode}`");
+    }
+    assert!(!ptx.contains("%smid") && !ptx.contains("%warpid"));
+}
+
+#[test]
 #[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
 fn ptxas_accepts_every_architecture() {
     for architecture in ["sm_75", "sm_80", "sm_90", "sm_120"] {

@@ -16,7 +16,9 @@ const TEST: &str = r#"#!/bin/sh
 here=$(dirname "$(realpath "$0")")
 status=0
 for suite in "$here"/tests/*; do
-    PERENNIAL_BIN="$here/perennial" "$suite" --include-ignored "$@" || status=1
+    # In `backends` the ignored cases are the GPU's. Elsewhere they need a file of the user's.
+    case $suite in */backends) all=--include-ignored ;; *) all= ;; esac
+    PERENNIAL_BIN="$here/perennial" "$suite" $all "$@" || status=1
 done
 exit $status
 "#;
@@ -29,7 +31,13 @@ exec "$here/perennial-bench" --baselines "$here/baselines" "$@"
 
 pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
     tools.prepare_cuda_build()?;
-    let programs = ["--bin=perennial", "--bin=perennial-bench", "--test=backends", "--test=cable"];
+    let programs = [
+        "--bin=perennial",
+        "--bin=perennial-bench",
+        "--test=backends",
+        "--test=cable",
+        "--test=pairs",
+    ];
     let messages = cmd!(shell, "cargo build --release --workspace --features=cuda {programs...} --message-format=json-render-diagnostics").read()?;
 
     shell.remove_path("target/bundle")?;

@@ -4,8 +4,8 @@ use std::ptr;
 use std::time::Duration;
 
 use bytemuck::Zeroable;
-use perennial_kernels::export::Bounds;
-use perennial_kernels::grid::status::{Failure, SHARED_BYTES, Status};
+use perennial_kernels::grid::status::{Failure, Status};
+use perennial_kernels::platform::WARP_SIZE;
 
 use super::{Block, Grid, Machine, Program, Queue};
 use crate::memory::{Allocation, Space};
@@ -37,7 +37,9 @@ pub fn check(status: &Status, model: &'static str, timeout: Duration) -> Result<
 pub struct Awaited {
     queue: Box<dyn Queue>,
     model: &'static str,
+    /// The largest.
     block: Block,
+    sm_count: u32,
     status: Allocation,
 }
 
@@ -46,12 +48,13 @@ impl Awaited {
         device: &Device,
         machine: &dyn Machine,
         program: Program,
-        bounds: Bounds,
+        block: Block,
     ) -> Result<Self> {
         Ok(Self {
             model: program.model,
             queue: machine.load(program)?,
-            block: Block { kernel: 0, threads: bounds.threads, shared_bytes: SHARED_BYTES },
+            block,
+            sm_count: machine.sm_count(),
             status: Allocation::new(&device.memory, Space::Device, size_of::<Status>())?,
         })
     }
@@ -78,11 +81,14 @@ impl Awaited {
     ) -> Result<()> {
         let mut status = Status::zeroed();
         self.status.upload(0, bytemuck::bytes_of(&status))?;
-        let grid = Grid::Ordinary(threads.div_ceil(self.block.threads.into()) as u32);
+        // Few threads come in small blocks, which spread over more SMs.
+        let share = threads.div_ceil(self.sm_count.into()).min(self.block.threads.into()) as u32;
+        let block = Block { threads: share.next_multiple_of(WARP_SIZE), ..self.block };
+        let grid = Grid::Ordinary(threads.div_ceil(block.threads.into()) as u32);
         self.queue.begin(0)?;
         // SAFETY: the caller's facts, and the launch has ended before this returns.
         let outcome = unsafe {
-            let launched = self.queue.launch(self.block, grid, ptr::from_ref(argument).cast());
+            let launched = self.queue.launch(block, grid, ptr::from_ref(argument).cast());
             launched.and_then(|()| self.queue.end(0, &[])).and_then(|()| self.queue.finish(0))
         };
         outcome.inspect_err(|_| self.queue.drain())?;

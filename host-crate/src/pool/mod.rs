@@ -34,8 +34,9 @@ impl PoolOptions {
         self
     }
 
-    /// Sets the writes that the undo log of `Arrays` holds, counting each word of up to 4 bytes.
-    /// The default is a 16th of the arrays' words, and at least 64. It never changes a result.
+    /// Sets how many writes the undo log of `Arrays` holds at least, counting each word of up to 4 bytes.
+    /// The default is a 16th of the arrays' words, and at least 64. It never changes a result. A
+    /// search has one such log for the first item, and one for the second.
     #[must_use]
     pub fn log_capacity(mut self, writes: u32) -> Self {
         self.log_capacity = Some(writes);
@@ -49,7 +50,7 @@ impl PoolOptions {
 pub struct PoolReport {
     /// The number of slots.
     pub slot_count: u32,
-    /// The size of one, with its undo log.
+    /// The size of one, with its undo logs.
     pub slot_bytes: u64,
     /// All the memory that counts towards the budget.
     pub total_bytes: u64,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use perennial_kernels::pool::Scratch;
-use perennial_kernels::pool::slot::{ENTRY_BYTES, MAX_ARRAY_BYTES, MAX_ARRAYS};
+use perennial_kernels::pool::slot::{ENTRY_BYTES, FLAG_STRIDE, MAX_ARRAY_BYTES, MAX_ARRAYS};
 
 use super::{PoolLimit, PoolOptions, PoolReport};
 use crate::error::require;
@@ -29,7 +29,7 @@ impl<'a> Shape<'a> {
         let parts = S::parts(template);
         let bytes = parts.iter().map(|part| part.len()).max().unwrap_or(0);
         require(bytes <= MAX_ARRAY_BYTES, || {
-            format!("a scratch cannot have {bytes} bytes in one array; keep each to 1 GiB")
+            format!("a scratch cannot have {bytes} bytes in one array; keep each to 512 MiB")
         })?;
         Ok(Self { parts, widths: S::WIDTHS, logged: S::LOGGED })
     }
@@ -38,6 +38,8 @@ impl<'a> Shape<'a> {
 /// What a pool's user can make use of.
 #[derive(Clone, Copy)]
 pub struct Demand {
+    /// The undo logs of a slot.
+    pub logs: u32,
     /// The slots of a group.
     pub lanes: u32,
     /// The slots come in multiples of this.
@@ -84,8 +86,7 @@ impl Plan {
         };
         let budget =
             options.budget_bytes.map_or_else(|| device.free_bytes().map(|free| free / 2), Ok)?;
-        let plan =
-            |multiples: u32| Self::new(shape, demand.lanes, multiples * demand.multiple, capacity);
+        let plan = |multiples: u32| Self::new(shape, demand, multiples * demand.multiple, capacity);
         let total_bytes = |plan: &Self| {
             let own = plan.bytes() as u64;
             let rounded =
@@ -106,14 +107,15 @@ impl Plan {
         let scratch_bytes: usize = shape.parts.iter().map(|part| part.len()).sum();
         let report = PoolReport {
             slot_count: plan.slot_count,
-            slot_bytes: scratch_bytes as u64 + u64::from(capacity) * ENTRY_BYTES,
+            slot_bytes: scratch_bytes as u64 + u64::from(demand.logs * capacity) * ENTRY_BYTES,
             total_bytes: total_bytes(&plan),
             limit: if fitting < counts.len() { PoolLimit::Budget } else { limit },
         };
         Ok((plan, report))
     }
 
-    fn new(shape: &Shape<'_>, lanes: u32, slot_count: u32, log_capacity: u32) -> Self {
+    fn new(shape: &Shape<'_>, demand: Demand, slot_count: u32, log_capacity: u32) -> Self {
+        let Demand { lanes, logs, .. } = demand;
         // Interleaved slots exist in whole groups.
         let stored =
             if shape.logged { slot_count.next_multiple_of(lanes) } else { slot_count } as usize;
@@ -129,8 +131,8 @@ impl Plan {
             log_capacity,
             templates: shape.parts.map(|part| place(if shape.logged { part.len() } else { 0 })),
             columns: shape.parts.map(|part| place(stored * part.len())),
-            logs: place(stored * log_capacity as usize * ENTRY_BYTES as usize),
-            flags: place(8 * slot_count.div_ceil(lanes) as usize),
+            logs: place(stored * (logs * log_capacity) as usize * ENTRY_BYTES as usize),
+            flags: place(FLAG_STRIDE as usize * slot_count.div_ceil(lanes) as usize),
         }
     }
 

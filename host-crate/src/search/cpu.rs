@@ -13,7 +13,7 @@ use std::thread;
 
 use perennial_kernels::export::ExportedSearch;
 use perennial_kernels::platform::WARP_SIZE;
-use perennial_kernels::pool::slot::{Place, Slot};
+use perennial_kernels::pool::slot::{Place, Slot, Window};
 use perennial_kernels::search::engine::{Candidate, Row, Stretch};
 use rayon::prelude::*;
 
@@ -26,7 +26,7 @@ use crate::{Error, PoolLimit, PoolReport, Progress, Result};
 /// A range is this many times less than a worker's fair share of what is left.
 const RANGES_PER_SHARE: u64 = 4;
 const LEAST_RANGE: u64 = 16;
-const PLACE: Place = Place { slot: 0, lanes: 1 };
+const PLACE: Place = Place { slot: 0, lanes: 1, stored: 1 };
 
 /// How to check a struct's own rollback.
 pub struct Check<S> {
@@ -101,20 +101,19 @@ pub fn run<M: ExportedSearch>(
 /// The plan of one worker's slot, and the report on all, where a worker takes `copies` of it.
 fn plan<M>(job: &Job<'_, M>, copies: u64) -> Result<(Plan, PoolReport)> {
     let choose = |slots, other_bytes| {
-        let demand =
-            Demand { lanes: 1, multiple: 1, slots: (slots, PoolLimit::Occupancy), other_bytes };
+        let demand = Demand {
+            logs: 2,
+            lanes: 1,
+            multiple: 1,
+            slots: (slots, PoolLimit::Occupancy),
+            other_bytes,
+        };
         Plan::choose(&job.device, &job.shape, job.options, demand)
     };
     let (plan, one) = choose(1, [0; 2])?;
     let ranking_bytes = 4 * (job.top * size_of::<Candidate>()) as u64;
     let beside_slot = copies * one.total_bytes - one.slot_bytes + ranking_bytes;
     Ok((plan, choose(rayon::current_num_threads() as u32, [ranking_bytes, beside_slot])?.1))
-}
-
-/// A worker's slot, with its handle.
-struct Owned<S: Slot> {
-    handle: S::Handle,
-    _slots: Slots,
 }
 
 impl<M: ExportedSearch> Search<'_, M> {
@@ -142,11 +141,13 @@ impl<M: ExportedSearch> Search<'_, M> {
         self.work()
     }
 
+    /// A slot's memory, and the handle that lives as long as it does.
     #[inline(always)]
-    fn slot(&self) -> Result<Owned<M::Scratch>> {
+    fn slot(&self) -> Result<(Slots, <M::Scratch as Slot>::Handle)> {
         let slots = Slots::new(&self.job.device, &self.job.shape, &self.plan)?;
-        // SAFETY: the slot is a fresh clone of the model's template, and lives as long as the handle.
-        Ok(Owned { handle: unsafe { M::Scratch::open(&slots.layout, PLACE) }, _slots: slots })
+        // SAFETY: the slot is a fresh clone of the model's template, and the callers keep it.
+        let handle = unsafe { M::Scratch::open(&slots.layout, PLACE) };
+        Ok((slots, handle))
     }
 
     fn draw(&self) -> Option<Range<u64>> {
@@ -159,8 +160,10 @@ impl<M: ExportedSearch> Search<'_, M> {
     #[inline(always)]
     fn work(&self) -> Result<Tally> {
         let Job { model, tables, order, goal, top, .. } = *self.job;
-        let (mut slot, mut tally, flip) = (self.slot()?, Tally::new(top), goal.flip());
-        let scratch = M::Scratch::get_mut(&mut slot.handle);
+        let ((_slots, mut handle), mut tally, flip) = (self.slot()?, Tally::new(top), goal.flip());
+        let scratch = M::Scratch::get_mut(&mut handle);
+        // Ruling a check out at compile time keeps the state of arrays in registers.
+        let checkable = !M::Scratch::LOGGED;
         // The template, and the scratch as a first item left it.
         let mut copies =
             self.check.map(|check| Ok((check, self.slot()?, self.slot()?))).transpose()?;
@@ -172,18 +175,22 @@ impl<M: ExportedSearch> Search<'_, M> {
                 let last = second + (len - 1);
                 steps.start += u64::from(len);
                 for first in first..last.min(first.saturating_add(WARP_SIZE)) {
-                    let mut row = Row::start(&model, first, scratch, &tables);
-                    if let Some((check, _, applied)) = &mut copies {
-                        (check.copy)(M::Scratch::get_mut(&mut applied.handle), scratch);
+                    // SAFETY: the plan has two logs, and the last row was finished.
+                    let mut row = unsafe { Row::new(first, scratch, Window::NONE) };
+                    row.apply(&model, scratch, &tables);
+                    if checkable && let Some((check, _, applied)) = &mut copies {
+                        (check.copy)(M::Scratch::get_mut(&mut applied.1), scratch);
                     }
                     let (mut tried, mut checksum) = (0, tally.checksum);
                     for before in first.max(second - 1)..last {
                         let pair = [first, before + 1];
+                        row.apply(&model, scratch, &tables);
                         let score = row.score(&model, pair[1], scratch, &tables, &mut checksum);
                         tally.ranking.offer(Candidate::new(pair, score, flip));
                         tried += 1;
-                        if let Some((check, _, applied)) = &copies
-                            && !(check.same)(M::Scratch::get(&applied.handle), scratch)
+                        if checkable
+                            && let Some((check, _, applied)) = &copies
+                            && !(check.same)(M::Scratch::get(&applied.1), scratch)
                         {
                             return broken(first, Some(pair[1]));
                         } else if self.stop.0.load(Relaxed) {
@@ -193,8 +200,9 @@ impl<M: ExportedSearch> Search<'_, M> {
                     tally.checksum = checksum;
                     self.pairs.fetch_add(tried, Relaxed);
                     row.finish(scratch);
-                    if let Some((check, template, _)) = &copies
-                        && !(check.same)(M::Scratch::get(&template.handle), scratch)
+                    if checkable
+                        && let Some((check, template, _)) = &copies
+                        && !(check.same)(M::Scratch::get(&template.1), scratch)
                     {
                         return broken(first, None);
                     } else if self.stop.0.load(Relaxed) {

@@ -41,6 +41,7 @@ impl Workspace {
         let other_bytes =
             [CLAIMS + job.top * size_of::<Candidate>(), 2 * size_of::<Candidate>() + 1];
         let demand = Demand {
+            logs: 2,
             lanes: WARP_SIZE,
             multiple: WARP_SIZE,
             slots,

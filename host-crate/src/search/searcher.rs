@@ -15,6 +15,7 @@ use super::cpu::{self, Check};
 use super::grid::Workspace;
 use super::{Found, Goal, Job};
 use crate::error::require;
+use crate::machine::Block;
 use crate::machine::status::Awaited;
 use crate::pool::Shape;
 use crate::progress::OnProgress;
@@ -57,14 +58,11 @@ impl Device {
             top: 1,
             slice: Duration::from_millis(100),
         };
-        let load = |machine| {
-            Awaited::load(
-                self,
-                machine,
-                machine::program!(M, engine: pairs),
-                engine::bounds::pairs::<M>(),
-            )
-        };
+        let (threads, shared_bytes) =
+            (engine::bounds::pairs::<M>().threads, engine::shared_bytes::<M>());
+        let block = Block { kernel: 0, threads, shared_bytes };
+        let load =
+            |machine| Awaited::load(self, machine, machine::program!(M, engine: pairs), block);
         Ok(Searcher {
             job,
             on_progress: Box::new(|_| ControlFlow::Continue(())),

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 use super::{Global, Kernel, Thread};
 use crate::export::{hash, model_bytes};
 use crate::grid::status::{Status, Watch};
-use crate::platform::{global, thread};
+use crate::platform::thread;
 use crate::pool::slot::{self, Layout};
 use crate::pool::{Pool, Scratch};
 
@@ -73,7 +73,7 @@ unsafe impl<'a, T: Pod> Decode<'a> for &'a [T] {
     unsafe fn decode(packed: &mut Packed<'a>) -> Self {
         let [address, len]: [u64; 2] = packed.take();
         // SAFETY: the buffer is borrowed for `'a`, so nobody writes it.
-        unsafe { slice::from_raw_parts(global::pointer(address), len as usize) }
+        unsafe { slice::from_raw_parts(address as *const T, len as usize) }
     }
 }
 

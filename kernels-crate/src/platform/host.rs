@@ -135,6 +135,11 @@ pub mod shared {
         0
     }
 
+    /// The same byte as an address that a pointer can hold.
+    pub fn generic(address: u32) -> u64 {
+        with_context(|context| context.shared.as_ptr() as u64 + u64::from(address))
+    }
+
     /// The same bytes as an address for [`global`], after a check of their bounds.
     fn locate(address: u32, width: u32) -> u64 {
         with_context(|context| context.shared[address as usize..][..width as usize].as_ptr() as u64)
@@ -156,12 +161,6 @@ pub mod shared {
 /// Global memory, whose addresses are those of this process.
 pub mod global {
     use super::*;
-
-    /// A pointer for plain accesses.
-    #[inline(always)]
-    pub unsafe fn pointer<T>(address: u64) -> *mut T {
-        ptr::with_exposed_provenance_mut(address as usize)
-    }
 
     fn aligned(address: u64, width: u32) -> *mut u8 {
         assert!(

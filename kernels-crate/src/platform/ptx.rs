@@ -32,8 +32,6 @@ unsafe extern "C" {
     fn shfl_sync_idx(lanes: u32, value: u32, lane: u32, clamp: u32) -> u32;
     #[link_name = "llvm.nvvm.vote.ballot.sync"]
     fn vote_ballot_sync(lanes: u32, vote: bool) -> u32;
-    #[link_name = "llvm.nvvm.isspacep.global"]
-    safe fn is_global(pointer: *const u8) -> bool;
 }
 
 /// Where a thread is, and how it waits.
@@ -207,6 +205,20 @@ pub mod shared {
     }
 
     accesses!("shared", u32, reg32);
+
+    /// The same byte as a generic address, for a pointer that may also point to global memory.
+    #[inline(always)]
+    pub fn generic(address: u32) -> u64 {
+        let generic: u64;
+        // SAFETY: converts an address and touches no memory.
+        unsafe {
+            asm!(
+                "cvta.shared.u64 {}, {};",
+                out(reg64) generic, in(reg64) u64::from(address), options(pure, nomem, nostack)
+            );
+        }
+        generic
+    }
 }
 
 /// Global memory.
@@ -214,15 +226,6 @@ pub mod global {
     use super::*;
 
     accesses!("global", u64, reg64);
-
-    /// A pointer whose accesses name global memory, and so skip the test for other spaces.
-    #[inline(always)]
-    pub unsafe fn pointer<T>(address: u64) -> *mut T {
-        let pointer = core::ptr::with_exposed_provenance_mut::<T>(address as usize);
-        // SAFETY: every generic address outside the windows of the other spaces is global.
-        unsafe { core::hint::assert_unchecked(is_global(pointer.cast())) };
-        pointer
-    }
 }
 
 /// Atomics at device scope. Those of `core` lose their ordering or widen to the whole system.

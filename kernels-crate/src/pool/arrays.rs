@@ -7,9 +7,10 @@
 use core::marker::PhantomData;
 use core::{error, fmt, hint};
 
-use super::slot::{Column, ENTRY_BYTES, Layout, MAX_ARRAYS, Place, Slot, Ticket};
+use super::log::{Change, Log};
+use super::slot::{Column, Layout, MAX_ARRAYS, Place, Slot, Ticket, Window};
 use super::{Element, Elements, Scratch};
-use crate::platform::{global, words};
+use crate::platform::words;
 
 /// The name of array `N` of some [`Arrays`].
 #[derive(Clone, Copy, Debug)]
@@ -42,10 +43,9 @@ pub struct Array<const N: usize>;
 pub struct Arrays<E> {
     /// `slots` is this slot's first word.
     columns: [Column; MAX_ARRAYS],
-    log: u64,
-    log_capacity: u32,
     lanes: u32,
-    now: Mark,
+    log: Log,
+    epoch: u64,
     ticket: Ticket,
     /// The pointer keeps the slot on its thread.
     elements: PhantomData<*mut E>,
@@ -55,7 +55,7 @@ pub struct Arrays<E> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mark {
     epoch: u64,
-    entries: u32,
+    log_len: u32,
 }
 
 /// The undo log could not hold all changes since a mark, so the arrays went back to their template
@@ -84,9 +84,9 @@ unsafe fn load(address: u64, width: usize) -> u32 {
     // SAFETY: the caller's facts.
     unsafe {
         match width {
-            1 => global::pointer::<u8>(address).read().into(),
-            2 => global::pointer::<u16>(address).read().into(),
-            _ => global::pointer::<u32>(address).read(),
+            1 => (address as *mut u8).read().into(),
+            2 => (address as *mut u16).read().into(),
+            _ => (address as *mut u32).read(),
         }
     }
 }
@@ -98,11 +98,16 @@ unsafe fn store(address: u64, width: usize, word: u32) {
     // SAFETY: the caller's facts.
     unsafe {
         match width {
-            1 => global::pointer::<u8>(address).write(word as u8),
-            2 => global::pointer::<u16>(address).write(word as u16),
-            _ => global::pointer::<u32>(address).write(word),
+            1 => (address as *mut u8).write(word as u8),
+            2 => (address as *mut u16).write(word as u16),
+            _ => (address as *mut u32).write(word),
         }
     }
+}
+
+#[inline(always)]
+fn word_address(column: &Column, lanes: u32, width: usize, word: u32) -> u64 {
+    column.slots + u64::from(word) * u64::from(lanes * width as u32)
 }
 
 impl<E: Elements> Arrays<E> {
@@ -143,46 +148,51 @@ impl<E: Elements> Arrays<E> {
         E: Element<N>,
     {
         let (first, width) = (self.first_word(array, index), Self::WIDTHS[N]);
-        words::split(&item, width as u32, |word, bits| {
-            if self.now.entries == self.log_capacity {
-                self.forget();
-            }
-            let (address, place) = (self.address(N, first + word), (first + word) << 2 | N as u32);
-            // SAFETY: the element is in bounds, the log has room, and both are ours.
-            unsafe {
-                self.entry(self.now.entries)
-                    .write(u64::from(load(address, width)) << 32 | u64::from(place));
-                store(address, width, bits as u32);
-            }
-            self.now.entries += 1;
-        });
+        words::split(
+            &item,
+            width as u32,
+            #[inline(always)]
+            |word, bits| {
+                if self.log.is_full() {
+                    hint::cold_path();
+                    self.forget();
+                }
+                let (word, address) = (first + word, self.address(N, first + word));
+                // SAFETY: the element is in bounds, the log has room, and both are ours.
+                unsafe {
+                    self.log.push(Change { array: N, width, word, old: load(address, width) });
+                    store(address, width, bits as u32);
+                }
+            },
+        );
     }
 
     /// The present state. Marks nest: rolling back to one ends those made after it.
     #[inline(always)]
     pub fn mark(&self) -> Mark {
-        self.now
+        Mark { epoch: self.epoch, log_len: self.log.len }
     }
 
     /// Undoes all changes since `mark`. If the log could not hold them, it undoes all changes.
     #[inline(always)]
     pub fn rollback(&mut self, mark: Mark) -> Result<(), LogOverflow> {
-        if mark.epoch != self.now.epoch {
+        if mark.epoch != self.epoch {
             hint::cold_path();
             self.restore();
             return Err(LogOverflow);
         }
-        while self.now.entries > mark.entries {
-            self.now.entries -= 1;
-            // SAFETY: `set` wrote the entry.
-            let entry = unsafe { self.entry(self.now.entries).read() };
-            let (place, old) = (entry as u32, (entry >> 32) as u32);
-            for array in 0..MAX_ARRAYS {
-                let alone = Self::WIDTHS[1] == 0;
-                if Self::WIDTHS[array] > 0 && (alone || place as usize % 4 == array) {
-                    // SAFETY: `set` checked the place before it logged it.
-                    unsafe { store(self.address(array, place >> 2), Self::WIDTHS[array], old) };
-                }
+        let (columns, lanes) = (&self.columns, self.lanes);
+        // A mark that has ended may lie within a change, which is then undone whole.
+        while self.log.len > mark.log_len {
+            // SAFETY: the log is ours and not empty, and `set` checked each word that it logged.
+            unsafe {
+                self.log.pop(
+                    &Self::WIDTHS,
+                    #[inline(always)]
+                    |Change { array, width, word, old }| {
+                        store(word_address(&columns[array], lanes, width, word), width, old);
+                    },
+                );
             }
         }
         Ok(())
@@ -202,24 +212,12 @@ impl<E: Elements> Arrays<E> {
 
     #[inline(always)]
     fn address(&self, array: usize, word: u32) -> u64 {
-        let row_bytes = self.lanes * Self::WIDTHS[array] as u32;
-        self.columns[array].slots + u64::from(word) * u64::from(row_bytes)
-    }
-
-    /// # Safety
-    /// `index` is below the log's capacity.
-    #[inline(always)]
-    unsafe fn entry(&self, index: u32) -> *mut u64 {
-        // SAFETY: the log is in global memory.
-        unsafe {
-            global::pointer(self.log + u64::from(index) * u64::from(self.lanes) * ENTRY_BYTES)
-        }
+        word_address(&self.columns[array], self.lanes, Self::WIDTHS[array], word)
     }
 
     #[inline(always)]
     fn forget(&mut self) {
-        hint::cold_path();
-        self.now = Mark { epoch: self.now.epoch + 1, entries: 0 };
+        (self.epoch, self.log.len) = (self.epoch + 1, 0);
     }
 
     #[inline(always)]
@@ -227,11 +225,11 @@ impl<E: Elements> Arrays<E> {
         for array in 0..MAX_ARRAYS {
             let (Column { template, bytes, .. }, width) =
                 (self.columns[array], Self::WIDTHS[array]);
-            for word in 0..bytes.checked_div(width as u64).unwrap_or(0) {
+            for word in 0..(bytes as u32).checked_div(width as u32).unwrap_or(0) {
                 // SAFETY: the template has a word for each of ours, and nobody writes it.
                 unsafe {
-                    let bits = load(template + word * width as u64, width);
-                    store(self.address(array, word as u32), width, bits);
+                    let bits = load(template + u64::from(word) * width as u64, width);
+                    store(self.address(array, word), width, bits);
                 }
             }
         }
@@ -261,13 +259,18 @@ unsafe impl<E: Elements> Slot for Arrays<E> {
         for (column, &width) in columns.iter_mut().zip(&Self::WIDTHS) {
             column.slots = place.first_word(column.slots, column.bytes, width as u64);
         }
-        let log_bytes = u64::from(layout.log_capacity) * ENTRY_BYTES;
         Self {
             columns,
-            log: place.first_word(layout.logs, log_bytes, ENTRY_BYTES),
-            log_capacity: layout.log_capacity,
             lanes: place.lanes,
-            now: Mark { epoch: 0, entries: 0 },
+            log: Log {
+                address: layout.logs + 4 * u64::from(place.slot),
+                row_bytes: 4 * place.stored,
+                capacity: 2 * layout.log_capacity,
+                packs: place.lanes > 1,
+                window: Window::NONE,
+                len: 0,
+            },
+            epoch: 0,
             ticket: Ticket::default(),
             elements: PhantomData,
         }
@@ -290,16 +293,23 @@ unsafe impl<E: Elements> Slot for Arrays<E> {
 
     #[inline(always)]
     fn save(&self) -> Mark {
-        self.now
+        self.mark()
     }
 
-    /// A log that is nearly full would overflow before every return. Emptying it costs one restore.
+    /// Lanes have logged different numbers of changes so far. In a fresh log, those that now make
+    /// the same changes write the same rows, which is several times faster than scattered ones.
     #[inline(always)]
-    fn settle(&mut self) -> Mark {
-        if self.now.entries > self.log_capacity / 2 {
-            self.forget();
+    unsafe fn open_second_log(&mut self, window: Window) {
+        (self.log.address, self.log.window) = (self.log.address + self.log.bytes(), window);
+        self.forget();
+    }
+
+    #[inline(always)]
+    unsafe fn close_second_log(&mut self, first_log: Option<Mark>) {
+        (self.log.address, self.log.window.units) = (self.log.address - self.log.bytes(), 0);
+        if let Some(mark) = first_log {
+            (self.epoch, self.log.len) = (mark.epoch, mark.log_len);
         }
-        self.now
     }
 
     #[inline(always)]
@@ -308,8 +318,8 @@ unsafe impl<E: Elements> Slot for Arrays<E> {
     }
 }
 
-impl<E> fmt::Debug for Arrays<E> {
+impl<E: Elements> fmt::Debug for Arrays<E> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Arrays").field("mark", &self.now).finish_non_exhaustive()
+        formatter.debug_struct("Arrays").field("mark", &self.mark()).finish_non_exhaustive()
     }
 }

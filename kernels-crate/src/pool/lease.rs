@@ -13,7 +13,7 @@ use core::ops::{Deref, DerefMut};
 use core::{fmt, mem};
 
 use super::Scratch;
-use super::slot::{Layout, Place, Ticket};
+use super::slot::{FLAG_STRIDE, Layout, Place, Ticket};
 use crate::grid::status::{Patience, Watch};
 use crate::platform::{WARP_SIZE, atomic, thread};
 
@@ -90,7 +90,7 @@ impl<'a, S: Scratch> Pool<'a, S> {
         let (groups, lane) = (slot_count.div_ceil(WARP_SIZE), start % WARP_SIZE);
         let (mut group, mut returns) = (start / WARP_SIZE, 0_u32);
         for looked in 0..groups {
-            let address = flags + 8 * u64::from(group);
+            let address = flags + FLAG_STRIDE * u64::from(group);
             let slots = u32::MAX >> (WARP_SIZE * (group + 1)).saturating_sub(slot_count);
             // SAFETY: the group's word is in the layout, and all accesses to it are atomic.
             // ORDERING: Relaxed. This is only a hint of which bit to try.
@@ -112,9 +112,10 @@ impl<'a, S: Scratch> Pool<'a, S> {
 
     #[inline(always)]
     fn open(self, slot: u32) -> Lease<'a, S> {
+        let stored = self.layout.slot_count.next_multiple_of(WARP_SIZE);
         // SAFETY: `find` took the slot, so no other thread can reach it until the lease is dropped.
-        let mut handle = unsafe { S::open(&self.layout, Place { slot, lanes: WARP_SIZE }) };
-        let word = self.layout.flags + 8 * u64::from(slot / WARP_SIZE);
+        let mut handle = unsafe { S::open(&self.layout, Place { slot, lanes: WARP_SIZE, stored }) };
+        let word = self.layout.flags + FLAG_STRIDE * u64::from(slot / WARP_SIZE);
         let ticket = Ticket { word, bit: slot % WARP_SIZE };
         if let Some(carried) = S::ticket(&mut handle) {
             *carried = ticket;

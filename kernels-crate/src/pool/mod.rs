@@ -12,6 +12,7 @@
 mod arrays;
 mod elements;
 mod lease;
+mod log;
 #[doc(hidden)]
 pub mod slot;
 

@@ -7,13 +7,12 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Rollback, Scratch};
-use crate::platform::global;
 
 /// The most arrays of a slot.
 pub const MAX_ARRAYS: usize = 4;
-/// The most bytes of one array, so that an entry of the undo log can name any word.
-pub const MAX_ARRAY_BYTES: usize = 1 << 30;
-/// The bytes of an entry of the undo log.
+/// The most bytes of one array, so that the undo log can name any word.
+pub const MAX_ARRAY_BYTES: usize = 1 << 29;
+/// The most bytes that a write takes in the undo log.
 pub const ENTRY_BYTES: u64 = 8;
 
 /// One array of every slot.
@@ -34,15 +33,20 @@ pub struct Column {
 pub struct Layout {
     /// The arrays.
     pub columns: [Column; MAX_ARRAYS],
-    /// The undo logs, laid out like an array of entries.
+    /// The undo logs. Unit u of all slots forms row u, so that the units in use lie together.
+    /// A second log, if there is one, follows the first.
     pub logs: u64,
     /// A word for each group, which says who is leased.
     pub flags: u64,
-    /// The entries of a log, at least 1.
+    /// The writes that a log has room for, at least 1.
     pub log_capacity: u32,
     /// The slots that may be leased, at least 1.
     pub slot_count: u32,
 }
+
+/// The distance between two groups' flags. Atomics on one cache line take turns: with 16 flags to
+/// a line, a lease takes seven times as long (`pool`, H100).
+pub const FLAG_STRIDE: u64 = 128;
 
 /// Which slot of a layout.
 #[derive(Clone, Copy)]
@@ -51,6 +55,8 @@ pub struct Place {
     pub slot: u32,
     /// The slots of a group.
     pub lanes: u32,
+    /// The slots of all groups.
+    pub stored: u32,
 }
 
 impl Place {
@@ -60,6 +66,20 @@ impl Place {
         let lane = u64::from(self.slot % self.lanes);
         start + (u64::from(self.slot) - lane) * bytes + lane * width
     }
+}
+
+/// Shared memory for the first units of a log.
+#[derive(Clone, Copy)]
+pub struct Window {
+    /// The generic address of the first. The others follow, each after those of the other lanes.
+    pub address: u64,
+    /// How many there are.
+    pub units: u32,
+}
+
+impl Window {
+    /// No such memory.
+    pub const NONE: Self = Self { address: 0, units: 0 };
 }
 
 /// The inside of [`Scratch`].
@@ -101,11 +121,20 @@ pub unsafe trait Slot: 'static {
     /// The present state.
     fn save(&self) -> Self::Mark;
 
-    /// The present state, to which there will be many returns.
+    /// Sets the undo log aside and starts another.
+    ///
+    /// # Safety
+    /// The layout has two logs, the first is in use, and the window is this thread's.
     #[inline(always)]
-    fn settle(&mut self) -> Self::Mark {
-        self.save()
-    }
+    unsafe fn open_second_log(&mut self, _window: Window) {}
+
+    /// Takes up the first log again.
+    ///
+    /// # Safety
+    /// The second is in use, and empty. `first_log` is the state when it was opened, or `None` if
+    /// the slot has gone back to the template since.
+    #[inline(always)]
+    unsafe fn close_second_log(&mut self, _first_log: Option<Self::Mark>) {}
 
     /// Goes back to `mark`, or returns `false` having gone back to the template instead.
     fn undo(&mut self, mark: Self::Mark) -> bool;
@@ -139,8 +168,7 @@ unsafe impl<T: Rollback> Slot for T {
     #[inline(always)]
     unsafe fn open(layout: &Layout, place: Place) -> Exclusive<T> {
         let address = layout.columns[0].slots + u64::from(place.slot) * size_of::<T>() as u64;
-        // SAFETY: the slot is in global memory.
-        Exclusive(unsafe { global::pointer(address) })
+        Exclusive(address as *mut T)
     }
 
     #[inline(always)]

@@ -6,7 +6,9 @@
 
 pub mod arithmetic;
 pub mod faulty;
+pub mod leases;
 pub mod mix;
 pub mod physical;
 #[cfg(target_arch = "nvptx64")]
 mod probes;
+pub mod searches;

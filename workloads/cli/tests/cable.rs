@@ -1,8 +1,10 @@
 //! `perennial cable`, as a user runs it. Reference values are from Myokit's `Simulation1d`.
 
+mod common;
+
 use std::fs::{self, File};
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Stdio};
 
 use approx::assert_abs_diff_eq;
 use serde_json::Value;
@@ -31,31 +33,20 @@ const ACTIVATIONS: [f64; 17] = [
 const TOLERANCE_MS: f64 = 1e-6;
 
 fn command(folder: &Path, arguments: &str) -> Command {
-    let program =
-        std::env::var_os("PERENNIAL_BIN").unwrap_or(env!("CARGO_BIN_EXE_perennial").into());
-    let mut command = Command::new(program);
-    command.current_dir(folder).arg("cable").args(arguments.split_whitespace());
-    command
+    common::perennial(folder, "cable", arguments)
 }
 
 fn succeed(folder: &Path, arguments: &str) -> String {
-    let Output { status, stdout, stderr } = command(folder, arguments).output().unwrap();
-    assert!(status.success() && stderr.is_empty(), "{}", String::from_utf8_lossy(&stderr));
-    String::from_utf8(stdout).unwrap()
+    common::succeed(&mut command(folder, arguments))
 }
 
 fn json(folder: &Path, arguments: &str) -> Value {
-    serde_json::from_str(&succeed(folder, &format!("{arguments} --json"))).unwrap()
+    common::json(command(folder, arguments).arg("--json"))
 }
 
 #[track_caller]
 fn fail(folder: &Path, arguments: &str, code: i32, expected: &str) {
-    let Output { status, stdout, stderr } = command(folder, arguments).output().unwrap();
-    let message = String::from_utf8(stderr).unwrap();
-    assert!(
-        status.code() == Some(code) && stdout.is_empty() && message.contains(expected),
-        "{arguments}: {status}, {message}"
-    );
+    common::assert_fails(&mut command(folder, arguments), code, expected);
 }
 
 fn frames(path: &Path) -> Vec<Vec<f64>> {

@@ -7,5 +7,5 @@ mod row;
 
 pub use candidate::Candidate;
 pub use order::{Order, Stretch};
-pub use pairs::{Arguments, Claim, Counters, bounds, fingerprint, pairs};
+pub use pairs::{Arguments, Claim, Counters, bounds, fingerprint, pairs, shared_bytes};
 pub use row::Row;

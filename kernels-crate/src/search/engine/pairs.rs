@@ -16,9 +16,9 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Candidate, Order, Row, Stretch};
 use crate::export::{hash, model_bytes};
-use crate::grid::status::{Status, Watch};
-use crate::platform::{WARP_SIZE, atomic, global, thread, warp};
-use crate::pool::slot::{self, Layout, Place, Slot};
+use crate::grid::status::{self, Status, Watch};
+use crate::platform::{WARP_SIZE, atomic, shared, thread, warp};
+use crate::pool::slot::{self, Layout, Place, Slot, Window};
 use crate::warp::shuffle;
 use crate::{PairSearch, Tables};
 
@@ -27,6 +27,9 @@ const STEPS_PER_LOOK: u32 = 16;
 /// A range is this many times less than a warp's fair share of what is left, so that all warps
 /// end together even where some pairs cost more than others.
 const RANGES_PER_SHARE: u64 = 3;
+
+/// The units of a lane's log in shared memory.
+const WINDOW_UNITS: u32 = 32;
 
 /// What the warps of a search share.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -75,7 +78,7 @@ pub struct Arguments<'a, M> {
     pub least_range: u64,
     /// How long a warp goes on.
     pub slice_nanoseconds: u64,
-    /// The slots. Each of the first `slot_count / 32` warps has a group, and the rest do nothing.
+    /// The slots, with two logs. Each of the first `slot_count / 32` warps has a group, and the rest do nothing.
     pub pool: Layout,
     /// The model's tables.
     pub tables: Tables<'a>,
@@ -87,10 +90,12 @@ pub struct Arguments<'a, M> {
 pub mod bounds {
     use crate::PairSearch;
     use crate::export::Bounds;
+    use crate::pool::slot::Slot;
 
-    /// Those of [`pairs`](super::pairs()).
+    /// Those of [`pairs`](super::pairs()). A search on arrays waits for memory, and gains more from
+    /// further warps than it loses by keeping its rarely used state on the stack.
     pub const fn pairs<M: PairSearch>() -> Bounds {
-        Bounds { threads: 128, blocks: 4 }
+        Bounds { threads: 128, blocks: if M::Scratch::LOGGED { 8 } else { 4 } }
     }
 }
 
@@ -104,6 +109,23 @@ pub const fn fingerprint<M: PairSearch>() -> u64 {
         size_of::<M::Score>(),
         slot::fingerprint::<M::Scratch>(),
     ])
+}
+
+/// The units of each lane's log that lie in shared memory.
+const fn window_units<M: PairSearch>() -> u32 {
+    if M::Scratch::LOGGED { WINDOW_UNITS } else { 0 }
+}
+
+/// The shared memory to launch with.
+pub const fn shared_bytes<M: PairSearch>() -> u32 {
+    status::SHARED_BYTES + 4 * window_units::<M>() * bounds::pairs::<M>().threads
+}
+
+#[inline(always)]
+fn window<M: PairSearch>() -> Window {
+    let (units, lane) = (window_units::<M>(), thread::thread_idx_x() % WARP_SIZE);
+    let offset = status::SHARED_BYTES + 4 * ((thread::thread_idx_x() - lane) * units + lane);
+    Window { address: shared::generic(shared::base() + offset), units }
 }
 
 /// One lane's part in a launch.
@@ -154,7 +176,7 @@ impl<M: PairSearch> Lane<'_, M> {
         unsafe {
             let place =
                 atomic::fetch_add_relaxed(counters + offset_of!(Counters, listed) as u64, 1);
-            global::pointer::<Candidate>(list).add(place as usize).write(candidate);
+            (list as *mut Candidate).add(place as usize).write(candidate);
             place >= enough
         }
     }
@@ -163,14 +185,17 @@ impl<M: PairSearch> Lane<'_, M> {
     #[inline(always)]
     unsafe fn walk(&mut self, stretch: Stretch, scratch: &mut M::Scratch) -> u32 {
         let Arguments { model, tables, enough, flip, .. } = self.arguments;
-        let (first, last_second) = (stretch.first + self.lane, stretch.second + (stretch.len - 1));
-        let mut row = (first < last_second).then(|| Row::start(model, first, scratch, tables));
-        let mut taken = 0;
+        let (first, mut taken) = (stretch.first + self.lane, 0);
+        let has_pairs = first < stretch.second + (stretch.len - 1);
+        // SAFETY: the pool has two logs, the last row was finished, and each lane has a window.
+        let mut row = unsafe { Row::new(first, scratch, window::<M>()) };
         loop {
             let second = stretch.second + taken;
-            if first < second
-                && let Some(row) = &mut row
-            {
+            // All lanes apply their items at once, even those whose pairs start later.
+            if has_pairs {
+                row.apply(model, scratch, tables);
+            }
+            if first < second {
                 let score = row.score(model, second, scratch, tables, &mut self.checksum);
                 let candidate = Candidate::new([first, second], score, *flip);
                 if candidate.beats(self.bar) {
@@ -191,9 +216,7 @@ impl<M: PairSearch> Lane<'_, M> {
                 break;
             }
         }
-        if let Some(row) = row {
-            row.finish(scratch);
-        }
+        row.finish(scratch);
         self.stopping |= thread::nanoseconds() > self.deadline;
         taken
     }
@@ -224,7 +247,7 @@ impl<M: PairSearch> Lane<'_, M> {
 /// The kernel.
 ///
 /// # Safety
-/// Blocks are whole warps, and have the status's shared memory. The addresses are as [`Arguments`]
+/// Blocks are whole warps, within their bounds, and have [`shared_bytes`]. The addresses are as [`Arguments`]
 /// describes them, for this launch alone, and all claims lie before `end_step`.
 #[inline(always)]
 pub unsafe fn pairs<M: PairSearch>(arguments: &Arguments<'_, M>) {
@@ -236,7 +259,10 @@ pub unsafe fn pairs<M: PairSearch>(arguments: &Arguments<'_, M>) {
         if slot >= arguments.pool.slot_count {
             return;
         }
-        let mut handle = M::Scratch::open(&arguments.pool, Place { slot, lanes: WARP_SIZE });
+        let mut handle = M::Scratch::open(
+            &arguments.pool,
+            Place { slot, lanes: WARP_SIZE, stored: arguments.pool.slot_count },
+        );
         let mut lane = Lane {
             arguments,
             lane: slot % WARP_SIZE,
@@ -245,7 +271,7 @@ pub unsafe fn pairs<M: PairSearch>(arguments: &Arguments<'_, M>) {
             checksum: 0,
             stopping: false,
         };
-        let saved = global::pointer::<Claim>(arguments.claims).add((slot / WARP_SIZE) as usize);
+        let saved = (arguments.claims as *mut Claim).add((slot / WARP_SIZE) as usize);
         let mut claim = saved.read();
         while lane.all_go_on() {
             if claim.start == claim.end {
