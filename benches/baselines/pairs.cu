@@ -4,8 +4,9 @@
 //
 // `contiguous` gives each thread a slot of its own and whole pairs. `interleaved` is Perennial's
 // technique: a warp's slots are interleaved, each lane applies its first seed once, and warps draw
-// second seeds from a queue. Each is tried with narrow and wide counts at several occupancies. The
-// fastest prints a line: its name, 1 if its result is wrong, and each repeat's million pairs a second.
+// second seeds from a queue. Each is tried with narrow and wide counts at several occupancies,
+// and `interleaved` with and without prefetching. The fastest prints a line: its name, 1 if its
+// result is wrong, and each repeat's million pairs a second.
 #include <algorithm>
 #include <cstdint>
 #include <functional>
@@ -39,7 +40,7 @@ template <class Count> struct Slots {
     unsigned *stack;
 };
 
-template <class Count, unsigned LANES> struct Scratch {
+template <class Count, unsigned LANES, bool PREFETCH = false> struct Scratch {
     Slots<Count> own;
     unsigned logged = 0;
 
@@ -65,7 +66,10 @@ template <class Count, unsigned LANES> struct Scratch {
         if (seed == 0) return 0;
         set(node, seed, 0);
         for (unsigned turned = 1, untold = 0;; node = own.stack[--untold % STACK * LANES]) {
-            for (unsigned edge = __ldg(graph.offsets + node), end = __ldg(graph.offsets + node + 1); edge < end; edge++) {
+            const unsigned start = __ldg(graph.offsets + node), end = __ldg(graph.offsets + node + 1);
+            for (unsigned edge = start; PREFETCH && edge < end; edge++)
+                asm volatile("prefetch.global.L2 [%0];" : : "l"(own.needed + __ldg(graph.neighbours + edge) * LANES));
+            for (unsigned edge = start; edge < end; edge++) {
                 const unsigned neighbour = __ldg(graph.neighbours + edge);
                 const Count count = own.needed[neighbour * LANES];
                 if (count > 0) set(neighbour, count, count - 1);
@@ -114,8 +118,9 @@ template <class Count> __global__ __launch_bounds__(BLOCK) void contiguous(Graph
 }
 
 // A task is 32 first seeds with `span` second ones.
-template <class Count> __global__ __launch_bounds__(BLOCK) void interleaved(Graph graph, Slots<Count> all, Result *result, unsigned span) {
-    Scratch<Count, 32> scratch(all, graph.nodes, blockIdx.x * BLOCK + threadIdx.x);
+template <class Count, bool PREFETCH>
+__global__ __launch_bounds__(BLOCK) void interleaved(Graph graph, Slots<Count> all, Result *result, unsigned span) {
+    Scratch<Count, 32, PREFETCH> scratch(all, graph.nodes, blockIdx.x * BLOCK + threadIdx.x);
     Tally tally;
     const unsigned lane = threadIdx.x % 32, spans = (graph.nodes + span - 1) / span;
     while (true) {
@@ -145,8 +150,9 @@ struct Variant {
 };
 
 // Allocates slots for a full GPU, tries each share of them, and keeps the fastest in `best`.
-template <class Count, unsigned LANES> void tune(Graph graph, const unsigned *needed, Result *result, Variant &best) {
-    const auto kernel = LANES == 1 ? contiguous<Count> : interleaved<Count>;
+template <class Count, unsigned LANES, bool PREFETCH = false>
+void tune(Graph graph, const unsigned *needed, Result *result, Variant &best) {
+    const auto kernel = LANES == 1 ? contiguous<Count> : interleaved<Count, PREFETCH>;
     int per_sm, sms;
     CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, kernel, BLOCK, 0));
     CHECK(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0));
@@ -161,7 +167,8 @@ template <class Count, unsigned LANES> void tune(Graph graph, const unsigned *ne
                 kernel<<<std::max(blocks, 1) * sms, BLOCK>>>(graph, all, result, option);
             };
             const double time = seconds([&] { search(option); });
-            const std::string name = "u" + std::to_string(8 * sizeof(Count)) + "/" + std::to_string(blocks * BLOCK) + "-an-sm";
+            const std::string name = "u" + std::to_string(8 * sizeof(Count)) + "/" + std::to_string(blocks * BLOCK) + "-an-sm" +
+                                     (PREFETCH ? "/prefetch" : "");
             if (time < best.trial_seconds) best = {name, time, [=] { search(LANES == 1 ? 1 : option); }};
         }
     }
@@ -182,6 +189,7 @@ int main(int count, char **arguments) {
     Result *result = allocate<Result>(1), found;
     Variant best;
     if (narrow) (lanes ? tune<uint8_t, 32> : tune<uint8_t, 1>)(graph, upload(needed), result, best);
+    if (lanes) (narrow ? tune<uint8_t, 32, true> : tune<unsigned, 32, true>)(graph, upload(needed), result, best);
     (lanes ? tune<unsigned, 32> : tune<unsigned, 1>)(graph, upload(needed), result, best);
 
     std::string rates;

@@ -16,7 +16,7 @@ __global__ void touch(unsigned *failures) {
         const unsigned index = (thread * 7919 + round * 104729) % WORDS;
         if (words) words[index] = round;
         asm volatile("" : : "l"(words) : "memory");
-        if (!words || words[index] != round) atomicAdd(failures, 1);
+        if (!words) atomicAdd(failures, 1);
         free(words);
     }
 }

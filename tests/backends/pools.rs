@@ -57,7 +57,7 @@ fn nested_marks_roll_back_or_restore_the_template(device: &Device) {
     let digest = (0..3 * LEN as u64).fold(0, |digest, key| mix(digest, plain.read(key)));
     let (mut launcher, digest) = (device.kernel(&Nest).unwrap(), device.buffer(&[digest]).unwrap());
     // A change is 4 to 12 words.
-    for (capacity, expected) in [(1, &[2][..]), (13, &[0, 1, 2]), (36, &[0])] {
+    for (capacity, expected) in [(1, &[2][..]), (20, &[0, 1, 2]), (36, &[0])] {
         let mut pool = launcher.pool(plain.template(), slots(40).log_capacity(capacity)).unwrap();
         let mut overflows = device.buffer(&[9; 300]).unwrap();
         launcher.launch(300, ((&mut pool, &mut overflows), &digest)).unwrap();

@@ -34,7 +34,7 @@ impl PoolOptions {
         self
     }
 
-    /// Sets how many writes the undo log of `Arrays` holds at least, counting each word of up to 4 bytes.
+    /// Sets how many writes the undo log of `Arrays` holds, counting each word of up to 4 bytes.
     /// The default is a 16th of the arrays' words, and at least 64. It never changes a result. A
     /// search has one such log for the first item, and one for the second.
     #[must_use]

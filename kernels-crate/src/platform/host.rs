@@ -135,11 +135,6 @@ pub mod shared {
         0
     }
 
-    /// The same byte as an address that a pointer can hold.
-    pub fn generic(address: u32) -> u64 {
-        with_context(|context| context.shared.as_ptr() as u64 + u64::from(address))
-    }
-
     /// The same bytes as an address for [`global`], after a check of their bounds.
     fn locate(address: u32, width: u32) -> u64 {
         with_context(|context| context.shared[address as usize..][..width as usize].as_ptr() as u64)
@@ -161,6 +156,10 @@ pub mod shared {
 /// Global memory, whose addresses are those of this process.
 pub mod global {
     use super::*;
+
+    /// Nothing: a CPU looks ahead by itself.
+    #[inline(always)]
+    pub unsafe fn prefetch(_: u64) {}
 
     fn aligned(address: u64, width: u32) -> *mut u8 {
         assert!(

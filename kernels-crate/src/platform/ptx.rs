@@ -205,20 +205,6 @@ pub mod shared {
     }
 
     accesses!("shared", u32, reg32);
-
-    /// The same byte as a generic address, for a pointer that may also point to global memory.
-    #[inline(always)]
-    pub fn generic(address: u32) -> u64 {
-        let generic: u64;
-        // SAFETY: converts an address and touches no memory.
-        unsafe {
-            asm!(
-                "cvta.shared.u64 {}, {};",
-                out(reg64) generic, in(reg64) u64::from(address), options(pure, nomem, nostack)
-            );
-        }
-        generic
-    }
 }
 
 /// Global memory.
@@ -226,6 +212,13 @@ pub mod global {
     use super::*;
 
     accesses!("global", u64, reg64);
+
+    /// Starts to bring the byte at `address` into the L2 cache.
+    #[inline(always)]
+    pub unsafe fn prefetch(address: u64) {
+        // SAFETY: the caller vouches for the address, and no memory changes.
+        unsafe { asm!("prefetch.global.L2 [{}];", in(reg64) address, options(nomem, nostack)) }
+    }
 }
 
 /// Atomics at device scope. Those of `core` lose their ordering or widen to the whole system.

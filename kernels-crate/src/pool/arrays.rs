@@ -1,16 +1,16 @@
 //! Interleaved arrays with an undo log.
 //!
 //! Elements are split into words of up to four bytes. A write logs each word's place and old value.
-//! A write that finds the log full empties it and starts a new *epoch*: marks of earlier epochs can
+//! A write that finds the log full empties it instead, and starts a new *epoch*: marks of earlier epochs can
 //! then be reached only by way of the template, while later ones work as ever.
 
 use core::marker::PhantomData;
 use core::{error, fmt, hint};
 
 use super::log::{Change, Log};
-use super::slot::{Column, Layout, MAX_ARRAYS, Place, Slot, Ticket, Window};
+use super::slot::{Column, ENTRY_BYTES, Layout, MAX_ARRAYS, Place, Slot, Ticket, Window};
 use super::{Element, Elements, Scratch};
-use crate::platform::words;
+use crate::platform::{global, words};
 
 /// The name of array `N` of some [`Arrays`].
 #[derive(Clone, Copy, Debug)]
@@ -153,18 +153,29 @@ impl<E: Elements> Arrays<E> {
             width as u32,
             #[inline(always)]
             |word, bits| {
-                if self.log.is_full() {
-                    hint::cold_path();
-                    self.forget();
-                }
                 let (word, address) = (first + word, self.address(N, first + word));
-                // SAFETY: the element is in bounds, the log has room, and both are ours.
+                // SAFETY: the element is in bounds, and it and the log are ours.
                 unsafe {
-                    self.log.push(Change { array: N, width, word, old: load(address, width) });
+                    if !self.log.push(Change { array: N, word, old: load(address, width) }) {
+                        self.epoch += 1;
+                    }
                     store(address, width, bits as u32);
                 }
             },
         );
+    }
+
+    /// Tells a GPU that an element is about to be read. A `get` waits for memory, so it pays to
+    /// announce all that a loop will read before the loop. An index out of bounds is ignored.
+    #[inline(always)]
+    pub fn prefetch<const N: usize>(&self, array: Array<N>, index: usize)
+    where
+        E: Element<N>,
+    {
+        if index < self.len(array) as u32 as usize {
+            // SAFETY: the element is in bounds.
+            unsafe { global::prefetch(self.address(N, self.first_word(array, index))) }
+        }
     }
 
     /// The present state. Marks nest: rolling back to one ends those made after it.
@@ -182,18 +193,24 @@ impl<E: Elements> Arrays<E> {
             return Err(LogOverflow);
         }
         let (columns, lanes) = (&self.columns, self.lanes);
-        // A mark that has ended may lie within a change, which is then undone whole.
-        while self.log.len > mark.log_len {
-            // SAFETY: the log is ours and not empty, and `set` checked each word that it logged.
-            unsafe {
-                self.log.pop(
-                    &Self::WIDTHS,
-                    #[inline(always)]
-                    |Change { array, width, word, old }| {
-                        store(word_address(&columns[array], lanes, width, word), width, old);
-                    },
-                );
-            }
+        // SAFETY: the log is ours, and `set` checked each word that it logged.
+        unsafe {
+            self.log.unwind(
+                mark.log_len,
+                #[inline(always)]
+                |change| {
+                    // Leaving this loop early would make the width and the array run-time values.
+                    for (array, &width) in Self::WIDTHS.iter().enumerate() {
+                        if width > 0 && (Self::WIDTHS[1] == 0 || array == change.array) {
+                            store(
+                                word_address(&columns[array], lanes, width, change.word),
+                                width,
+                                change.old,
+                            );
+                        }
+                    }
+                },
+            );
         }
         Ok(())
     }
@@ -263,10 +280,9 @@ unsafe impl<E: Elements> Slot for Arrays<E> {
             columns,
             lanes: place.lanes,
             log: Log {
-                address: layout.logs + 4 * u64::from(place.slot),
-                row_bytes: 4 * place.stored,
-                capacity: 2 * layout.log_capacity,
-                packs: place.lanes > 1,
+                address: layout.logs + ENTRY_BYTES * u64::from(place.slot),
+                row_bytes: ENTRY_BYTES as u32 * place.stored,
+                capacity: layout.log_capacity,
                 window: Window::NONE,
                 len: 0,
             },
@@ -300,13 +316,14 @@ unsafe impl<E: Elements> Slot for Arrays<E> {
     /// the same changes write the same rows, which is several times faster than scattered ones.
     #[inline(always)]
     unsafe fn open_second_log(&mut self, window: Window) {
-        (self.log.address, self.log.window) = (self.log.address + self.log.bytes(), window);
+        self.log.window = Window { entries: window.entries.min(self.log.capacity), ..window };
+        self.log.address += self.log.bytes();
         self.forget();
     }
 
     #[inline(always)]
     unsafe fn close_second_log(&mut self, first_log: Option<Mark>) {
-        (self.log.address, self.log.window.units) = (self.log.address - self.log.bytes(), 0);
+        (self.log.address, self.log.window.entries) = (self.log.address - self.log.bytes(), 0);
         if let Some(mark) = first_log {
             (self.epoch, self.log.len) = (mark.epoch, mark.log_len);
         }

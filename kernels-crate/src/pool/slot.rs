@@ -12,7 +12,7 @@ use super::{Rollback, Scratch};
 pub const MAX_ARRAYS: usize = 4;
 /// The most bytes of one array, so that the undo log can name any word.
 pub const MAX_ARRAY_BYTES: usize = 1 << 29;
-/// The most bytes that a write takes in the undo log.
+/// The bytes of an entry of the undo log.
 pub const ENTRY_BYTES: u64 = 8;
 
 /// One array of every slot.
@@ -33,12 +33,12 @@ pub struct Column {
 pub struct Layout {
     /// The arrays.
     pub columns: [Column; MAX_ARRAYS],
-    /// The undo logs. Unit u of all slots forms row u, so that the units in use lie together.
+    /// The undo logs. Entry e of all slots forms row e, so that the entries in use lie together.
     /// A second log, if there is one, follows the first.
     pub logs: u64,
     /// A word for each group, which says who is leased.
     pub flags: u64,
-    /// The writes that a log has room for, at least 1.
+    /// The entries of a log, at least 1.
     pub log_capacity: u32,
     /// The slots that may be leased, at least 1.
     pub slot_count: u32,
@@ -68,18 +68,18 @@ impl Place {
     }
 }
 
-/// Shared memory for the first units of a log.
+/// Shared memory for the first entries of a log.
 #[derive(Clone, Copy)]
 pub struct Window {
-    /// The generic address of the first. The others follow, each after those of the other lanes.
-    pub address: u64,
+    /// The address of the first. The others follow, each after those of the other lanes.
+    pub address: u32,
     /// How many there are.
-    pub units: u32,
+    pub entries: u32,
 }
 
 impl Window {
     /// No such memory.
-    pub const NONE: Self = Self { address: 0, units: 0 };
+    pub const NONE: Self = Self { address: 0, entries: 0 };
 }
 
 /// The inside of [`Scratch`].

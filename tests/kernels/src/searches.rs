@@ -31,6 +31,7 @@ impl Store for Mixed {
 
     fn write(&mut self, key: u64, value: u64) {
         let index = (key / 3) as usize % LEN;
+        self.prefetch(Array::<1>, key as usize % (2 * LEN));
         match key % 3 {
             0 => self.set(Array::<0>, index, value as u8),
             1 => self.set(

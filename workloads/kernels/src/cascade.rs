@@ -37,7 +37,11 @@ fn activate<C: Count>(seed: u32, scratch: &mut Arrays<(C, u32)>, tables: &Tables
     let (offsets, neighbours) = (tables.get(OFFSETS), tables.get(NEIGHBOURS));
     let (mut node, mut untold, mut turned) = (seed as usize, 0_u32, 1);
     loop {
-        for &neighbour in &neighbours[offsets[node] as usize..offsets[node + 1] as usize] {
+        let around = &neighbours[offsets[node] as usize..offsets[node + 1] as usize];
+        for &neighbour in around {
+            scratch.prefetch(NEEDED, neighbour as usize);
+        }
+        for &neighbour in around {
             let needed: u32 = scratch.get(NEEDED, neighbour as usize).into();
             if needed > 0 {
                 scratch.set(NEEDED, neighbour as usize, C::new(needed - 1));

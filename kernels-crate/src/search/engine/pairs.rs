@@ -18,7 +18,7 @@ use super::{Candidate, Order, Row, Stretch};
 use crate::export::{hash, model_bytes};
 use crate::grid::status::{self, Status, Watch};
 use crate::platform::{WARP_SIZE, atomic, shared, thread, warp};
-use crate::pool::slot::{self, Layout, Place, Slot, Window};
+use crate::pool::slot::{self, ENTRY_BYTES, Layout, Place, Slot, Window};
 use crate::warp::shuffle;
 use crate::{PairSearch, Tables};
 
@@ -28,8 +28,8 @@ const STEPS_PER_LOOK: u32 = 16;
 /// end together even where some pairs cost more than others.
 const RANGES_PER_SHARE: u64 = 3;
 
-/// The units of a lane's log in shared memory.
-const WINDOW_UNITS: u32 = 32;
+/// The entries of a lane's log in shared memory.
+const WINDOW_ENTRIES: u32 = 16;
 
 /// What the warps of a search share.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -111,21 +111,22 @@ pub const fn fingerprint<M: PairSearch>() -> u64 {
     ])
 }
 
-/// The units of each lane's log that lie in shared memory.
-const fn window_units<M: PairSearch>() -> u32 {
-    if M::Scratch::LOGGED { WINDOW_UNITS } else { 0 }
+/// The entries of each lane's log that lie in shared memory.
+const fn window_entries<M: PairSearch>() -> u32 {
+    if M::Scratch::LOGGED { WINDOW_ENTRIES } else { 0 }
 }
 
 /// The shared memory to launch with.
 pub const fn shared_bytes<M: PairSearch>() -> u32 {
-    status::SHARED_BYTES + 4 * window_units::<M>() * bounds::pairs::<M>().threads
+    status::SHARED_BYTES + ENTRY_BYTES as u32 * window_entries::<M>() * bounds::pairs::<M>().threads
 }
 
 #[inline(always)]
 fn window<M: PairSearch>() -> Window {
-    let (units, lane) = (window_units::<M>(), thread::thread_idx_x() % WARP_SIZE);
-    let offset = status::SHARED_BYTES + 4 * ((thread::thread_idx_x() - lane) * units + lane);
-    Window { address: shared::generic(shared::base() + offset), units }
+    let (entries, lane) = (window_entries::<M>(), thread::thread_idx_x() % WARP_SIZE);
+    let offset = status::SHARED_BYTES
+        + ENTRY_BYTES as u32 * ((thread::thread_idx_x() - lane) * entries + lane);
+    Window { address: shared::base() + offset, entries }
 }
 
 /// One lane's part in a launch.
