@@ -95,10 +95,10 @@ fn the_cable_is_straight_line_code_that_a_team_divides() {
 
 #[test]
 #[ignore = "needs rust-src: run `cargo xtask test`"]
-fn a_search_keeps_its_state_in_registers_and_names_its_address_space() {
+fn a_search_keeps_its_state_in_registers_and_its_log_in_shared_memory() {
     let ptx = workloads("sm_90");
     let kernel = traps::entry(&ptx, "cascade_u8__pairs");
-    traps::check_accesses(kernel);
+    assert!(traps::count(kernel, "ld.shared") > 0 && !kernel.contains("cvta.shared"));
     assert_eq!([".local", "fence", "membar"].map(|opcode| traps::count(kernel, opcode)), [0; 3]);
 }
 

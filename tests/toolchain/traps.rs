@@ -24,7 +24,7 @@ fn assert_none(kernel: &str, prefixes: &[&str]) {
 }
 
 /// Every access names its address space, and none goes to the stack or has system scope.
-pub fn check_accesses(kernel: &str) {
+fn check_accesses(kernel: &str) {
     for opcode in opcodes(kernel).filter(|opcode| {
         ["ld.", "st.", "atom.", "red."].iter().any(|kind| opcode.starts_with(kind))
     }) {

@@ -14,10 +14,11 @@ use crate::pool::{Demand, Plan, Slots};
 use crate::progress::OnProgress;
 use crate::{PoolLimit, PoolReport, Progress, Result};
 
-/// With fewer steps than this, a warp would spend its time applying first items.
-const LEAST_STEPS_PER_WARP: u64 = 8;
-/// Towards the end of a large search, ranges shrink to this many steps.
-const LEAST_RANGE: u64 = 32;
+/// With fewer steps than this, a warp would spend its time applying first items (2,000 nodes,
+/// H100).
+const LEAST_STEPS_PER_WARP: u64 = 32;
+/// Towards the end of a large search, ranges shrink to this many steps (`pairs`, H100).
+const LEAST_RANGE: u64 = 128;
 
 /// The device memory of a search, which later runs reuse.
 pub struct Workspace {

@@ -45,7 +45,7 @@ pub struct Layout {
 }
 
 /// The distance between two groups' flags. Atomics on one cache line take turns: with 16 flags to
-/// a line, a lease takes seven times as long (`pool`, H100).
+/// a line, a lease takes seven times as long (4,096 threads, H100).
 pub const FLAG_STRIDE: u64 = 128;
 
 /// Which slot of a layout.

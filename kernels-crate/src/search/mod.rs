@@ -66,6 +66,8 @@ pub trait PairSearch: Pod + Send + Sync {
     }
 
     /// Scores a pair, on a scratch that is as `first` left it. The engine undoes the changes.
+    ///
+    /// If a rollback of your own here reports that the log overflowed, the first item is gone too.
     fn score(
         &self,
         first: Self::First,

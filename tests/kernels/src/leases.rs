@@ -25,8 +25,11 @@ impl<const WORDS: usize> Sheet<WORDS> {
     #[inline(always)]
     fn stamp(&mut self, key: u64, stamp: u64) -> (usize, bool) {
         let index = 1 + (key >> 32) as u32 as usize % (WORDS - 1);
-        let clean = self.0[0] == 0 && self.0[index] == index as u64;
-        (self.0[0], self.0[index]) = (index as u64, stamp);
+        let clean = (self.0[0] == 0) & (self.0[index] == index as u64);
+        self.0[0] = index as u64;
+        // SAFETY: a reference is valid to write. The compiler would drop a plain write, since the
+        // rollback overwrites it.
+        unsafe { core::ptr::write_volatile(&mut self.0[index], stamp) };
         (index, clean)
     }
 }
@@ -94,8 +97,6 @@ impl Kernel for Touch {
         for round in 0..self.rounds {
             let mut sheet = pool.lease();
             cleans += u64::from(sheet.stamp(mix(thread.index(), round), round).1);
-            // Without this the compiler would drop the stamp, which the rollback overwrites.
-            black_box(());
         }
         count.fetch_add(0, cleans);
     }

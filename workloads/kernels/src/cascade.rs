@@ -35,8 +35,8 @@ fn activate<C: Count>(seed: u32, scratch: &mut Arrays<(C, u32)>, tables: &Tables
     }
     scratch.set(NEEDED, seed as usize, C::new(0));
     let (offsets, neighbours) = (tables.get(OFFSETS), tables.get(NEIGHBOURS));
-    let (mut node, mut untold, mut turned) = (seed as usize, 0_u32, 1);
-    loop {
+    let (mut next, mut untold, mut turned) = (Some(seed), 0_u32, 1);
+    while let Some(node) = next.take().map(|node| node as usize) {
         let around = &neighbours[offsets[node] as usize..offsets[node + 1] as usize];
         for &neighbour in around {
             scratch.prefetch(NEEDED, neighbour as usize);
@@ -47,16 +47,20 @@ fn activate<C: Count>(seed: u32, scratch: &mut Arrays<(C, u32)>, tables: &Tables
                 scratch.set(NEEDED, neighbour as usize, C::new(needed - 1));
             }
             if needed == 1 {
-                scratch.set(UNTOLD, untold as usize, neighbour);
-                (untold, turned) = (untold + 1, turned + 1);
+                turned += 1;
+                // Most cascades are a chain, which then needs no stack.
+                if let Some(waiting) = next.replace(neighbour) {
+                    scratch.set(UNTOLD, untold as usize, waiting);
+                    untold += 1;
+                }
             }
         }
-        if untold == 0 {
-            return turned;
+        if next.is_none() && untold > 0 {
+            untold -= 1;
+            next = Some(scratch.get(UNTOLD, untold as usize));
         }
-        untold -= 1;
-        node = scratch.get(UNTOLD, untold as usize) as usize;
     }
+    turned
 }
 
 impl<C: Count> PairSearch for Cascade<C> {

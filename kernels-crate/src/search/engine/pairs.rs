@@ -25,10 +25,11 @@ use crate::{PairSearch, Tables};
 /// The steps between two looks at the clock.
 const STEPS_PER_LOOK: u32 = 16;
 /// A range is this many times less than a warp's fair share of what is left, so that all warps
-/// end together even where some pairs cost more than others.
-const RANGES_PER_SHARE: u64 = 3;
+/// end together even where some pairs cost more than others. Each range applies its first items
+/// anew: 3 is 6% slower (`pairs`, H100).
+const RANGES_PER_SHARE: u64 = 2;
 
-/// The entries of a lane's log in shared memory.
+/// The entries of a lane's log in shared memory. 8 are 7% slower, and 24 are 2% (`pairs`, H100).
 const WINDOW_ENTRIES: u32 = 16;
 
 /// What the warps of a search share.
@@ -93,7 +94,8 @@ pub mod bounds {
     use crate::pool::slot::Slot;
 
     /// Those of [`pairs`](super::pairs()). A search on arrays waits for memory, and gains more from
-    /// further warps than it loses by keeping its rarely used state on the stack.
+    /// further warps than it loses by keeping its rarely used state on the stack. 8 blocks
+    /// are 11% faster than 6, and 7% faster than 10 (`pairs`, H100).
     pub const fn pairs<M: PairSearch>() -> Bounds {
         Bounds { threads: 128, blocks: if M::Scratch::LOGGED { 8 } else { 4 } }
     }
