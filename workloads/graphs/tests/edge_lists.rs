@@ -84,6 +84,7 @@ fn what_is_not_an_edge_is_an_error() {
         ("person,friend\nann,bob\n", "--header"),
         ("4 3\n1 2\n2 3\n3 4\n", "--header"),
         ("a b\nb c\nb Zo\u{fffd}\n", "line 3 (\"b Zo\u{fffd}\") is not UTF-8"),
+        ("This is not a graph.\n", "line 1"),
         ("# nothing\n", "no edges"),
         ("source,target\n", "no edges"),
         ("0 1 0\n1 0 1\n0 1 0\n", "adjacency matrix"),

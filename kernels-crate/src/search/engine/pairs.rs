@@ -22,7 +22,7 @@ use crate::pool::slot::{self, ENTRY_BYTES, Layout, Place, Slot, Window};
 use crate::warp::shuffle;
 use crate::{PairSearch, Tables};
 
-/// The steps between two looks at the clock.
+/// The steps between two looks at the clock, once a stretch has shown that its steps are quick.
 const STEPS_PER_LOOK: u32 = 16;
 /// A range is this many times less than a warp's fair share of what is left, so that all warps
 /// end together even where some pairs cost more than others. Each range applies its first items
@@ -211,7 +211,7 @@ impl<M: PairSearch> Lane<'_, M> {
                 }
             }
             taken += 1;
-            if taken.is_multiple_of(STEPS_PER_LOOK) {
+            if taken < STEPS_PER_LOOK || taken.is_multiple_of(STEPS_PER_LOOK) {
                 self.stopping |= thread::nanoseconds() > self.deadline;
             }
             // SAFETY: the whole warp has the same stretch, and leaves this loop together.

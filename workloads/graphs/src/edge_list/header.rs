@@ -77,7 +77,15 @@ fn is_header(
     columns: Columns,
     titled: bool,
 ) -> Result<bool, ReadError> {
-    let Some(second) = rest.first() else { return Ok(titled) };
+    let Some(second) = rest.first() else {
+        let words = first.fields(columns.separator);
+        if !titled && words.len() > 2 && !words.iter().any(|word| is_number(word)) {
+            return Err(first.error(
+                "is the only line, and may be any text; pass --header no if it is an edge",
+            ));
+        }
+        return Ok(titled);
+    };
     let [fields, below] = [first, second].map(|line| line.fields(columns.separator));
     let Ok(ends) = first.ends(columns) else {
         // Titles may have spaces in them, or another separator than the edges.
