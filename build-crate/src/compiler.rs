@@ -34,6 +34,19 @@ fn panic(info: &core::panic::PanicInfo<'_>) -> ! {
     // SAFETY: every kernel that the export macros write starts by watching its status.
     unsafe { perennial_kernels::grid::status::panicked(info.location()) }
 }
+
+/// What `==` on arrays and slices calls. There is no C library to supply it.
+#[unsafe(no_mangle)]
+unsafe extern \"C\" fn memcmp(left: *const u8, right: *const u8, len: usize) -> i32 {
+    for index in 0..len {
+        // SAFETY: the caller passes `len` bytes of each.
+        let (left, right) = unsafe { (*left.add(index), *right.add(index)) };
+        if left != right {
+            return i32::from(left) - i32::from(right);
+        }
+    }
+    0
+}
 ";
 
 /// Compiles one crate of models, for tools. A build script calls

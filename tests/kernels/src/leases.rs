@@ -21,16 +21,18 @@ impl<const WORDS: usize> Sheet<WORDS> {
         Self(core::array::from_fn(|index| index as u64))
     }
 
-    /// Stamps a word that `key` chooses, and says which, and whether it was clean.
+    /// The word that `key` chooses.
     #[inline(always)]
-    fn stamp(&mut self, key: u64, stamp: u64) -> (usize, bool) {
-        let index = 1 + (key >> 32) as u32 as usize % (WORDS - 1);
-        let clean = (self.0[0] == 0) & (self.0[index] == index as u64);
+    fn word(key: u64) -> usize {
+        1 + (key >> 32) as u32 as usize % (WORDS - 1)
+    }
+
+    #[inline(always)]
+    fn stamp(&mut self, index: usize, stamp: u64) {
         self.0[0] = index as u64;
         // SAFETY: a reference is valid to write. The compiler would drop a plain write, since the
         // rollback overwrites it.
         unsafe { core::ptr::write_volatile(&mut self.0[index], stamp) };
-        (index, clean)
     }
 }
 
@@ -66,7 +68,9 @@ impl Kernel for Stamp {
         for round in 0..self.rounds {
             let (mut sheet, owner) = (pool.lease(), !thread.index());
             let holders = Self::COUNTS + Lease::slot(&sheet) as usize;
-            let (index, clean) = sheet.stamp(mix(mix(owner, round), 0), owner);
+            let index = Sheet::<8>::word(mix(mix(owner, round), 0));
+            let clean = sheet.0 == Sheet::clean().0;
+            sheet.stamp(index, owner);
             let others = counts.fetch_add(holders, 1);
             let kept = black_box(&sheet.0)[index] == owner;
             let holding = counts.fetch_add(holders, u64::MAX);
@@ -81,8 +85,8 @@ impl Kernel for Stamp {
 
 export_kernel!(stamp: Stamp);
 
-/// The benchmark's kernel: each thread leases, touches and returns 80 kB `rounds` times, and counts
-/// the slots that were clean.
+/// The benchmark's kernel: each thread leases 80 kB, writes a word of it as the baseline does, and
+/// returns it, `rounds` times. It counts the slots that had been rolled back.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Touch {
@@ -96,7 +100,8 @@ impl Kernel for Touch {
         let mut cleans = 0;
         for round in 0..self.rounds {
             let mut sheet = pool.lease();
-            cleans += u64::from(sheet.stamp(mix(thread.index(), round), round).1);
+            cleans += u64::from(sheet.0[0] == 0);
+            sheet.stamp(Sheet::<10_000>::word(mix(thread.index(), round)), round);
         }
         count.fetch_add(0, cleans);
     }
