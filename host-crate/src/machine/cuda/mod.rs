@@ -34,8 +34,9 @@ impl Machine for Gpu {
         self.context.sm_count
     }
 
+    /// Half of this is up to 3% slower, and leaves the host less time to react (`snapshots-1`, H100).
     fn chunk_bytes(&self) -> usize {
-        16 << 20
+        32 << 20
     }
 
     fn load(&self, program: Program) -> Result<Box<dyn Queue>> {
