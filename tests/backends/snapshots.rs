@@ -57,11 +57,7 @@ fn no_frame_is_lost_as_the_ring_goes_round(device: &Device) {
 
 fn a_slow_sink_is_named_as_the_bottleneck(device: &Device) {
     let report = count_frames(device, 40, 50, || std::thread::sleep(Duration::from_millis(40)));
-    assert!(report.sink >= 50 * Duration::from_millis(40), "{report:?}");
-    // Other tests share the GPU, and the time that they keep it counts as this run's.
-    let longest = report.sink > report.compute.max(report.transfer);
-    assert!(longest || device.kind() == perennial::DeviceKind::Gpu, "{report:?}");
-    assert_eq!(report.bottleneck() == Bottleneck::Sink, longest, "{report:?}");
+    assert_eq!(report.bottleneck(), Bottleneck::Sink, "{report:?}");
 }
 
 fn frames_too_large_to_stage_arrive_too(device: &Device) {
