@@ -26,8 +26,10 @@ const FLAGS: [&str; 3] = [
     "-Cllvm-args=-unroll-threshold=6000",
 ];
 
+const LIBRARY: &str = "perennial-kernels";
+
+/// The root crate, but for the line that brings in the kernels.
 const ROOT: &str = "#![no_std]
-extern crate models;
 
 #[panic_handler]
 fn panic(info: &core::panic::PanicInfo<'_>) -> ! {
@@ -79,6 +81,13 @@ impl Compiler {
             features: BTreeSet::new(),
             rust_source: None,
         }
+    }
+
+    /// For the kernels that the library has of its own.
+    #[doc(hidden)]
+    pub fn transposes(library: impl Into<PathBuf>, target_dir: impl Into<PathBuf>) -> Self {
+        let library = library.into();
+        Self::new(LIBRARY, &library, &library, target_dir)
     }
 
     /// Turns on these features of the package. Its default ones are off unless `default` is named.
@@ -168,12 +177,19 @@ impl Compiler {
         let (package, features) = (&self.package, Vec::from_iter(&self.features));
         let [folder, library, builder] =
             [&self.folder, &self.library, Path::new(env!("CARGO_MANIFEST_DIR"))].map(quoted);
+        let (models, kernels) = if package == LIBRARY {
+            (String::new(), "perennial_kernels::export_transposes!();")
+        } else {
+            let source = format!("package = {package:?}, path = {folder}");
+            let features = format!("default-features = false, features = {features:?}");
+            (format!("models = {{ {source}, {features} }}"), "extern crate models;")
+        };
         // This build does not see the user's `[patch]`, so it is told which of our crates they use.
         let manifest = format!(
             "[package]\nname = {name:?}\nedition = \"2024\"\n\n\
              [lib]\npath = \"lib.rs\"\ncrate-type = [\"staticlib\"]\n\n\
              [dependencies]\n\
-             models = {{ package = {package:?}, path = {folder}, default-features = false, features = {features:?} }}\n\
+             {models}\n\
              perennial-kernels = {{ path = {library} }}\n\n\
              [patch.crates-io]\n\
              perennial-kernels = {{ path = {library} }}\n\
@@ -182,7 +198,7 @@ impl Compiler {
         );
         fs::create_dir_all(root)?;
         write_if_changed(&root.join("Cargo.toml"), manifest.as_bytes())?;
-        write_if_changed(&root.join("lib.rs"), ROOT.as_bytes())?;
+        write_if_changed(&root.join("lib.rs"), format!("{ROOT}\n{kernels}\n").as_bytes())?;
         // With the outer build's lock file both sides get the same dependencies, and need no network.
         let outer =
             [&self.target_dir, &self.folder].into_iter().flat_map(|start| start.ancestors());

@@ -17,7 +17,15 @@ fn setting(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-pub(crate) fn run() -> Result<(), Error> {
+/// Whose kernels to compile.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Source {
+    ThisCrate,
+    Transposes,
+}
+
+pub(crate) fn run(source: Source) -> Result<(), Error> {
+    println!("cargo::rustc-check-cfg=cfg(perennial_ptx)");
     println!("cargo::rerun-if-changed=build.rs");
     let library = variable("DEP_PERENNIAL_KERNELS_SOURCES")?;
     // The second case is this same script, run by the build that it started.
@@ -28,23 +36,28 @@ pub(crate) fn run() -> Result<(), Error> {
     }
 
     let folder = PathBuf::from(variable("OUT_DIR")?).join("perennial");
-    let target_dir =
-        setting("PERENNIAL_TARGET_DIR").map_or_else(|| folder.join("build"), PathBuf::from);
-    let features = variable("CARGO_CFG_FEATURE")?;
-    let mut compiler = Compiler::new(
-        variable("CARGO_PKG_NAME")?,
-        variable("CARGO_MANIFEST_DIR")?,
-        library,
-        target_dir,
-    )
-    .features(features.split_terminator(','));
+    let target_dir = setting("PERENNIAL_TARGET_DIR")
+        .map_or_else(|| variable("DEP_PERENNIAL_KERNELS_BUILDS"), Ok)?;
+    let mut compiler = match source {
+        Source::Transposes => Compiler::transposes(library, target_dir),
+        Source::ThisCrate => {
+            let (package, folder) = (variable("CARGO_PKG_NAME")?, variable("CARGO_MANIFEST_DIR")?);
+            Compiler::new(package, folder, library, target_dir)
+                .features(variable("CARGO_CFG_FEATURE")?.split_terminator(','))
+        }
+    };
     if let Some(rust_source) = setting("PERENNIAL_RUST_SRC") {
         compiler = compiler.rust_source(rust_source);
     }
-    let architectures = match setting("PERENNIAL_ARCH") {
+    let mut architectures: Vec<Architecture> = match setting("PERENNIAL_ARCH") {
         Some(list) => list.split(',').map(str::parse).collect::<Result<_, _>>()?,
         None => Architecture::DEFAULT.to_vec(),
     };
+
+    if source == Source::Transposes {
+        // They use nothing that a newer architecture adds.
+        architectures = architectures.into_iter().min().into_iter().collect();
+    }
 
     fs::create_dir_all(&folder).map_err(at(&folder))?;
     let mut models = BTreeMap::<String, String>::new();

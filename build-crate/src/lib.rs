@@ -12,7 +12,7 @@
 //! |---|---|
 //! | `PERENNIAL_ARCH` | The architectures to embed, such as `sm_80,sm_120`. By default `sm_75,sm_90` |
 //! | `PERENNIAL_RUST_SRC` | The `library` folder of `rust-src`, if it is not in the toolchain |
-//! | `PERENNIAL_TARGET_DIR` | A folder for GPU builds that several crates share, to save time |
+//! | `PERENNIAL_TARGET_DIR` | A folder for GPU builds, by default one within cargo's target folder |
 #![allow(clippy::needless_doctest_main)]
 
 mod architecture;
@@ -32,7 +32,17 @@ pub use module::Module;
 /// It does nothing unless the program uses `perennial` with the `cuda` feature. On failure it
 /// prints the cause and ends the build script.
 pub fn compile_kernels() {
-    if let Err(error) = embed::run() {
+    exit_on_failure(embed::run(embed::Source::ThisCrate));
+}
+
+/// The build script of `perennial` itself.
+#[doc(hidden)]
+pub fn compile_transposes() {
+    exit_on_failure(embed::run(embed::Source::Transposes));
+}
+
+fn exit_on_failure(outcome: Result<(), Error>) {
+    if let Err(error) = outcome {
         eprintln!("error: {error}");
         std::process::exit(1);
     }

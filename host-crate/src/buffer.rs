@@ -2,12 +2,14 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use bytemuck::Pod;
 use perennial_kernels::{Table, Tables};
 
+use crate::error::require;
 use crate::memory::{ALIGNMENT, Allocation, HostMemory, Space};
-use crate::{Device, Error, Result};
+use crate::{Device, DeviceKind, Error, Result};
 
 /// How much of a generated buffer the host holds at a time.
 const BATCH_BYTES: usize = 4 << 20;
@@ -25,6 +27,19 @@ impl Device {
     pub fn buffer<T: Pod>(&self, items: &[T]) -> Result<Buffer<T>> {
         let mut buffer = Buffer::allocate(self, items.len())?;
         buffer.allocation.upload(0, bytemuck::cast_slice(items))?;
+        Ok(buffer)
+    }
+
+    /// `len` items on this device whose bytes are all zero.
+    pub fn zeroed<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let mut buffer = Buffer::allocate(self, len)?;
+        // The host's memory starts as zeros.
+        if self.kind() == DeviceKind::Gpu {
+            let bytes = len * size_of::<T>();
+            let first = vec![0; bytes.min(BATCH_BYTES)];
+            buffer.allocation.upload(0, &first)?;
+            buffer.allocation.repeat(0..bytes, first.len())?;
+        }
         Ok(buffer)
     }
 }
@@ -79,6 +94,32 @@ impl<T: Pod> Buffer<T> {
         let mut items = vec![T::zeroed(); self.len];
         self.allocation.download(0, bytemuck::cast_slice_mut(&mut items))?;
         Ok(items)
+    }
+
+    /// Copies the items from `start` on to `items`.
+    pub fn read(&self, start: usize, items: &mut [T]) -> Result<()> {
+        self.allocation.download(self.offset(start, items.len())?, bytemuck::cast_slice_mut(items))
+    }
+
+    /// Replaces the items from `start` on with `items`.
+    pub fn write(&mut self, start: usize, items: &[T]) -> Result<()> {
+        self.allocation.upload(self.offset(start, items.len())?, bytemuck::cast_slice(items))
+    }
+
+    fn offset(&self, start: usize, count: usize) -> Result<usize> {
+        require(start <= self.len && count <= self.len - start, || {
+            format!(
+                "{count} items from {start} on go beyond a buffer of {}; use a range within it",
+                self.len
+            )
+        })?;
+        Ok(start * size_of::<T>())
+    }
+
+    /// The addresses of the items.
+    pub(crate) fn extent(&self) -> Range<u64> {
+        let start = self.allocation.address();
+        start..start + (self.len * size_of::<T>()) as u64
     }
 
     /// `tables` with this buffer behind `table`, for a model on `device`.

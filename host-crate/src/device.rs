@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::Result;
 use crate::error::require;
 use crate::machine::{self, Machine};
 use crate::memory::{HostMemory, Memory};
+use crate::{Result, transpose};
 
 /// What a [`Device`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,7 @@ pub struct Device {
     pub(crate) memory: Arc<dyn Memory>,
     /// What launches kernels. The CPU calls the model directly instead.
     pub(crate) machine: Option<Arc<dyn Machine>>,
+    pub(crate) transposes: Arc<transpose::Loaded>,
     kind: DeviceKind,
 }
 
@@ -41,19 +42,23 @@ impl Device {
     /// The first visible GPU, or an error that says why there is none.
     pub fn gpu() -> Result<Self> {
         let (memory, machine) = machine::open_gpu()?;
-        Ok(Self { memory, machine: Some(machine), kind: DeviceKind::Gpu })
+        Ok(Self::new(memory, Some(machine), DeviceKind::Gpu))
     }
 
     /// The CPU, with all threads of the `rayon` pool that a run is started from.
     pub fn cpu() -> Self {
-        Self { memory: Arc::new(HostMemory), machine: None, kind: DeviceKind::Cpu }
+        Self::new(Arc::new(HostMemory), None, DeviceKind::Cpu)
     }
 
     /// A very small GPU, simulated: it runs the real kernels, in an order that `seed` decides.
     #[cfg(feature = "sim")]
     pub fn simulator(seed: u64) -> Self {
         let machine = Arc::new(machine::sim::Simulated { seed });
-        Self { memory: Arc::new(HostMemory), machine: Some(machine), kind: DeviceKind::Simulator }
+        Self::new(Arc::new(HostMemory), Some(machine), DeviceKind::Simulator)
+    }
+
+    fn new(memory: Arc<dyn Memory>, machine: Option<Arc<dyn Machine>>, kind: DeviceKind) -> Self {
+        Self { memory, machine, transposes: Arc::default(), kind }
     }
 
     /// What this device is.

@@ -18,8 +18,8 @@ use crate::machine::status::{self, Awaited, DEFAULT_TIMEOUT};
 use crate::pool::{Demand, Plan, Shape, Slots};
 use crate::{Buffer, Device, Error, PoolLimit, PoolOptions, Result, SlotPool, machine};
 
-/// A grid has under 2^31 blocks.
-const MAX_THREADS: u64 = 1 << 37;
+/// A grid has under 2^31 blocks, of 32 threads or more.
+const MAX_THREADS: u64 = 1 << 35;
 
 /// A kernel on a device, ready to launch.
 pub struct Launcher<K> {
@@ -40,10 +40,20 @@ impl Device {
         })?;
         let block = Block {
             kernel: 0,
-            threads: engine::bounds::threads::<K>().threads,
-            shared_bytes: SHARED_BYTES,
+            threads: K::BLOCK_THREADS,
+            shared_bytes: SHARED_BYTES + engine::storage_bytes::<K>(),
         };
-        let loaded = Awaited::load(self, machine, machine::program!(K, engine: threads), block)?;
+        let mut loaded =
+            Awaited::load(self, machine, machine::program!(K, engine: threads), block)?;
+        loaded.whole_blocks = engine::storage_bytes::<K>() > 0;
+        require(loaded.resident_threads()? > 0, || {
+            format!(
+                "cannot launch `{}`: a block takes {} bytes of shared memory, which is more than \
+                 this device has; lower its BLOCK_THREADS, or make its `Shared` smaller",
+                K::NAME,
+                block.shared_bytes
+            )
+        })?;
         Ok(Launcher { device: self.clone(), kernel: *kernel, loaded, timeout: DEFAULT_TIMEOUT })
     }
 }
@@ -78,7 +88,7 @@ impl<K: ExportedKernel> Launcher<K> {
         })
     }
 
-    /// Runs up to 2^37 threads, as many at a time as fit, and waits for them.
+    /// Runs up to 2^35 threads, as many at a time as fit, and waits for them.
     ///
     /// If a thread panics or times out, the pools it was given are [spoiled](Error::Spoiled). The
     /// device stays usable.
@@ -88,7 +98,15 @@ impl<K: ExportedKernel> Launcher<K> {
         mut arguments: impl Bind<K::Arguments<'a>>,
     ) -> Result<()> {
         require(threads <= MAX_THREADS, || {
-            format!("cannot launch `{}` with {threads} threads; use at most 2^37", K::NAME)
+            format!("cannot launch `{}` with {threads} threads; use at most 2^35", K::NAME)
+        })?;
+        let block = K::BLOCK_THREADS;
+        require(!self.loaded.whole_blocks || threads.is_multiple_of(block.into()), || {
+            format!(
+                "cannot launch `{}` with {threads} threads, because its blocks of {block} share \
+                 memory; round up to a multiple of {block}",
+                K::NAME
+            )
         })?;
         let mut words = Vec::new();
         arguments.pack(&self.device, &mut words)?;

@@ -44,6 +44,7 @@ mod pool;
 mod progress;
 mod search;
 mod stencil;
+mod transpose;
 
 pub use buffer::Buffer;
 pub use device::{Device, DeviceKind};
@@ -55,3 +56,4 @@ pub use pool::{PoolLimit, PoolOptions, PoolReport, SlotPool};
 pub use progress::Progress;
 pub use search::{Found, Goal, Pair, Searcher};
 pub use stencil::{Bottleneck, Report, Snapshots, Stepper, Strategy};
+pub use transpose::Matrices;

@@ -58,7 +58,8 @@ pub struct Allocation {
 
 impl Allocation {
     pub fn new(memory: &Arc<dyn Memory>, space: Space, bytes: usize) -> Result<Self> {
-        let bytes = bytes.max(1);
+        // Whole words, so that a kernel may read all of the last.
+        let bytes = bytes.max(1).checked_next_multiple_of(8).unwrap_or(bytes);
         Ok(Self {
             memory: Arc::clone(memory),
             space,

@@ -18,8 +18,10 @@
     )
 )]
 
+pub mod block;
 #[doc(hidden)]
 pub mod export;
+mod global;
 #[doc(hidden)]
 pub mod grid;
 pub mod kernel;
@@ -29,8 +31,11 @@ pub mod platform;
 pub mod pool;
 pub mod search;
 pub mod stencil;
+mod storage;
 mod table;
-mod warp;
+#[doc(hidden)]
+pub mod transpose;
+pub mod warp;
 
 pub use kernel::Kernel;
 pub use search::PairSearch;

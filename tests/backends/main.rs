@@ -9,9 +9,13 @@ mod heart;
 mod oracle;
 mod physics;
 mod pools;
+mod records;
 mod runs;
 mod searches;
 mod snapshots;
+mod transposes;
+
+use std::sync::RwLock;
 
 use libtest_mimic::{Arguments, Trial};
 use perennial::{Device, DeviceKind};
@@ -21,6 +25,11 @@ const ALL: &[DeviceKind] = &[DeviceKind::Cpu, DeviceKind::Simulator, DeviceKind:
 const FAST: &[DeviceKind] = &[DeviceKind::Cpu, DeviceKind::Gpu];
 const KERNELS: &[DeviceKind] = &[DeviceKind::Simulator, DeviceKind::Gpu];
 const GPU: &[DeviceKind] = &[DeviceKind::Gpu];
+
+/// A kernel's time includes its wait for other cases' kernels, some of which fill the GPU for
+/// seconds. So these cases, which look at times, run with the GPU to themselves.
+const ALONE: &[&str] = &["a_slow_sink_is_named_as_the_bottleneck"];
+static GPU_IN_USE: RwLock<()> = RwLock::new(());
 
 type Case = (&'static str, &'static [DeviceKind], fn(&Device));
 
@@ -56,14 +65,21 @@ fn main() {
         heart::CASES,
         physics::CASES,
         pools::CASES,
+        records::CASES,
         runs::CASES,
         searches::CASES,
         snapshots::CASES,
+        transposes::CASES,
     ];
     let mut trials = Vec::new();
     for &(name, kinds, case) in cases.into_iter().flatten() {
         for &kind in kinds {
             let trial = Trial::test(format!("{kind:?}::{name}").to_lowercase(), move || {
+                let (on_gpu, alone) = (kind == DeviceKind::Gpu, ALONE.contains(&name));
+                let _turn = (
+                    (on_gpu && alone).then(|| GPU_IN_USE.write().unwrap()),
+                    (on_gpu && !alone).then(|| GPU_IN_USE.read().unwrap()),
+                );
                 let device = open(kind);
                 // The message of a simulator's failure thus holds its seed, for `PERENNIAL_SEED`.
                 std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| case(&device)))

@@ -26,13 +26,18 @@ fn run(command: &mut Command) -> (String, String) {
 }
 
 fn compile(package: &str, folder: &str, architecture: &str) -> String {
-    let target_dir = PathBuf::from(env::var_os("PERENNIAL_TARGET_DIR").unwrap());
-    let mut compiler = Compiler::new(
-        package,
-        workspace().join(folder),
-        workspace().join("kernels-crate"),
-        target_dir,
-    );
+    finish(Compiler::new(package, workspace().join(folder), library(), target_dir()), architecture)
+}
+
+fn library() -> PathBuf {
+    workspace().join("kernels-crate")
+}
+
+fn target_dir() -> PathBuf {
+    env::var_os("PERENNIAL_TARGET_DIR").unwrap().into()
+}
+
+fn finish(mut compiler: Compiler, architecture: &str) -> String {
     if let Some(rust_source) = env::var_os("PERENNIAL_RUST_SRC") {
         compiler = compiler.rust_source(rust_source);
     }
@@ -111,6 +116,22 @@ fn a_lease_acquires_and_its_return_releases() {
         assert!(traps::count(kernel, opcode) > 0, "no `{opcode}`");
     }
     assert!(!ptx.contains("%smid") && !ptx.contains("%warpid"));
+}
+
+#[test]
+#[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
+fn the_transposes_cannot_panic_and_suit_every_architecture() {
+    let ptx = finish(Compiler::transposes(library(), target_dir()), "sm_75");
+    for bytes in [1, 2, 4, 8, 16] {
+        for name in ["gather", "scatter", "batch", "swap"] {
+            let kernel = traps::entry(&ptx, &format!("transpose_{bytes}__{name}"));
+            traps::check_engine(kernel);
+            assert_eq!(["exit", "barrier.sync"].map(|opcode| traps::count(kernel, opcode)), [0, 1]);
+        }
+    }
+    for architecture in ["sm_75", "sm_120"] {
+        assert!(assemble(&ptx, architecture).contains("transpose_16__swap"));
+    }
 }
 
 #[test]

@@ -106,13 +106,12 @@ fn a_build_script_works_with_the_packaged_crates() {
         traps::check_engine(traps::entry(module, "heat__resident"));
         assert!(assemble(module, architecture).contains("heat__stream"));
     }
-    let (found, _) = run(Command::new("find").arg(project).args([
-        "-path",
-        "*ptx_sm_90*",
-        "-name",
-        "kernels.ptx",
-    ]));
-    traps::check_probes(&fs::read_to_string(found.trim()).unwrap(), "sm_90");
+    let built = |pattern| {
+        let (found, _) = run(Command::new("find").arg(project).args(["-path", pattern]));
+        fs::read_to_string(found.trim()).unwrap()
+    };
+    traps::check_probes(&built("*/ptx_sm_90*/kernels.ptx"), "sm_90");
+    assert!(built("*/transpose_4.sm_75.ptx").contains(".entry transpose_4__gather("));
 
     let (_, log) = run(&mut cargo_run());
     assert!(!log.contains("Compiling"), "an unchanged project was built again:\n{log}");

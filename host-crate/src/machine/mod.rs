@@ -41,9 +41,12 @@ pub struct Program {
 /// The [`Program`] of an exported model, from its engine's module and the names of its kernels.
 macro_rules! program {
     ($model:ident, $engine:ident: $($name:ident),+) => {
+        $crate::machine::program!($model::NAME, $model::PTX, $model, $engine: $($name),+)
+    };
+    ($label:expr, $ptx:expr, $model:ty, $engine:ident: $($name:ident),+) => {
         $crate::machine::Program {
-            model: $model::NAME,
-            ptx: $model::PTX,
+            model: $label,
+            ptx: $ptx,
             fingerprint: const { $engine::fingerprint::<$model>() },
             kernels: vec![$($crate::machine::Kernel {
                 name: stringify!($name),
@@ -115,7 +118,7 @@ pub trait Queue: Send {
 
     fn begin(&mut self, slot: usize) -> Result<()>;
 
-    /// Adds a launch to the batch. The argument is copied before this returns.
+    /// Adds a launch to the batch, if one has begun. The argument is copied before this returns.
     ///
     /// # Safety
     /// `argument` points to the kernel's argument, and the kernel's own conditions hold until the
@@ -127,6 +130,9 @@ pub trait Queue: Send {
     unsafe fn end(&mut self, slot: usize, transfers: &[Transfer]) -> Result<()>;
 
     fn finish(&mut self, slot: usize) -> Result<Timing>;
+
+    /// Waits for launches that are in no batch. The host spins, and so reacts at once.
+    fn wait(&mut self) -> Result<()>;
 
     /// Waits until nothing is in flight.
     fn drain(&mut self);

@@ -52,8 +52,9 @@ struct SimulatedQueue {
 
 impl Queue for SimulatedQueue {
     fn resident_blocks(&self, block: Block) -> Result<u32> {
-        let by_size =
-            (THREADS_PER_SM / block.threads).min(SHARED_BYTES_PER_SM / block.shared_bytes);
+        // As on a GPU, the largest block fits.
+        let by_threads = (THREADS_PER_SM / block.threads).max((block.threads <= 1024).into());
+        let by_size = by_threads.min(SHARED_BYTES_PER_SM / block.shared_bytes);
         Ok(SM_COUNT * by_size.min(BLOCKS_PER_SM))
     }
 
@@ -101,6 +102,10 @@ impl Queue for SimulatedQueue {
 
     fn finish(&mut self, slot: usize) -> Result<Timing> {
         Ok(self.timings[slot])
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        Ok(())
     }
 
     fn drain(&mut self) {}

@@ -39,6 +39,8 @@ pub struct Awaited {
     model: &'static str,
     /// The largest.
     block: Block,
+    /// Whether the kernel relies on that size.
+    pub whole_blocks: bool,
     sm_count: u32,
     status: Allocation,
 }
@@ -54,6 +56,7 @@ impl Awaited {
             model: program.model,
             queue: machine.load(program)?,
             block,
+            whole_blocks: false,
             sm_count: machine.sm_count(),
             status: Allocation::new(&device.memory, Space::Device, size_of::<Status>())?,
         })
@@ -82,7 +85,8 @@ impl Awaited {
         let mut status = Status::zeroed();
         self.status.upload(0, bytemuck::bytes_of(&status))?;
         // Few threads come in small blocks, which spread over more SMs.
-        let share = threads.div_ceil(self.sm_count.into()).min(self.block.threads.into()) as u32;
+        let parts = if self.whole_blocks { 1 } else { self.sm_count };
+        let share = threads.div_ceil(parts.into()).min(self.block.threads.into()) as u32;
         let block = Block { threads: share.next_multiple_of(WARP_SIZE), ..self.block };
         let grid = Grid::Ordinary(threads.div_ceil(block.threads.into()) as u32);
         self.queue.begin(0)?;

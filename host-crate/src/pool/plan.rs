@@ -51,7 +51,7 @@ pub struct Demand {
 }
 
 /// Offsets into a pool's allocation.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Plan {
     pub lanes: u32,
     pub slot_count: u32,

@@ -8,10 +8,11 @@ use bytemuck::Pod;
 
 use super::{Global, Kernel, Thread};
 use crate::export::{hash, model_bytes};
-use crate::grid::status::{Status, Watch};
-use crate::platform::thread;
+use crate::grid::status::{self, Status, Watch};
+use crate::platform::{WARP_SIZE, thread};
 use crate::pool::slot::{self, Layout};
 use crate::pool::{Pool, Scratch};
+use crate::storage::{self, Place};
 
 /// The room for a kernel's arguments. A buffer takes 2 words, and a pool 15.
 pub const WORDS: usize = 64;
@@ -130,8 +131,13 @@ pub mod bounds {
 
     /// Those of [`threads`](super::threads()).
     pub const fn threads<K: Kernel>() -> Bounds {
-        Bounds { threads: 128, blocks: 1 }
+        Bounds { threads: K::BLOCK_THREADS, blocks: 1 }
     }
+}
+
+/// The shared memory that a kernel declares, for each block.
+pub const fn storage_bytes<K: Kernel>() -> u32 {
+    storage::bytes::<K::Shared>(K::BLOCK_THREADS)
 }
 
 /// A hash of all that the host and the kernel must agree on. Evaluating it checks the limits.
@@ -140,7 +146,13 @@ pub const fn fingerprint<K: Kernel>() -> u64 {
         <K::Arguments<'_>>::WORDS <= WORDS,
         "a kernel has too many arguments; join some buffers"
     );
+    assert!(
+        matches!(K::BLOCK_THREADS, 1..=1024) && K::BLOCK_THREADS.is_multiple_of(WARP_SIZE),
+        "a kernel's BLOCK_THREADS must be a multiple of 32, up to 1,024"
+    );
     hash(&[
+        K::BLOCK_THREADS as usize,
+        storage_bytes::<K>() as usize,
         size_of::<Arguments<'_, K>>(),
         offset_of!(Arguments<'_, K>, kernel),
         size_of::<Status>(),
@@ -152,7 +164,8 @@ pub const fn fingerprint<K: Kernel>() -> u64 {
 /// The entry point.
 ///
 /// # Safety
-/// The words describe `K::Arguments`, and blocks have the status's shared memory.
+/// The words describe `K::Arguments`, and blocks have the status's shared memory and then
+/// [`storage_bytes`]. If there are any of those, the threads are whole blocks.
 #[inline(always)]
 pub unsafe fn threads<K: Kernel>(arguments: &Arguments<'_, K>) {
     let first = u64::from(thread::block_idx_x()) * u64::from(thread::block_dim_x());
@@ -163,7 +176,7 @@ pub unsafe fn threads<K: Kernel>(arguments: &Arguments<'_, K>) {
         let watch = Watch::start(arguments.status, arguments.timeout_nanoseconds);
         if thread.index < thread.count {
             let unpacked = Decode::decode(&mut Packed { words: &arguments.words, watch });
-            arguments.kernel.run(unpacked, thread);
+            arguments.kernel.run(unpacked, Place::at(status::SHARED_BYTES), thread);
         }
     }
 }

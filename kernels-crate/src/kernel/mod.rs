@@ -3,11 +3,13 @@
 
 #[doc(hidden)]
 pub mod engine;
-mod global;
 
 use bytemuck::Pod;
 
-pub use global::Global;
+use crate::platform::{WARP_SIZE, thread};
+
+pub use crate::global::{Global, Readable};
+pub use crate::storage::Storage;
 
 /// Code for each thread of an ordinary grid. The value of the kernel is its parameters.
 ///
@@ -23,8 +25,9 @@ pub use global::Global;
 ///
 /// impl Kernel for Histogram {
 ///     type Arguments<'a> = (&'a [u32], Global<'a, u64>);
+///     type Shared = ();
 ///
-///     fn run(&self, (values, bins): Self::Arguments<'_>, thread: Thread) {
+///     fn run(&self, (values, bins): Self::Arguments<'_>, _: (), thread: Thread) {
 ///         let value = values[thread.index() as usize];
 ///         bins.fetch_add((value / self.bin_width) as usize, 1);
 ///     }
@@ -35,9 +38,15 @@ pub use global::Global;
 pub trait Kernel: Pod + Send + Sync {
     /// The memory that a launch is given: an [`Argument`].
     type Arguments<'a>: Argument<'a>;
+    /// What each block keeps in shared memory. Unless it is `()`, a launch must be whole blocks.
+    type Shared: Storage;
+
+    /// The threads of a block: a multiple of 32, up to 1,024. With `Shared = ()`, a small launch
+    /// may use smaller blocks.
+    const BLOCK_THREADS: u32 = 128;
 
     /// The work of one thread.
-    fn run(&self, arguments: Self::Arguments<'_>, thread: Thread);
+    fn run(&self, arguments: Self::Arguments<'_>, shared: Self::Shared, thread: Thread);
 }
 
 /// What a kernel can be given: one of these, or a tuple of up to eight, which may nest.
@@ -63,6 +72,18 @@ impl Thread {
     #[inline(always)]
     pub fn index(self) -> u64 {
         self.index
+    }
+
+    /// The index of the first thread of this one's block.
+    #[inline(always)]
+    pub fn block_start(self) -> u64 {
+        self.index - u64::from(thread::thread_idx_x())
+    }
+
+    /// The index of the first thread of this one's warp.
+    #[inline(always)]
+    pub fn warp_start(self) -> u64 {
+        self.index - self.index % u64::from(WARP_SIZE)
     }
 
     /// The threads of the launch.

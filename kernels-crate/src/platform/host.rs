@@ -242,6 +242,15 @@ pub mod atomic {
     }
 }
 
+/// Integer arithmetic.
+pub mod integer {
+    /// The high half of `a * b`.
+    #[inline(always)]
+    pub fn high_product(a: u32, b: u32) -> u32 {
+        ((u64::from(a) * u64::from(b)) >> 32) as u32
+    }
+}
+
 /// What `math` needs of the hardware.
 pub mod float {
     /// `a * b + c`, rounded once.

@@ -16,6 +16,8 @@
 //! - `atomic`: the address is in global memory, in bounds and aligned, and all concurrent accesses
 //!   to it are atomic. The scope is always the whole device.
 
+#[cfg(test)]
+pub(crate) mod banks;
 #[cfg(not(target_arch = "nvptx64"))]
 mod host;
 #[cfg(target_arch = "nvptx64")]
@@ -26,9 +28,9 @@ pub mod sim;
 pub(crate) mod words;
 
 #[cfg(not(target_arch = "nvptx64"))]
-pub use host::{atomic, float, global, shared, thread, warp};
+pub use host::{atomic, float, global, integer, shared, thread, warp};
 #[cfg(target_arch = "nvptx64")]
-pub use ptx::{atomic, float, global, shared, thread, warp};
+pub use ptx::{atomic, float, global, integer, shared, thread, warp};
 
 pub use shared_array::SharedArray;
 

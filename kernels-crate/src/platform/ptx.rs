@@ -298,6 +298,25 @@ pub mod atomic {
     }
 }
 
+/// Integer arithmetic that LLVM would otherwise widen, with all that follows from it.
+pub mod integer {
+    use super::*;
+
+    /// The high half of `a * b`.
+    #[inline(always)]
+    pub fn high_product(a: u32, b: u32) -> u32 {
+        let high: u32;
+        // SAFETY: arithmetic on registers.
+        unsafe {
+            asm!(
+                "mul.hi.u32 {}, {}, {};",
+                out(reg32) high, in(reg32) a, in(reg32) b, options(pure, nomem, nostack)
+            );
+        }
+        high
+    }
+}
+
 /// What `math` needs of the hardware.
 pub mod float {
     use super::*;

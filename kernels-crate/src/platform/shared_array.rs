@@ -31,16 +31,8 @@ impl<T: Pod> SharedArray<T> {
 
     /// The address of an item's first byte.
     #[inline(always)]
-    pub fn address(self, index: u32) -> u32 {
+    fn address(self, index: u32) -> u32 {
         self.address + index * Self::STRIDE
-    }
-
-    /// The address of a word, counted through the items from `first` on.
-    #[inline(always)]
-    pub fn word_address(self, first: u32, word: u32) -> u32 {
-        let words = words::count::<T>();
-        let padding = if words % 2 == 1 { 0 } else { word / words };
-        self.address(first) + (word + padding) * Self::WIDTH
     }
 
     /// Reads an item. Words that go unused are not loaded.

@@ -1,7 +1,7 @@
 //! Where slots lie in memory, and what the engines need of either kind.
 //!
-//! Slots come in *groups*, of a warp's lanes on a GPU and of one on the CPU. Each array has an
-//! allocation of its own, group after group. Within a group, word w of every lane forms row w.
+//! Slots come in *groups*, of a warp's lanes on a GPU and of one on the CPU. Each array has a
+//! range of its own, group after group. Within a group, word w of every lane forms row w.
 //! A struct is one array whose single word is the whole struct.
 
 use bytemuck::{Pod, Zeroable};
@@ -10,7 +10,7 @@ use super::{Rollback, Scratch};
 
 /// The most arrays of a slot.
 pub const MAX_ARRAYS: usize = 4;
-/// The most bytes of one array, so that the undo log can name any word.
+/// The most bytes of one array, which the undo log can name every word of.
 pub const MAX_ARRAY_BYTES: usize = 1 << 29;
 /// The bytes of an entry of the undo log.
 pub const ENTRY_BYTES: u64 = 8;

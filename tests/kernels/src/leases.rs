@@ -62,8 +62,9 @@ impl Stamp {
 
 impl Kernel for Stamp {
     type Arguments<'a> = (Pool<'a, Sheet<8>>, Global<'a, u64>);
+    type Shared = ();
 
-    fn run(&self, (pool, counts): Self::Arguments<'_>, thread: Thread) {
+    fn run(&self, (pool, counts): Self::Arguments<'_>, _: (), thread: Thread) {
         let (mut dirty, mut doubles) = (0, 0);
         for round in 0..self.rounds {
             let (mut sheet, owner) = (pool.lease(), !thread.index());
@@ -95,8 +96,9 @@ pub struct Touch {
 
 impl Kernel for Touch {
     type Arguments<'a> = (Pool<'a, Sheet<10_000>>, Global<'a, u64>);
+    type Shared = ();
 
-    fn run(&self, (pool, count): Self::Arguments<'_>, thread: Thread) {
+    fn run(&self, (pool, count): Self::Arguments<'_>, _: (), thread: Thread) {
         let mut cleans = 0;
         for round in 0..self.rounds {
             let mut sheet = pool.lease();
@@ -122,8 +124,9 @@ fn digest(arrays: &Mixed) -> u64 {
 impl Kernel for Nest {
     /// The last is the digest of the template.
     type Arguments<'a> = ((Pool<'a, Mixed>, Global<'a, u8>), &'a [u64]);
+    type Shared = ();
 
-    fn run(&self, ((pool, overflows), template): Self::Arguments<'_>, thread: Thread) {
+    fn run(&self, ((pool, overflows), template): Self::Arguments<'_>, _: (), thread: Thread) {
         let (mut arrays, mut state) = (pool.lease(), mix(thread.index(), 1));
         assert!(digest(&arrays) == template[0], "a slot was dirty");
         let mut change = |arrays: &mut Mixed| {
@@ -161,8 +164,9 @@ pub struct Hoard {
 
 impl Kernel for Hoard {
     type Arguments<'a> = (Pool<'a, Sheet<8>>, Global<'a, u64>);
+    type Shared = ();
 
-    fn run(&self, (pool, holders): Self::Arguments<'_>, _: Thread) {
+    fn run(&self, (pool, holders): Self::Arguments<'_>, _: (), _: Thread) {
         if let Some(sheet) = if self.insists == 0 { pool.try_lease() } else { Some(pool.lease()) } {
             holders.fetch_add(Lease::slot(&sheet) as usize, 1);
             core::mem::forget(sheet);

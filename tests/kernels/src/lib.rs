@@ -11,4 +11,5 @@ pub mod mix;
 pub mod physical;
 #[cfg(target_arch = "nvptx64")]
 mod probes;
+pub mod records;
 pub mod searches;

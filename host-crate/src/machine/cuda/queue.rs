@@ -134,6 +134,11 @@ impl Queue for Streams {
         })
     }
 
+    fn wait(&mut self) -> Result<()> {
+        // SAFETY: the stream is ours.
+        self.module.context.enter(|| unsafe { cuStreamSynchronize(self.compute) })
+    }
+
     fn drain(&mut self) {
         for stream in self.created_streams() {
             // SAFETY: the stream is ours. An error here means that its work has ended too.

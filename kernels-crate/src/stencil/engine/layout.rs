@@ -2,9 +2,11 @@
 
 use super::record::Cursor;
 use crate::Stencil;
+use crate::block::Transpose;
 use crate::grid::status;
 use crate::platform::{SharedArray, WARP_SIZE};
 use crate::stencil::local::Parts;
+use crate::storage::{self, Place};
 
 /// Offsets into shared memory. The line and the parts come in pairs, used in alternate rounds, so
 /// that one barrier a round is enough: nobody writes a copy again before all have passed the next.
@@ -17,7 +19,7 @@ pub struct Layout {
     parts: u32,
     parts_bytes: u32,
     /// A cell for each of `cell_threads`.
-    pub(super) staging: u32,
+    staging: u32,
     /// A cursor for each recorder and each of `cell_threads`.
     pub(super) cursors: u32,
 }
@@ -35,7 +37,7 @@ impl Layout {
             parts,
             parts_bytes,
             staging,
-            cursors: staging + SharedArray::<M::Cell>::bytes(cell_threads),
+            cursors: staging + storage::bytes::<Transpose<M::Cell>>(cell_threads),
         }
     }
 
@@ -60,6 +62,16 @@ impl Layout {
     /// The shared memory to launch with.
     pub fn shared_bytes(self, recorder_count: u32) -> u32 {
         self.cursors + SharedArray::<Cursor>::bytes(recorder_count * self.cell_threads)
+    }
+
+    /// Through which the cells are loaded and stored.
+    ///
+    /// # Safety
+    /// This is one of the layout's cell threads, and `C` is its cell.
+    #[inline(always)]
+    pub(super) unsafe fn staging<C: bytemuck::Pod>(self) -> Transpose<C> {
+        // SAFETY: `new` set these bytes aside.
+        unsafe { Place::at(self.staging) }
     }
 
     /// What the block's cells show in a round.

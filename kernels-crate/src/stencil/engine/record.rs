@@ -82,16 +82,15 @@ impl Recording {
             return;
         }
         self.due = NEVER;
-        let staging = SharedArray::<C>::at(self.layout.staging);
         // SAFETY: the staged cell and the cursors are this thread's own. So is its column of each
         // frame, and a width that divides the part's offset and size divides both its addresses.
         unsafe {
-            staging.write(thread::thread_idx_x(), cell);
+            let staged = self.layout.staging().0.stage(cell);
             for number in 0..self.recorder_count {
                 let (cursors, own) = self.cursor(number);
                 let mut cursor = cursors.read(own);
                 if cursor.due == steps {
-                    let part = staging.address(thread::thread_idx_x()) + cursor.part_offset;
+                    let part = staged + cursor.part_offset;
                     let widest = words::width::<C>();
                     let width =
                         1 << (cursor.part_offset | cursor.part_bytes | widest).trailing_zeros();

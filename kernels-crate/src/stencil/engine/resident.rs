@@ -20,13 +20,14 @@ pub unsafe fn resident<M: Stencil<1>>(arguments: &Arguments<'_, M>) {
     let (pass, layout) = (&arguments.pass, Layout::resident::<M>());
     let tile = Tile::new(pass.cells);
     let (field, exchange) =
-        (tile.records(pass.source, layout), Exchange::new(arguments, tile, layout));
+        (tile.span::<M::Cell>(pass.source), Exchange::new(arguments, tile, layout));
 
     // SAFETY: the block is this one warp, which stays together and takes part in every round. The
     // tile's cells are its alone, and it reads a line only after the barrier.
     unsafe {
         let watch = Watch::start(pass.status, pass.timeout_nanoseconds);
-        let mut mover = Mover::new(arguments, tile.position(), field.load());
+        let staging = layout.staging().0;
+        let mut mover = Mover::new(arguments, tile.position(), staging.load_span(&field));
         let mut recording = Recording::start(pass, layout, tile.position(), tile.is_owner());
         for round in 0..pass.rounds {
             exchange.post(round, &mover.show());
@@ -45,6 +46,6 @@ pub unsafe fn resident<M: Stencil<1>>(arguments: &Arguments<'_, M>) {
         }
         recording.offer(mover.steps, &mover.cell);
         mover.report(watch);
-        field.store(&mover.cell);
+        staging.store_span(&field, &mover.cell);
     }
 }

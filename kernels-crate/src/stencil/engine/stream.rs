@@ -9,9 +9,9 @@ use super::mover::Mover;
 use super::record::Recording;
 use super::{Arguments, EdgeKind, Layout};
 use crate::Stencil;
+use crate::block::Transpose;
 use crate::grid::status::Watch;
-use crate::platform::{SharedArray, thread, words};
-use crate::warp::Records;
+use crate::platform::{thread, words};
 
 /// The kernel. Any number of blocks works.
 ///
@@ -27,14 +27,14 @@ pub unsafe fn stream<M: Stencil<1>>(arguments: &Arguments<'_, M>) {
     let margin = pass.rounds * radius;
     let owned = i64::from(threads - 2 * margin);
     let from_end = thread.min(threads - 1 - thread);
-    let staging = SharedArray::at(layout.staging);
+    let span = Transpose::<M::Cell>::span;
 
     // SAFETY: all threads of a block take the same tiles and rounds. Nobody writes the source, and
     // the tiles' middles do not overlap. Each entry of a line has one writer and is read after the
     // barrier, by threads at least `radius` from either end.
     unsafe {
         let watch = Watch::start(pass.status, pass.timeout_nanoseconds);
-        let mut lines_used = 0;
+        let (staging, mut lines_used) = (layout.staging().0, 0);
         let mut middle = i64::from(thread::block_idx_x()) * owned;
         while middle < cells {
             let start = middle - i64::from(margin);
@@ -50,7 +50,7 @@ pub unsafe fn stream<M: Stencil<1>>(arguments: &Arguments<'_, M>) {
 
             let exists = inside || pass.edge == EdgeKind::Periodic;
             let mut position = if inside { unwrapped as u64 } else { 0 };
-            let mut cell = Records::new(pass.source, start, 0..cells, staging).load();
+            let mut cell = staging.load_span(&span(pass.source, start, 0..cells));
             if exists && !inside {
                 position = unwrapped.rem_euclid(cells.max(1)) as u64;
                 cell = words::load(pass.source, position);
@@ -76,8 +76,8 @@ pub unsafe fn stream<M: Stencil<1>>(arguments: &Arguments<'_, M>) {
             }
             recording.offer(mover.steps, &mover.cell);
             mover.report(watch);
-            Records::new(pass.target, start, middle..cells.min(middle + owned), staging)
-                .store(&mover.cell);
+            let own = span(pass.target, start, middle..cells.min(middle + owned));
+            staging.store_span(&own, &mover.cell);
             middle += i64::from(thread::grid_dim_x()) * owned;
         }
     }

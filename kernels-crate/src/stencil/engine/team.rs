@@ -106,14 +106,15 @@ unsafe fn worker<M: Stencil<1>, const PART: u32>(arguments: &Arguments<'_, M>) {
 unsafe fn courier<M: Stencil<1>>(arguments: &Arguments<'_, M>, watch: Watch) {
     let (pass, layout) = (&arguments.pass, Layout::team::<M>());
     let tile = Tile::new(pass.cells);
-    let field = tile.records(pass.source, layout);
+    let field = tile.span::<M::Cell>(pass.source);
 
     // SAFETY: this is the block's first warp, whose threads are the layout's cell threads. The
     // others read the tile's cells only before the first round's barrier. Every block's courier
     // takes part in every round.
     unsafe {
-        let mut member =
-            Member { tile, mover: Mover::new(arguments, tile.position(), field.load()) };
+        let staging = layout.staging().0;
+        let mover = Mover::new(arguments, tile.position(), staging.load_span(&field));
+        let mut member = Member { tile, mover };
         let mut recording = Recording::start(pass, layout, tile.position(), tile.is_owner());
         let exchange = Exchange::new(arguments, tile, layout);
         for round in 0..pass.rounds {
@@ -124,6 +125,6 @@ unsafe fn courier<M: Stencil<1>>(arguments: &Arguments<'_, M>, watch: Watch) {
         }
         recording.offer(member.mover.steps, &member.mover.cell);
         member.mover.report(watch);
-        field.store(&member.mover.cell);
+        staging.store_span(&field, &member.mover.cell);
     }
 }

@@ -3,14 +3,12 @@
 //! In each round one warp of a block posts what the cells at the tile's ends show, and collects
 //! the same from its neighbours. No block waits for any other.
 
-use bytemuck::Pod;
-
 use super::{Arguments, EdgeKind, Layout};
 use crate::Stencil;
 use crate::grid::mailbox::Mailbox;
 use crate::grid::status::Watch;
-use crate::platform::{SharedArray, WARP_SIZE, thread};
-use crate::warp::Records;
+use crate::platform::{WARP_SIZE, thread};
+use crate::warp::Span;
 
 const TILE: u64 = WARP_SIZE as u64;
 
@@ -49,16 +47,11 @@ impl Tile {
         self.lane < self.len
     }
 
-    /// The tile's cells in the field at `address`, for the block's first warp.
+    /// The tile's cells in the field at `address`.
     #[inline(always)]
-    pub fn records<C: Pod>(self, address: u64, layout: Layout) -> Records<C> {
+    pub fn span<C>(self, address: u64) -> Span {
         let start = self.start as i64;
-        Records::new(
-            address,
-            start,
-            start..start + i64::from(self.len),
-            SharedArray::at(layout.staging),
-        )
+        Span::new::<C>(address, start, start..start + i64::from(self.len))
     }
 }
 

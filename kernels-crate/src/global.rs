@@ -28,7 +28,7 @@ impl<T: Pod> Global<'_, T> {
     /// # Safety
     /// `len` items are at `address` in global memory, and for the lifetime only kernels use them.
     #[inline(always)]
-    pub(super) unsafe fn new(address: u64, len: usize) -> Self {
+    pub(crate) unsafe fn new(address: u64, len: usize) -> Self {
         Self { address, len, launch: PhantomData }
     }
 
@@ -74,6 +74,32 @@ impl<T: Pod> Global<'_, T> {
         words::split(&item, width, |word, bits| unsafe {
             global::store(address + u64::from(word * width), width, bits);
         });
+    }
+}
+
+/// Items that a collective can read: `&[T]` or [`Global<T>`].
+pub trait Readable<T>: sealed::Locate<T> {}
+
+impl<T, R: sealed::Locate<T>> Readable<T> for R {}
+
+mod sealed {
+    pub trait Locate<T> {
+        /// The address and the number of the items.
+        fn locate(self) -> (u64, usize);
+    }
+}
+
+impl<T> sealed::Locate<T> for &[T] {
+    #[inline(always)]
+    fn locate(self) -> (u64, usize) {
+        (self.as_ptr() as u64, self.len())
+    }
+}
+
+impl<T> sealed::Locate<T> for Global<'_, T> {
+    #[inline(always)]
+    fn locate(self) -> (u64, usize) {
+        (self.address, self.len)
     }
 }
 

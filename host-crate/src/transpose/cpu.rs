@@ -1,0 +1,103 @@
+//! Transposes on the CPU. A task is a tile that fits the L2 cache, and within it a band of a few
+//! rows at a time stays in the L1 cache.
+
+use std::ptr;
+
+use bytemuck::Pod;
+use rayon::prelude::*;
+
+use super::layout::{Job, Rows};
+
+/// Smaller tiles are up to a fifth slower (`transpose-cpu`, Xeon).
+const TILE_BYTES: usize = 256 << 10;
+const BAND_ROWS: usize = 16;
+
+/// Elements in rows, from some row and column on.
+#[derive(Clone, Copy)]
+struct Corner<T> {
+    first: *mut T,
+    pitch: usize,
+}
+
+impl<T: Pod> Corner<T> {
+    /// `row` is counted through all matrices.
+    fn new(rows: Rows, row: usize, column: usize) -> Self {
+        let all =
+            Self { first: rows.address as *mut T, pitch: rows.pitch as usize / size_of::<T>() };
+        Self { first: all.at(row, column), ..all }
+    }
+
+    fn at(self, row: usize, column: usize) -> *mut T {
+        self.first.wrapping_add(row * self.pitch + column)
+    }
+
+    /// # Safety
+    /// This has `rows` rows of `columns` that nobody writes, and the target has room for their
+    /// transpose, which nobody else uses.
+    #[inline(never)]
+    unsafe fn transpose_to(self, target: Self, [rows, columns]: [usize; 2]) {
+        // SAFETY: the caller's facts, and the loops stay within the shape.
+        let put = |row, column| unsafe { *target.at(column, row) = *self.at(row, column) };
+        let banded = rows / BAND_ROWS * BAND_ROWS;
+        for band in (0..banded).step_by(BAND_ROWS) {
+            for column in 0..columns {
+                (0..BAND_ROWS).for_each(|row| put(band + row, column));
+            }
+        }
+        for strip in (0..columns).step_by(BAND_ROWS * BAND_ROWS) {
+            let strip = strip..columns.min(strip + BAND_ROWS * BAND_ROWS);
+            (banded..rows).for_each(|row| strip.clone().for_each(|column| put(row, column)));
+        }
+    }
+
+    /// # Safety
+    /// This has `rows` rows of `columns` that nobody writes meanwhile.
+    unsafe fn copy_to(self, copy: &mut Vec<T>, [rows, columns]: [usize; 2]) -> Self {
+        copy.resize(rows * columns, T::zeroed());
+        let target = Self { first: copy.as_mut_ptr(), pitch: columns };
+        // SAFETY: the caller's facts, and the copy has room.
+        (0..rows).for_each(|row| unsafe { ptr::copy(self.at(row, 0), target.at(row, 0), columns) });
+        target
+    }
+}
+
+/// # Safety
+/// The job's elements are the size of `T`, its rows are on the host, and nothing else uses the target
+/// or writes the source.
+pub unsafe fn transpose<T: Pod>(job: &Job) {
+    let (rows, columns) = (job.rows as usize, job.columns as usize);
+    let area = TILE_BYTES / size_of::<T>();
+    let side = 1 << (area.ilog2() / 2);
+    // A tile is square unless the matrix is too narrow, and then all the longer.
+    let length = |across: usize| if across < side { area / across / side * side } else { side };
+    let (tile_rows, tile_columns) = (length(columns).min(rows), length(rows).min(columns));
+    let (down, across) = (rows.div_ceil(tile_rows), columns.div_ceil(tile_columns));
+    let tile = |matrix: usize, down: usize, across: usize| {
+        let (row, column) = (down * tile_rows, across * tile_columns);
+        let source = Corner::<T>::new(job.source, matrix * rows + row, column);
+        let target = Corner::new(job.target, matrix * columns + column, row);
+        (source, target, [tile_rows.min(rows - row), tile_columns.min(columns - column)])
+    };
+
+    let numbers = (0..job.count as usize * down * across).into_par_iter();
+    numbers.with_min_len(area / (tile_rows * tile_columns)).for_each_init(
+        Vec::new,
+        |copy, number| {
+            let (matrix, i, j) = (number / (down * across), number % down, number / down % across);
+            let (source, target, shape) = tile(matrix, i, j);
+            // SAFETY: tiles do not overlap. In place, one task has a tile and its mirror, and it copies
+            // the tile before it writes there.
+            unsafe {
+                if job.source != job.target {
+                    source.transpose_to(target, shape);
+                } else if i <= j {
+                    let copy = source.copy_to(copy, shape);
+                    if i < j {
+                        target.transpose_to(source, [shape[1], shape[0]]);
+                    }
+                    copy.transpose_to(target, shape);
+                }
+            }
+        },
+    );
+}

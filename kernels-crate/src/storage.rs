@@ -1,0 +1,63 @@
+//! Shared memory, declared by type.
+
+use crate::platform::{WARP_SIZE, thread};
+
+/// What a kernel keeps in its blocks' shared memory: `()`, the storage of a collective such as
+/// [`block::Transpose`](crate::block::Transpose), or a tuple of up to four of these.
+pub trait Storage: Place {}
+
+impl<S: Place> Storage for S {}
+
+/// The inside of [`Storage`].
+///
+/// # Safety
+/// Only this crate implements it. A value uses no more than its bytes, which are a multiple of 8.
+pub unsafe trait Place: Copy {
+    /// The bytes for each warp of a block.
+    const WARP_BYTES: u32;
+
+    /// # Safety
+    /// The block has the bytes from `offset` on, a multiple of 8, for this storage alone.
+    unsafe fn at(offset: u32) -> Self;
+}
+
+/// The shared memory that `S` takes in a block of `threads`.
+#[inline(always)]
+pub const fn bytes<S: Place>(threads: u32) -> u32 {
+    S::WARP_BYTES * (threads / WARP_SIZE)
+}
+
+// SAFETY: it uses nothing.
+unsafe impl Place for () {
+    const WARP_BYTES: u32 = 0;
+
+    unsafe fn at(_: u32) {}
+}
+
+/// The storage at `offset`, which then moves past it.
+#[inline(always)]
+unsafe fn next<S: Place>(offset: &mut u32) -> S {
+    let start = *offset;
+    *offset += bytes::<S>(thread::block_dim_x());
+    // SAFETY: the duties pass to the caller.
+    unsafe { S::at(start) }
+}
+
+macro_rules! tuple {
+    ($($Member:ident)+) => {
+        // SAFETY: the members lie one after the other.
+        unsafe impl<$($Member: Place),+> Place for ($($Member,)+) {
+            const WARP_BYTES: u32 = 0 $(+ $Member::WARP_BYTES)+;
+
+            #[inline(always)]
+            unsafe fn at(mut offset: u32) -> Self {
+                // SAFETY: each member gets its own part of the bytes.
+                unsafe { ($(next::<$Member>(&mut offset),)+) }
+            }
+        }
+    };
+}
+
+tuple!(A B);
+tuple!(A B C);
+tuple!(A B C D);

@@ -1,0 +1,214 @@
+//! Records between global memory and the lanes of a warp.
+
+use core::marker::PhantomData;
+use core::ops::Range;
+
+use bytemuck::Pod;
+
+use crate::global::{Global, Readable};
+use crate::platform::{WARP_SIZE, global, shared, thread, warp, words};
+use crate::storage::Place;
+
+/// Storage through which a warp loads or stores 32 adjacent records, one for each lane.
+///
+/// In global memory the lanes take consecutive words, whatever the record's size, so that every
+/// access is coalesced. The words change hands in shared memory, with no bank conflict. Each warp
+/// of the block takes a little over 32 records of it, reusable whenever a call returns.
+///
+/// [`block::Transpose`](crate::block::Transpose) has an example.
+#[derive(Clone, Copy, Debug)]
+pub struct Transpose<T> {
+    /// This warp's share.
+    address: u32,
+    /// The pointer keeps it on its thread.
+    record: PhantomData<*mut T>,
+}
+
+/// Where 32 records are staged. Each is padded to whole units, a unit being one bank or two. Records
+/// an even number of units apart would meet in a bank, so a spare unit follows each run of records
+/// that fills whole rows of banks, where no access to consecutive words straddles it.
+#[derive(Clone, Copy)]
+struct Staging {
+    record_bytes: u32,
+    unit: u32,
+    padded_bytes: u32,
+    run: u32,
+}
+
+impl Staging {
+    const fn new(record_bytes: u32) -> Self {
+        assert!(record_bytes > 0, "a record needs a size");
+        let unit = if record_bytes.is_multiple_of(8) { 8 } else { 4 };
+        let padded_bytes = record_bytes.next_multiple_of(unit);
+        Self { record_bytes, unit, padded_bytes, run: 128 >> (padded_bytes | 128).trailing_zeros() }
+    }
+
+    #[inline(always)]
+    const fn record(self, lane: u32) -> u32 {
+        lane * self.padded_bytes + lane / self.run * self.unit
+    }
+
+    /// The place of a byte, counted through the records as they lie in global memory.
+    #[inline(always)]
+    const fn byte(self, offset: u32) -> u32 {
+        let padding = offset / self.record_bytes * (self.padded_bytes - self.record_bytes);
+        offset + padding + offset / (self.record_bytes * self.run) * self.unit
+    }
+}
+
+/// Adjacent records in global memory, for some lanes of a warp.
+pub struct Span {
+    /// Where lane 0's record is, or would be.
+    address: u64,
+    lanes: Range<u32>,
+}
+
+impl Span {
+    /// Lane l has record `first + l` of `array`, provided that lies in `indices`.
+    #[inline(always)]
+    pub fn new<T>(array: u64, first: i64, indices: Range<i64>) -> Self {
+        let lane = |index: i64| (index - first).clamp(0, WARP_SIZE.into()) as u32;
+        Self {
+            address: array.wrapping_add_signed(first.wrapping_mul(size_of::<T>() as i64)),
+            lanes: lane(indices.start)..lane(indices.end),
+        }
+    }
+
+    #[inline(always)]
+    fn from<T>(records: impl Readable<T>, first: usize) -> Self {
+        let (array, len) = records.locate();
+        Self::new::<T>(array, first.min(len) as i64, 0..len as i64)
+    }
+}
+
+#[inline(always)]
+fn lane() -> u32 {
+    thread::thread_idx_x() % WARP_SIZE
+}
+
+// SAFETY: each warp stays within its own `WARP_BYTES`.
+unsafe impl<T: Pod> Place for Transpose<T> {
+    const WARP_BYTES: u32 = Self::STAGING.record(WARP_SIZE).next_multiple_of(8);
+
+    #[inline(always)]
+    unsafe fn at(offset: u32) -> Self {
+        let share = thread::thread_idx_x() / WARP_SIZE * Self::WARP_BYTES;
+        Self { address: shared::base() + offset + share, record: PhantomData }
+    }
+}
+
+impl<T: Pod> Transpose<T> {
+    const STAGING: Staging = Staging::new(size_of::<T>() as u32);
+    const WIDTH: u32 = words::width::<T>();
+
+    /// Gives lane l record `first + l`, or `None` if that is beyond the end.
+    ///
+    /// # Safety
+    /// The whole warp calls this with the same arguments. `records` is a kernel's argument or a
+    /// range of one, and no other warp writes these records meanwhile.
+    #[inline(always)]
+    pub unsafe fn load(self, records: impl Readable<T>, first: usize) -> Option<T> {
+        let span = Span::from(records, first);
+        // SAFETY: the caller's facts, and the span ends where the records do.
+        span.lanes.contains(&lane()).then_some(unsafe { self.load_span(&span) })
+    }
+
+    /// Writes lane l's `record` at `first + l`, unless that is beyond the end.
+    ///
+    /// # Safety
+    /// The whole warp calls this with the same `records` and `first`, and no other warp uses these
+    /// records meanwhile.
+    #[inline(always)]
+    pub unsafe fn store(self, records: Global<'_, T>, first: usize, record: T) {
+        // SAFETY: the caller's facts, and the span ends where the records do.
+        unsafe { self.store_span(&Span::from(records, first), &record) }
+    }
+
+    /// Where the word that this lane moves in a turn is stored, if it exists, and where it is staged.
+    #[inline(always)]
+    fn word(self, span: &Span, turn: u32) -> (Option<u64>, u32) {
+        let (offset, bytes) = ((turn * WARP_SIZE + lane()) * Self::WIDTH, size_of::<T>() as u32);
+        let exists = (span.lanes.start * bytes..span.lanes.end * bytes).contains(&offset);
+        let stored = span.address.wrapping_add(offset.into());
+        (exists.then_some(stored), self.address + Self::STAGING.byte(offset))
+    }
+
+    /// Puts a record in this lane's own place, and returns that address in shared memory.
+    ///
+    /// # Safety
+    /// The warp's next call, if any, is this or a store.
+    #[inline(always)]
+    pub(crate) unsafe fn stage(self, record: &T) -> u32 {
+        let (own, unit) = (self.address + Self::STAGING.record(lane()), Self::STAGING.unit);
+        // SAFETY: the place is whole units, and other lanes use it only within a load or a store.
+        words::split(record, unit, |word, bits| unsafe {
+            shared::store(own + word * unit, unit, bits);
+        });
+        own
+    }
+
+    /// Gives each lane its record. Lanes after the last record get that one again, and what the
+    /// others get is unspecified.
+    ///
+    /// # Safety
+    /// The whole warp calls this, the records are in bounds, and nobody writes them meanwhile.
+    #[inline(always)]
+    pub(crate) unsafe fn load_span(self, span: &Span) -> T {
+        let lane = lane().min(span.lanes.end.saturating_sub(1));
+        let (own, unit) = (self.address + Self::STAGING.record(lane), Self::STAGING.unit);
+        // SAFETY: the storage is this warp's own, each of its words is written by one lane, and
+        // `sync_warp` stands between writing, reading and the next use.
+        unsafe {
+            // All loads are issued before the first is awaited.
+            let in_transit: T = words::join(Self::WIDTH, |turn| {
+                self.word(span, turn).0.map_or(0, |stored| global::load(stored, Self::WIDTH))
+            });
+            words::split(&in_transit, Self::WIDTH, |turn, bits| {
+                shared::store(self.word(span, turn).1, Self::WIDTH, bits);
+            });
+            warp::sync_warp();
+            let record = words::join(unit, |word| shared::load(own + word * unit, unit));
+            warp::sync_warp();
+            record
+        }
+    }
+
+    /// Writes the record of each lane that has one.
+    ///
+    /// # Safety
+    /// The whole warp calls this, the records are in bounds, and nobody else uses them meanwhile.
+    #[inline(always)]
+    pub(crate) unsafe fn store_span(self, span: &Span, record: &T) {
+        // SAFETY: as in `load_span`. Before the first `sync_warp` a lane uses only its own place.
+        unsafe {
+            self.stage(record);
+            warp::sync_warp();
+            let in_transit: T =
+                words::join(Self::WIDTH, |turn| shared::load(self.word(span, turn).1, Self::WIDTH));
+            words::split(&in_transit, Self::WIDTH, |turn, bits| {
+                if let Some(stored) = self.word(span, turn).0 {
+                    global::store(stored, Self::WIDTH, bits);
+                }
+            });
+            warp::sync_warp();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::platform::banks::conflicts;
+
+    #[test]
+    fn no_record_size_meets_in_a_bank() {
+        for bytes in 1..=1024_u32 {
+            let (staging, width) = (Staging::new(bytes), 1 << (bytes | 8).trailing_zeros());
+            assert_eq!(conflicts(staging.unit, |lane| staging.record(lane)), 0, "{bytes} bytes");
+            for turn in 0..bytes / width {
+                let word = |lane| staging.byte((turn * WARP_SIZE + lane) * width);
+                assert_eq!(conflicts(width, word), 0, "{bytes} bytes, turn {turn}");
+            }
+        }
+    }
+}
