@@ -7,6 +7,7 @@ mod output;
 mod pairs;
 mod progress;
 mod space_time;
+mod transpose;
 
 use std::process::ExitCode;
 
@@ -24,6 +25,9 @@ enum Command {
     /// Find the two seeds from which a threshold cascade spreads furthest in a graph
     #[command(after_help = "Example:\n  perennial pairs edges.txt --threshold 0.5 --top 10")]
     Pairs(pairs::Options),
+    /// Swap the last two axes of a NumPy array
+    #[command(after_help = "Example:\n  perennial transpose points.npy columns.npy")]
+    Transpose(transpose::Options),
 }
 
 /// Arguments that make no sense, as opposed to a run that failed.
@@ -41,6 +45,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Cable(options) => cable::run(&options),
         Command::Pairs(options) => pairs::run(&options),
+        Command::Transpose(options) => transpose::run(&options),
     };
     match outcome {
         Ok(Ending::Complete) => ExitCode::SUCCESS,

@@ -1,0 +1,7 @@
+//! NumPy's files.
+
+mod array;
+mod frames;
+
+pub use array::{ArrayFile, save};
+pub use frames::FrameWriter;
