@@ -1,4 +1,4 @@
-//! Builds and runs the CUDA C++ baselines.
+//! Builds and runs the CUDA C++ and PyTorch baselines.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -8,6 +8,9 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use crate::measure::Samples;
+
+/// What a baseline links beyond the runtime.
+const LIBRARIES: &[(&str, &str)] = &[("transpose", "-lcublas")];
 
 pub struct Baselines {
     sources: PathBuf,
@@ -41,14 +44,28 @@ impl Baselines {
             let status = Command::new("nvcc")
                 .args(["-O3", "-std=c++17", "-arch=native", "-o"])
                 .args([&program, &self.sources.join(format!("{name}.cu"))])
+                .args(LIBRARIES.iter().filter(|(user, _)| *user == name).map(|(_, flag)| flag))
                 .status()
                 .context("cannot start `nvcc`; the baselines need the CUDA toolkit on the PATH")?;
             ensure!(status.success(), "nvcc failed on {name}.cu");
         }
-        let output = Command::new(program).args(arguments).stderr(Stdio::inherit()).output()?;
-        ensure!(output.status.success(), "the baseline {name} failed");
-        String::from_utf8(output.stdout)?.lines().map(parse).collect()
+        variants(Command::new(program).args(arguments))
+            .with_context(|| format!("the baseline {name}.cu failed"))
     }
+
+    /// Runs `NAME.py`, which prints the same.
+    pub fn run_python(&self, name: &str, arguments: &[OsString]) -> Result<Vec<Variant>> {
+        variants(
+            Command::new("python3").arg(self.sources.join(format!("{name}.py"))).args(arguments),
+        )
+        .with_context(|| format!("{name}.py failed; install PyTorch, or pass --without-torch"))
+    }
+}
+
+fn variants(command: &mut Command) -> Result<Vec<Variant>> {
+    let output = command.stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "{}", output.status);
+    String::from_utf8(output.stdout)?.lines().map(parse).collect()
 }
 
 fn parse(line: &str) -> Result<Variant> {

@@ -7,6 +7,7 @@ mod measure;
 mod pairs;
 mod plain_cascade;
 mod scalar_cable;
+mod transpose;
 
 use std::path::PathBuf;
 
@@ -17,6 +18,7 @@ use serde_json::json;
 
 use baseline::Baselines;
 use measure::Comparison;
+use transpose::shapes;
 
 type Row = fn(&mut Bench) -> Result<Comparison>;
 
@@ -32,6 +34,13 @@ const ROWS: &[(&str, Row)] = &[
     ("pairs-same", |bench| pairs::against(bench, "interleaved")),
     ("pairs-cpu", pairs::on_the_cpu),
     ("pool", pairs::pool),
+    ("transpose-square", |bench| transpose::against_a_copy(bench, shapes::SQUARE)),
+    ("transpose-odd", |bench| transpose::against_a_copy(bench, shapes::ODD)),
+    ("transpose-narrow", |bench| transpose::against_a_copy(bench, shapes::NARROW)),
+    ("transpose-records", |bench| transpose::against_a_copy(bench, shapes::RECORDS)),
+    ("transpose-shapes", transpose::all_shapes),
+    ("transpose-kernel", transpose::in_a_kernel),
+    ("transpose-cpu", transpose::cpu::against_crates),
 ];
 
 /// Times Perennial beside its baselines. A ratio above 1 means that Perennial is faster.
@@ -45,6 +54,12 @@ struct Options {
     /// An edge list for `pairs` and `pairs-same`, instead of the generated graph
     #[arg(long)]
     graph: Option<PathBuf>,
+    /// An SVG file for the chart of `transpose-shapes`
+    #[arg(long)]
+    plot: Option<PathBuf>,
+    /// Leave out `torch.compile`, which needs PyTorch
+    #[arg(long)]
+    without_torch: bool,
     /// The folder of the baselines' sources
     #[arg(long, env = "PERENNIAL_BASELINES", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/baselines"))]
     baselines: PathBuf,
@@ -54,6 +69,8 @@ struct Options {
 struct Bench {
     gpu: Option<Device>,
     graph: Option<PathBuf>,
+    plot: Option<PathBuf>,
+    without_torch: bool,
     baselines: Baselines,
 }
 
@@ -71,8 +88,13 @@ fn main() -> Result<()> {
         bail!("there is no row `{unknown}`; choose from {}", known.join(", "));
     }
 
-    let mut bench =
-        Bench { gpu: None, graph: options.graph, baselines: Baselines::new(options.baselines)? };
+    let mut bench = Bench {
+        gpu: None,
+        graph: options.graph,
+        plot: options.plot,
+        without_torch: options.without_torch,
+        baselines: Baselines::new(options.baselines)?,
+    };
     let mut results = Vec::new();
     for (name, row) in ROWS {
         if !options.names.is_empty() && !options.names.iter().any(|chosen| chosen == name) {
@@ -81,11 +103,11 @@ fn main() -> Result<()> {
         let comparison = row(&mut bench)?;
         let (ratio, Comparison { ours, baseline, unit, note }) = (comparison.ratio(), comparison);
         if !options.json {
-            println!("{name:15} {ours} against {baseline} {unit}  ratio {ratio:6.3}  {note}");
+            println!("{name:17} {ours} against {baseline} {unit}  ratio {ratio:6.3}  {note}");
         }
         results.push(json!({
             "name": name, "ours": ours.median(), "baseline": baseline.median(), "unit": unit, "ratio": ratio,
-            "ours_spread": ours.spread(), "baseline_spread": baseline.spread(), "note": note,
+            "ours_spread": ours.spread(), "baseline_spread": baseline.spread(), "note": note.trim().replace("\n   ", ";"),
         }));
     }
     let gpu = bench.gpu.map(|gpu| gpu.to_string());

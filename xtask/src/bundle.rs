@@ -37,6 +37,7 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
         "--test=backends",
         "--test=cable",
         "--test=pairs",
+        "--test=transpose",
     ];
     let messages = cmd!(shell, "cargo build --release --workspace --features=cuda {programs...} --message-format=json-render-diagnostics").read()?;
 

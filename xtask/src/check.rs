@@ -46,6 +46,14 @@ pub fn lint(shell: &Shell, tools: &Tools) -> Result<()> {
         .env("RUSTDOCFLAGS", "--deny warnings")
         .run()?;
 
+    if let Some(bin) = or_skip(shell, "the lints of Python", tools.python_lints())? {
+        let _baselines = shell.push_dir("benches/baselines");
+        cmd!(shell, "{bin}/ruff check --no-cache --line-length=100").run()?;
+        cmd!(shell, "{bin}/ruff format --check --no-cache --line-length=100").run()?;
+        // PyTorch is gigabytes, and is needed only where the benchmark runs.
+        cmd!(shell, "{bin}/mypy --strict --ignore-missing-imports --cache-dir=/dev/null .")
+            .run()?;
+    }
     if or_skip(shell, "the lints of the `cuda` feature", tools.prepare_cuda_build())?.is_some() {
         cmd!(shell, "cargo clippy --workspace --all-targets --features=cuda -- --deny warnings")
             .run()?;

@@ -86,6 +86,11 @@ impl<'a> Tools<'a> {
         Ok(())
     }
 
+    /// The folder of `ruff` and `mypy`.
+    pub fn python_lints(&self) -> Result<PathBuf> {
+        self.fetch("python-lints", &["ruff", "mypy"], "bin", "install micromamba")
+    }
+
     /// A folder with `libcuda` under its names for the linker and for the loader: the driver if
     /// there is one, so that no toolkit is needed, and otherwise a stub that reports no GPU.
     pub fn libcuda(&self) -> Result<PathBuf> {
