@@ -131,6 +131,7 @@ impl<T> Image<T> {
 
     /// Fills the image from the near side.
     #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "an iterator would put the words in memory")]
     pub unsafe fn copy_in<const EXACT: bool>(&self) {
         // SAFETY: the module's duties. Each word of the image has one thread.
         unsafe {
@@ -183,6 +184,7 @@ impl<T> Image<T> {
 
     /// Fills the image from the far side.
     #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "an iterator would put the words in memory")]
     pub unsafe fn cross_in(&self, pass: &Pass, far: Crossing) {
         // SAFETY: the module's duties. Each piece of the image has one thread.
         unsafe {
