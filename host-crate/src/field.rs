@@ -7,9 +7,20 @@ use crate::error::require;
 use crate::{Buffer, Device, Error, Result};
 
 /// Cells along `D` axes on a device, and the count of the steps they have taken.
+///
+/// A field starts as a line, and is given more axes, or cut into members, at no cost:
+///
+/// ```
+/// let device = perennial::Device::cpu();
+/// let plate = device.field(&[0.0_f32; 600])?.reshape([20, 30])?;
+/// let rods = plate.split(6, [100])?;
+/// assert_eq!((rods.members(), rods.shape()), (6, [100]));
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Field<T, const D: usize> {
     pub(crate) cells: Buffer<T>,
+    members: usize,
     shape: [usize; D],
     pub(crate) step: u64,
     /// Set while a run is under way, and so for ever if that run fails.
@@ -37,12 +48,43 @@ impl<T> Field<T, 1> {
         require((1..=1 << CELL_BITS).contains(&(len as u64)), || {
             format!("a field cannot have {len} cells; give it 1 to 2^{CELL_BITS}")
         })?;
-        Ok(Self { cells: cells()?, shape: [len], step: 0, spoiled: false })
+        Ok(Self { cells: cells()?, members: 1, shape: [len], step: 0, spoiled: false })
     }
 }
 
 impl<T: Pod, const D: usize> Field<T, D> {
-    /// The extent along each axis.
+    /// The same cells, in row-major order along other axes.
+    pub fn reshape<const E: usize>(self, shape: [usize; E]) -> Result<Field<T, E>> {
+        self.split(1, shape)
+    }
+
+    /// The same cells as an ensemble: `members` fields of this shape, one after the other, which
+    /// step together and never see each other. There can be up to 2^30.
+    pub fn split<const E: usize>(self, members: usize, shape: [usize; E]) -> Result<Field<T, E>> {
+        let Self { cells, step, spoiled, .. } = self;
+        require(
+            shape.into_iter().try_fold(members, usize::checked_mul) == Some(cells.len()),
+            || {
+                let each =
+                    if members == 1 { String::new() } else { format!("{members} members of ") };
+                format!(
+                    "{} cells do not make {each}the shape {shape:?}; give extents with that product",
+                    cells.len()
+                )
+            },
+        )?;
+        require(members <= 1 << 30, || {
+            format!("a field cannot have {members} members; use at most 2^30")
+        })?;
+        Ok(Field { cells, members, shape, step, spoiled })
+    }
+
+    /// The number of members, which is 1 unless the field was [split](Self::split).
+    pub fn members(&self) -> usize {
+        self.members
+    }
+
+    /// The extent of a member along each axis.
     pub fn shape(&self) -> [usize; D] {
         self.shape
     }
@@ -52,10 +94,16 @@ impl<T: Pod, const D: usize> Field<T, D> {
         self.step
     }
 
-    /// A copy of the cells on the host.
+    /// A copy of the cells on the host, in row-major order.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.require_whole()?;
         self.cells.to_vec()
+    }
+
+    /// Copies the cells from `start` on, in that order, to `cells`.
+    pub fn read(&self, start: usize, cells: &mut [T]) -> Result<()> {
+        self.require_whole()?;
+        self.cells.read(start, cells)
     }
 
     pub(crate) fn require_whole(&self) -> Result<()> {

@@ -103,7 +103,13 @@ pub const fn find(models: &[(&str, &'static [Ptx])], name: &str) -> &'static [Pt
 #[macro_export]
 macro_rules! export_stencil {
     ($name:ident: $model:ty) => {
-        $crate::export_model!($name, $model, ExportedStencil<1>, stencil: resident team stream);
+        const _: () = {
+            const DIMENSIONS: usize = $crate::stencil::engine::dimensions::<$model, _>();
+            $crate::export_model!(
+                $name, $model, ExportedStencil<DIMENSIONS>, stencil[DIMENSIONS]:
+                resident team stream fine coarse direct gather observe weigh
+            );
+        };
     };
 }
 
@@ -112,7 +118,7 @@ macro_rules! export_stencil {
 #[macro_export]
 macro_rules! export_search {
     ($name:ident: $model:ty) => {
-        $crate::export_model!($name, $model, ExportedSearch, search: pairs);
+        $crate::export_model!($name, $model, ExportedSearch, search[]: pairs);
     };
 }
 
@@ -121,7 +127,7 @@ macro_rules! export_search {
 #[macro_export]
 macro_rules! export_kernel {
     ($name:ident: $model:ty) => {
-        $crate::export_model!($name, $model, ExportedKernel, kernel: threads);
+        $crate::export_model!($name, $model, ExportedKernel, kernel[]: threads);
     };
 }
 
@@ -130,7 +136,7 @@ macro_rules! export_kernel {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! export_model {
-    ($name:ident, $model:ty, $exported:path, $module:ident: $($kernel:ident)+) => {
+    ($name:ident, $model:ty, $exported:path, $module:ident[$($axes:ident)?]: $($kernel:ident)+) => {
         #[allow(unexpected_cfgs)]
         const _: () = {
             use $crate::export::{ExportedKernel, ExportedSearch, ExportedStencil, Ptx};
@@ -147,7 +153,7 @@ macro_rules! export_model {
                 const PTX: &'static [Ptx] = $crate::export::find(MODELS, stringify!($name));
             }
 
-            $crate::$module::engine::fingerprint::<$model>();
+            $crate::$module::engine::fingerprint::<$model, $($axes)?>();
         };
     };
 }
@@ -158,23 +164,26 @@ macro_rules! export_model {
 #[macro_export]
 #[allow_internal_unstable(abi_ptx)]
 macro_rules! export_model {
-    ($name:ident, $model:ty, $exported:path, $module:ident: $($kernel:ident)+) => {
+    ($name:ident, $model:ty, $exported:path, $module:ident $axes:tt: $($kernel:ident)+) => {
         const _: () = {
-            #[unsafe(export_name = concat!(stringify!($name), "__fingerprint"))]
-            static FINGERPRINT: u64 = $crate::$module::engine::fingerprint::<$model>();
-
-            $(
-                #[unsafe(export_name = concat!(stringify!($name), "__", stringify!($kernel)))]
-                unsafe extern "ptx-kernel" fn $kernel(
-                    arguments: $crate::$module::engine::Arguments<'_, $model>,
-                ) {
-                    const BOUNDS: $crate::export::Bounds =
-                        $crate::$module::engine::bounds::$kernel::<$model>();
-                    $crate::platform::thread::launch_bounds::<{ BOUNDS.threads }, { BOUNDS.blocks }>();
-                    // SAFETY: only the host crate launches this, as the kernel's documentation asks.
-                    unsafe { $crate::$module::engine::$kernel(&arguments) }
-                }
-            )+
+            $crate::export_model!(@fingerprint $name, $model, $module $axes);
+            $($crate::export_model!(@entry $name, $model, $module $axes: $kernel);)+
         };
+    };
+    (@fingerprint $name:ident, $model:ty, $module:ident[$($axes:ident)?]) => {
+        #[unsafe(export_name = concat!(stringify!($name), "__fingerprint"))]
+        static FINGERPRINT: u64 = $crate::$module::engine::fingerprint::<$model, $($axes)?>();
+    };
+    (@entry $name:ident, $model:ty, $module:ident[$($axes:ident)?]: $kernel:ident) => {
+        #[unsafe(export_name = concat!(stringify!($name), "__", stringify!($kernel)))]
+        unsafe extern "ptx-kernel" fn $kernel(
+            arguments: $crate::$module::engine::Arguments<'_, $model, $($axes)?>,
+        ) {
+            const BOUNDS: $crate::export::Bounds =
+                $crate::$module::engine::bounds::$kernel::<$model, $($axes)?>();
+            $crate::platform::thread::launch_bounds::<{ BOUNDS.threads }, { BOUNDS.blocks }>();
+            // SAFETY: only the host crate launches this, as the kernel's documentation asks.
+            unsafe { $crate::$module::engine::$kernel(&arguments) }
+        }
     };
 }

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use crate::platform::{atomic, global, words};
+use crate::platform::{atomic, words};
 
 /// A buffer that all threads of a launch share. Every method panics on an index out of bounds.
 ///
@@ -69,11 +69,8 @@ impl<T: Pod> Global<'_, T> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn write(self, index: usize, item: T) {
-        let (address, width) = (self.address(index), words::width::<T>());
-        // SAFETY: the word lies within the item, and the caller rules out a race.
-        words::split(&item, width, |word, bits| unsafe {
-            global::store(address + u64::from(word * width), width, bits);
-        });
+        // SAFETY: the item is in bounds, and the caller rules out a race.
+        unsafe { words::store(self.address(index), 0, &item) }
     }
 }
 

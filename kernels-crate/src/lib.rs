@@ -29,6 +29,7 @@ pub mod math;
 #[doc(hidden)]
 pub mod platform;
 pub mod pool;
+pub mod random;
 pub mod search;
 pub mod stencil;
 mod storage;

@@ -1,14 +1,16 @@
-//! Every back end gives the oracle's bits, whatever the size, edges, slices and snapshots.
+//! Every back end gives the oracle's bits, whatever the shape, edges, tiles, slices and snapshots.
 
-use bytemuck::{Pod, Zeroable};
-use perennial::{Device, DeviceKind, Edge, Snapshots, Strategy as Layout};
+use bytemuck::Pod;
+use perennial::{Device, Edge, Error, Snapshots, Strategy};
 use perennial_kernels::Tables;
 use perennial_kernels::export::ExportedStencil;
-use perennial_test_models::mix::{self, Mix, SALT};
+use perennial_test_models::mix::{self, SALT};
 use perennial_test_models::physical::{Heat, Ising};
-use proptest::prelude::*;
+use perennial_workloads::heat;
+use perennial_workloads::pimc::{Pimc, System};
 
-use crate::oracle::{self, assert_same};
+use crate::oracle::{self, Oracle, assert_same};
+use crate::scenario::{self, Scenario};
 
 crate::cases! {
     ALL: radius_0_matches_the_oracle,
@@ -17,188 +19,224 @@ crate::cases! {
     ALL: radius_3_matches_the_oracle,
     ALL: radius_16_matches_the_oracle,
     ALL: colours_match_the_oracle,
+    ALL: a_plane_matches_the_oracle,
+    ALL: a_coloured_plane_matches_the_oracle,
+    ALL: a_solid_matches_the_oracle,
+    ALL: a_coloured_solid_matches_the_oracle,
     ALL: heat_matches_the_oracle,
+    ALL: heat_in_a_plane_matches_the_oracle,
+    ALL: heat_in_a_solid_matches_the_oracle,
     ALL: monte_carlo_matches_the_oracle,
-    KERNELS: each_strategy_serves_its_sizes,
+    ALL: path_integrals_match_the_oracle,
 }
 
-#[derive(Clone, Debug)]
-struct Scenario {
-    cells: usize,
-    edge: u8,
-    /// The steps of two runs, one after the other.
-    steps: [u64; 2],
-    slice_steps: u64,
-    forced: Option<Layout>,
-    every: u64,
-    stride: usize,
-    threads: usize,
-    seed: u64,
+type Random = fastrand::Rng;
+
+/// How to make a model and a cell at random, and how closely sums of observables must agree.
+struct Subject<M: ExportedStencil<D>, const D: usize> {
+    model: fn(&mut Random) -> M,
+    cell: fn(&mut Random) -> M::Cell,
+    tolerance: f64,
 }
 
-fn planned<M: ExportedStencil<1>>(device: &Device, model: &M, cells: usize) -> Option<Layout> {
-    let mut field = device.field_from_fn(cells, |_| M::Cell::zeroed()).unwrap();
-    device.stencil(model).unwrap().run(&mut field, 0).unwrap().strategy
-}
-
-/// The largest fields that run as teams, and that stay in registers. On the CPU, sizes at which
-/// tiles begin to split.
-fn limits<M: ExportedStencil<1>>(device: &Device, model: &M) -> [usize; 2] {
-    if device.kind() == DeviceKind::Cpu {
-        return [16 << 10, 128 << 10].map(|bytes| bytes / size_of::<M::Cell>());
-    }
-    let most = if device.kind() == DeviceKind::Gpu { 1 << 14 } else { 1 << 5 };
-    let sizes: Vec<usize> = (1..most).map(|tiles| 32 * tiles).collect();
-    let last = |keep: &dyn Fn(Option<Layout>) -> bool| {
-        32 * sizes.partition_point(|&cells| keep(planned(device, model, cells)))
-    };
-    [last(&|plan| plan == Some(Layout::Team)), last(&|plan| plan != Some(Layout::Streaming))]
-}
-
-fn scenarios(limits: [usize; 2]) -> impl Strategy<Value = Scenario> {
-    let landmarks = vec![0, 32, 64, 96, 120, 128, 240, 256, limits[0], limits[1], 2 * limits[1]];
-    let near_landmark = (prop::sample::select(landmarks), -3_isize..=3)
-        .prop_map(|(at, off)| at.saturating_add_signed(off).max(1));
-    let cells = prop_oneof![3 => near_landmark, 1 => 1..400_usize];
-    let forced =
-        prop::sample::select(vec![None, None, Some(Layout::Resident), Some(Layout::Streaming)]);
-    let slice_steps = prop_oneof![1..8_u64, Just(u64::MAX)];
-    (
-        cells,
-        0..3_u8,
-        [0..24_u64, 0..12_u64],
-        slice_steps,
-        forced,
-        0..6_u64,
-        1..40_usize,
-        1..6_usize,
-        any::<u64>(),
-    )
-        .prop_map(
-            move |(cells, edge, steps, slice_steps, forced, every, stride, threads, seed)| {
-                let forced =
-                    forced.filter(|&forced| forced == Layout::Streaming || cells <= limits[1] / 2);
-                Scenario { cells, edge, steps, slice_steps, forced, every, stride, threads, seed }
-            },
-        )
-}
-
-fn noise<T: Pod>(random: &mut fastrand::Rng) -> T {
+fn noise<T: Pod>(random: &mut Random) -> T {
     let mut value = T::zeroed();
     random.fill(bytemuck::bytes_of_mut(&mut value));
     value
 }
 
-fn check<M: ExportedStencil<1>>(
-    device: &Device,
-    model: M,
-    cell: fn(&mut fastrand::Rng) -> M::Cell,
-    scenario: &Scenario,
-) {
-    let &Scenario { cells: len, every, stride, .. } = scenario;
-    let random = &mut fastrand::Rng::with_seed(scenario.seed);
-    let mut expected: Vec<M::Cell> = (0..len).map(|_| cell(random)).collect();
-    let fixed = Edge::Fixed { low: model.show(&cell(random)), high: model.show(&cell(random)) };
-    let edge = [Edge::Clamped, Edge::Periodic, fixed][usize::from(scenario.edge)];
-    let salt: Vec<u16> = (0..len / 2).map(|_| random.u16(..)).collect();
-
-    let (mut field, table) = (device.field(&expected).unwrap(), device.buffer(&salt).unwrap());
-    let mut stepper = device
-        .stencil(&model)
-        .unwrap()
-        .edges([edge])
-        .max_slice_steps(scenario.slice_steps)
-        .table(SALT, &table)
-        .unwrap();
-    if let Some(forced) = scenario.forced {
-        stepper = stepper.strategy(forced);
-    }
-    // With `every` at 0 nothing is recorded. A first run of no steps would repeat frame 0.
-    let mut frames = Vec::new();
-    for steps in scenario.steps.into_iter().filter(|&steps| steps > 0) {
-        let snapshots = Snapshots::new(
-            every,
-            |cell| cell,
-            |step, frame: &[M::Cell]| {
-                frames.push((step, frame.to_vec()));
-                Ok(())
-            },
-        );
-        let snapshots = (every > 0).then(|| snapshots.cells(len / 3..len, stride));
-        assert_eq!(stepper.record(&mut field, steps, snapshots).unwrap().steps, steps);
+impl<M: ExportedStencil<D>, const D: usize> Subject<M, D> {
+    fn agrees(
+        &self,
+        device: &Device,
+        scenarios: impl proptest::strategy::Strategy<Value = Scenario<D>>,
+    ) {
+        oracle::for_all(scenarios, |scenario| {
+            let pool =
+                rayon::ThreadPoolBuilder::new().num_threads(scenario.threads).build().unwrap();
+            pool.install(|| self.check(device, &scenario));
+        });
     }
 
-    let (total, mut frames) = (scenario.steps.iter().sum(), frames.into_iter());
-    for step in 0..=total {
-        if every > 0 && total > 0 && step % every == 0 {
-            let (frame_step, frame) = frames.next().expect("a frame is missing");
-            assert_eq!(frame_step, step);
-            assert_same(
-                &frame,
-                &expected[len / 3..].iter().copied().step_by(stride).collect::<Vec<_>>(),
+    fn check(&self, device: &Device, scenario: &Scenario<D>) {
+        let &Scenario { members, shape, every, stride, .. } = scenario;
+        let (random, member_len) = (&mut Random::with_seed(scenario.seed), shape.iter().product());
+        let (len, observe_every) =
+            (members * member_len, if M::OBSERVABLES > 0 { scenario.observe_every } else { 0 });
+        let mut expected: Vec<M::Cell> = (0..len).map(|_| (self.cell)(random)).collect();
+        let count = if scenario.shared_model { 1 } else { members };
+        let models: Vec<M> = (0..count).map(|_| (self.model)(random)).collect();
+        let edges = scenario.edges.map(|kind| {
+            let [low, high] = [(); 2].map(|()| models[0].show(&(self.cell)(random)));
+            [Edge::Clamped, Edge::Periodic, Edge::Fixed { low, high }][kind]
+        });
+        let salt: Vec<u16> = (0..member_len / 2).map(|_| random.u16(..)).collect();
+
+        let (field, table) = (device.field(&expected).unwrap(), device.buffer(&salt).unwrap());
+        let mut field = field.split(members, shape).unwrap();
+        let stepper = if scenario.shared_model {
+            device.stencil(&models[0])
+        } else {
+            device.ensemble(&models)
+        };
+        let mut stepper =
+            scenario.configure(stepper.unwrap().edges(edges).table(SALT, &table).unwrap());
+
+        // With an interval of 0 nothing is recorded. A first run of no steps would repeat frame 0.
+        let (mut frames, mut observed) = (Vec::new(), Vec::new());
+        for steps in scenario.steps.into_iter().filter(|&steps| steps > 0) {
+            let cells = Snapshots::new(
+                every,
+                |cell| cell,
+                |step, frame: &[M::Cell]| {
+                    frames.push((step, frame.to_vec()));
+                    Ok(())
+                },
             );
+            let observables = Snapshots::observables(observe_every, |step, frame| {
+                observed.push((step, frame.to_vec()));
+                Ok(())
+            });
+            let series = [
+                (observe_every > 0).then_some(observables),
+                (every > 0).then(|| cells.cells(len / 3..len, stride)),
+            ];
+            match stepper.record(&mut field, steps, series.into_iter().flatten()) {
+                // A wide radius can leave a tile of a short axis nothing to own.
+                Err(Error::Argument { .. })
+                    if scenario.forced == Some(Strategy::Tiled) && D > 1 && M::RADIUS > 1 =>
+                {
+                    return;
+                }
+                outcome => assert_eq!(outcome.unwrap().steps, steps),
+            }
         }
-        if step < total {
-            oracle::step(&model, &mut expected, edge, &Tables::EMPTY.with(SALT, &salt), step);
+
+        let tables = &Tables::EMPTY.with(SALT, &salt);
+        let oracle =
+            |member| Oracle { model: &models[member % count], member, shape, edges, tables };
+        let (total, mut frames, mut observed) =
+            (scenario.steps.iter().sum(), frames.into_iter(), observed.into_iter());
+        for step in 0..=total {
+            let is_due = |every| every > 0 && total > 0 && step % every == 0;
+            if is_due(every) {
+                let (frame_step, frame) = frames.next().expect("a frame is missing");
+                assert_eq!(frame_step, step);
+                assert_same(
+                    &frame,
+                    &expected[len / 3..].iter().copied().step_by(stride).collect::<Vec<_>>(),
+                );
+            }
+            if is_due(observe_every) {
+                let (frame_step, frame) = observed.next().expect("observables are missing");
+                assert_eq!((frame_step, frame.len()), (step, members * M::OBSERVABLES));
+                let totals = expected
+                    .chunks(member_len)
+                    .enumerate()
+                    .flat_map(|(member, cells)| oracle(member).observe(cells, step));
+                for (actual, [sum, min, max]) in frame.into_iter().zip(totals) {
+                    assert_eq!([actual.min, actual.max], [min, max]);
+                    assert!(
+                        (actual.sum - sum).abs() <= self.tolerance * sum.abs(),
+                        "{actual:?}, not {sum}"
+                    );
+                }
+            }
+            for (member, cells) in
+                expected.chunks_mut(member_len).enumerate().filter(|_| step < total)
+            {
+                oracle(member).step(cells, step);
+            }
         }
+        assert_eq!((frames.len(), observed.len(), field.step()), (0, 0, total));
+        assert_same(&field.to_vec().unwrap(), &expected);
     }
-    assert_eq!(frames.len(), 0);
-    assert_eq!(field.step(), total);
-    assert_same(&field.to_vec().unwrap(), &expected);
 }
 
-fn agrees<M: ExportedStencil<1>>(
-    device: &Device,
-    model: M,
-    cell: fn(&mut fastrand::Rng) -> M::Cell,
-) {
-    oracle::for_all(scenarios(limits(device, &model)), |scenario| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(scenario.threads).build().unwrap();
-        pool.install(|| check(device, model, cell, &scenario));
-    });
+fn line_of_mixers<M: ExportedStencil<1>>(device: &Device) {
+    Subject::<M, 1> { model: noise, cell: noise, tolerance: 0.0 }
+        .agrees(device, scenario::lines::<M>(device));
+}
+
+fn box_of_mixers<M: ExportedStencil<D>, const D: usize>(device: &Device) {
+    Subject::<M, D> { model: noise, cell: noise, tolerance: 0.0 }
+        .agrees(device, scenario::boxes::<M, D>(device));
 }
 
 fn radius_0_matches_the_oracle(device: &Device) {
-    agrees::<mix::Radius0>(device, Mix(1), noise);
+    line_of_mixers::<mix::Radius0>(device);
 }
 
 fn radius_1_matches_the_oracle(device: &Device) {
-    agrees::<mix::Radius1>(device, Mix(2), noise);
+    line_of_mixers::<mix::Radius1>(device);
 }
 
 fn radius_2_matches_the_oracle(device: &Device) {
-    agrees::<mix::Radius2>(device, Mix(3), noise);
+    line_of_mixers::<mix::Radius2>(device);
 }
 
 fn radius_3_matches_the_oracle(device: &Device) {
-    agrees::<mix::Radius3>(device, Mix(4), noise);
+    line_of_mixers::<mix::Radius3>(device);
 }
 
 fn radius_16_matches_the_oracle(device: &Device) {
-    agrees::<mix::Radius16>(device, Mix(5), noise);
+    line_of_mixers::<mix::Radius16>(device);
 }
 
 fn colours_match_the_oracle(device: &Device) {
-    agrees::<mix::Coloured>(device, Mix(6), noise);
+    line_of_mixers::<mix::Coloured>(device);
+}
+
+fn a_plane_matches_the_oracle(device: &Device) {
+    box_of_mixers::<mix::Plane, 2>(device);
+}
+
+fn a_coloured_plane_matches_the_oracle(device: &Device) {
+    box_of_mixers::<mix::ColouredPlane, 2>(device);
+}
+
+fn a_solid_matches_the_oracle(device: &Device) {
+    box_of_mixers::<mix::Solid, 3>(device);
+}
+
+fn a_coloured_solid_matches_the_oracle(device: &Device) {
+    box_of_mixers::<mix::ColouredSolid, 3>(device);
 }
 
 fn heat_matches_the_oracle(device: &Device) {
-    agrees(device, Heat { rate: 0.3 }, fastrand::Rng::f32);
+    let model = |random: &mut Random| Heat { rate: 0.5 * random.f32() };
+    Subject { model, cell: Random::f32, tolerance: 0.0 }
+        .agrees(device, scenario::lines::<Heat>(device));
+}
+
+fn heat_in_a_box<const D: usize>(device: &Device)
+where
+    heat::Heat<D>: ExportedStencil<D, Cell = f32>,
+{
+    let model = |random: &mut Random| heat::Heat { rate: 0.16 * random.f32() };
+    Subject { model, cell: Random::f32, tolerance: 1e-11 }
+        .agrees(device, scenario::boxes::<heat::Heat<D>, D>(device));
+}
+
+fn heat_in_a_plane_matches_the_oracle(device: &Device) {
+    heat_in_a_box::<2>(device);
+}
+
+fn heat_in_a_solid_matches_the_oracle(device: &Device) {
+    heat_in_a_box::<3>(device);
 }
 
 fn monte_carlo_matches_the_oracle(device: &Device) {
-    agrees(device, Ising { coupling: 0.4, seed: 7 }, |random| if random.bool() { 1 } else { -1 });
+    let model = |random: &mut Random| Ising { coupling: 0.4, seed: random.u32(..) };
+    let cell = |random: &mut Random| if random.bool() { 1 } else { -1 };
+    Subject { model, cell, tolerance: 0.0 }.agrees(device, scenario::lines::<Ising>(device));
 }
 
-/// The cases above would prove little if the planner never left one kernel.
-fn each_strategy_serves_its_sizes(device: &Device) {
-    let model: mix::Radius1 = Mix(0);
-    let [team, resident] = limits(device, &model);
-    let plans = [1, team, team + 1, resident, resident + 1]
-        .map(|cells| planned(device, &model, cells).unwrap());
-    assert_eq!(
-        plans,
-        [Layout::Team, Layout::Team, Layout::Resident, Layout::Resident, Layout::Streaming]
-    );
-    assert_eq!(planned(device, &Heat { rate: 0.0 }, 1), Some(Layout::Resident));
+fn path_integrals_match_the_oracle(device: &Device) {
+    let model = |random: &mut Random| {
+        let system = System { particles: 6, beads: 16, beta: 4.0, omega: 1.0, coupling: 0.25 };
+        Pimc::<6, 7>::new(&system, 0.5, random.u64(..))
+    };
+    let cell = |random: &mut Random| [(); 7].map(|()| random.f32());
+    Subject { model, cell, tolerance: 1e-11 }.agrees(device, scenario::lines::<Pimc<6, 7>>(device));
 }

@@ -11,7 +11,8 @@ crate::cases! {
     GPU: a_late_neighbour_is_a_time_out_only_beyond_the_limit,
 }
 
-const STRATEGIES: [Strategy; 3] = [Strategy::Team, Strategy::Resident, Strategy::Streaming];
+const STRATEGIES: [Strategy; 5] =
+    [Strategy::Team, Strategy::Resident, Strategy::Streaming, Strategy::Tiled, Strategy::Direct];
 
 fn assert_usable(device: &Device) {
     let mut field = device.field(&[0.0; 100]).unwrap();
@@ -72,7 +73,7 @@ fn the_first_invalid_cell_is_named(device: &Device) {
 
 fn a_late_neighbour_is_a_time_out_only_beyond_the_limit(device: &Device) {
     // Nobody waits after the last step of a slice, so the delay comes when slices have grown long.
-    for strategy in [Strategy::Team, Strategy::Resident] {
+    for strategy in [Strategy::Team, Strategy::Resident, Strategy::Tiled] {
         let run = |timeout| {
             let stepper =
                 device.stencil(&Faulty { fault: Faulty::DAWDLE, step: 50_000, cell: 40 }).unwrap();

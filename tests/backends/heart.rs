@@ -1,12 +1,15 @@
 //! The cable, whose local half has four parts, gives the oracle's bits too.
 
 use perennial::{Device, DeviceKind, Edge, Strategy};
-use perennial_workloads::heart::{Cable, Cell, Stimulus};
+use perennial_kernels::Tables;
+use perennial_workloads::heart::{Cable, Cell, Sheet, Stimulus};
 
-use crate::oracle::{self, assert_same};
+use crate::oracle::{self, Oracle, assert_same};
 
 crate::cases! {
     ALL: the_cable_matches_the_oracle,
+    ALL: a_plane_wave_in_a_sheet_is_the_cable_in_every_row,
+    ALL: an_uneven_sheet_matches_the_oracle,
     GPU: long_cables_match_the_cpu,
 }
 
@@ -24,11 +27,29 @@ fn the_cable_matches_the_oracle(device: &Device) {
     let cells = [Cell::RESTING; 70];
     let expected = oracle::run(&model(), &cells, Edge::Clamped, steps);
     assert!(expected[31].v > -20.0, "the wave should have crossed into the second tile");
-    for strategy in [Strategy::Team, Strategy::Resident, Strategy::Streaming] {
+    for strategy in [Strategy::Team, Strategy::Resident, Strategy::Streaming, Strategy::Direct] {
         let mut field = device.field(&cells).unwrap();
         device.stencil(&model()).unwrap().strategy(strategy).run(&mut field, steps).unwrap();
         assert_same(&field.to_vec().unwrap(), &expected);
     }
+}
+
+fn a_plane_wave_in_a_sheet_is_the_cable_in_every_row(device: &Device) {
+    let mut field = device.field(&[Cell::RESTING; 3 * 40]).unwrap().reshape([3, 40]).unwrap();
+    device.stencil(&Sheet(model())).unwrap().run(&mut field, 200).unwrap();
+    let row = oracle::run(&model(), &[Cell::RESTING; 40], Edge::Clamped, 200);
+    assert_same(&field.to_vec().unwrap(), &row.repeat(3));
+}
+
+fn an_uneven_sheet_matches_the_oracle(device: &Device) {
+    let (model, shape, edges) = (&Sheet(model()), [19, 37], [Edge::Periodic, Edge::Clamped]);
+    let uneven = |index| Cell { v: Cell::RESTING.v + f64::from(index * 7 % 101), ..Cell::RESTING };
+    let mut cells: Vec<Cell> = (0..19 * 37).map(uneven).collect();
+    let mut field = device.field(&cells).unwrap().reshape(shape).unwrap();
+    device.stencil(model).unwrap().edges(edges).run(&mut field, 20).unwrap();
+    let oracle = Oracle { model, member: 0, shape, edges, tables: &Tables::EMPTY };
+    (0..20).for_each(|step| oracle.step(&mut cells, step));
+    assert_same(&field.to_vec().unwrap(), &cells);
 }
 
 fn long_cables_match_the_cpu(device: &Device) {

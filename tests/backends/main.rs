@@ -8,9 +8,12 @@ mod failures;
 mod heart;
 mod oracle;
 mod physics;
+mod plans;
 mod pools;
+mod random;
 mod records;
 mod runs;
+mod scenario;
 mod searches;
 mod snapshots;
 mod transposes;
@@ -27,8 +30,11 @@ const KERNELS: &[DeviceKind] = &[DeviceKind::Simulator, DeviceKind::Gpu];
 const GPU: &[DeviceKind] = &[DeviceKind::Gpu];
 
 /// A kernel's time includes its wait for other cases' kernels, some of which fill the GPU for
-/// seconds. So these cases, which look at times, run with the GPU to themselves.
-const ALONE: &[&str] = &["a_slow_sink_is_named_as_the_bottleneck"];
+/// seconds. So these cases, which look at times or at free memory, run with the GPU to themselves.
+const ALONE: &[&str] = &[
+    "a_slow_sink_is_named_as_the_bottleneck",
+    "a_large_field_needs_one_more_copy_and_little_else",
+];
 static GPU_IN_USE: RwLock<()> = RwLock::new(());
 
 type Case = (&'static str, &'static [DeviceKind], fn(&Device));
@@ -64,7 +70,9 @@ fn main() {
         failures::CASES,
         heart::CASES,
         physics::CASES,
+        plans::CASES,
         pools::CASES,
+        random::CASES,
         records::CASES,
         runs::CASES,
         searches::CASES,

@@ -1,21 +1,102 @@
 //! The reference for every back end: a sequential loop that shares no code with the engines.
 
+use std::array;
+
 use perennial_kernels::{Edge, Near, Site, Stencil, Tables, Update};
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, TestRunner};
 
-/// The cells of each colour, as `Update` documents them.
-fn colours<M: Stencil<1>>(len: usize, periodic: bool) -> Vec<Vec<usize>> {
-    if M::UPDATE == Update::Together {
-        return vec![(0..len).collect()];
-    }
-    let period = M::RADIUS + 1;
-    let body = if periodic { len - len % period } else { len };
-    let regular = (0..period).map(|colour| (colour..body).step_by(period).collect());
-    regular.chain((body..len).map(|leftover| vec![leftover])).collect()
+/// The point with number `index` in a box, in row-major order.
+pub fn point<const D: usize>(index: usize, shape: [usize; D]) -> [usize; D] {
+    array::from_fn(|axis| index / shape[axis + 1..].iter().product::<usize>() % shape[axis])
 }
 
-/// Takes the field's step number `step`.
+/// One member of a field.
+pub struct Oracle<'a, M: Stencil<D>, const D: usize> {
+    pub model: &'a M,
+    pub member: usize,
+    pub shape: [usize; D],
+    pub edges: [Edge<M::Visible>; D],
+    pub tables: &'a Tables<'a>,
+}
+
+impl<M: Stencil<D>, const D: usize> Oracle<'_, M, D> {
+    /// A cell's colour along each axis, as `Update` documents them.
+    fn colour(&self, index: usize) -> [usize; D] {
+        let period = if M::UPDATE == Update::Together { 1 } else { M::RADIUS + 1 };
+        array::from_fn(|axis| {
+            let (at, len) = (point(index, self.shape)[axis], self.shape[axis]);
+            let is_left_over =
+                matches!(self.edges[axis], Edge::Periodic) && at >= len - len % period;
+            if is_left_over { period + at } else { at % period }
+        })
+    }
+
+    fn around(&self, shown: &[M::Visible], index: usize) -> Vec<M::Visible> {
+        let (centre, side) = (point(index, self.shape), 2 * M::RADIUS + 1);
+        let seen = |offset: [usize; D]| {
+            let mut index = 0;
+            for axis in 0..D {
+                let (at, len) = (
+                    (centre[axis] + offset[axis]) as isize - M::RADIUS as isize,
+                    self.shape[axis] as isize,
+                );
+                let at = match self.edges[axis] {
+                    Edge::Fixed { low, .. } if at < 0 => return low,
+                    Edge::Fixed { high, .. } if at >= len => return high,
+                    Edge::Periodic => at.rem_euclid(len),
+                    _ => at.clamp(0, len - 1),
+                };
+                index = index * len + at;
+            }
+            shown[index as usize]
+        };
+        (0..side.pow(D as u32)).map(|number| seen(point(number, [side; D]))).collect()
+    }
+
+    fn show(&self, cells: &[M::Cell]) -> Vec<M::Visible> {
+        cells.iter().map(|cell| self.model.show(cell)).collect()
+    }
+
+    fn site(&self, index: usize, step: u64) -> Site<'_, D> {
+        Site::new(point(index, self.shape), self.shape, step, self.tables).in_member(self.member)
+    }
+
+    /// Takes the field's step number `step`.
+    pub fn step(&self, cells: &mut [M::Cell], step: u64) {
+        let mut order: Vec<_> = (0..cells.len()).map(|index| (self.colour(index), index)).collect();
+        order.sort();
+        for movers in order.chunk_by(|a, b| a.0 == b.0) {
+            let shown = self.show(cells);
+            for &(_, index) in movers {
+                let (near, site) = (self.around(&shown, index), self.site(index, step));
+                let local = self.model.local(&cells[index], site);
+                self.model.step(&mut cells[index], local, Near::new(&near, M::RADIUS), site);
+            }
+        }
+    }
+
+    /// The sum, the least and the greatest of each observable.
+    pub fn observe(&self, cells: &[M::Cell], step: u64) -> Vec<[f64; 3]> {
+        let (shown, mut totals) =
+            (self.show(cells), vec![[0.0, f64::MAX, f64::MIN]; M::OBSERVABLES]);
+        for (index, cell) in cells.iter().enumerate() {
+            let (near, mut values) = (self.around(&shown, index), vec![0.0; M::OBSERVABLES]);
+            self.model.observe(
+                cell,
+                Near::new(&near, M::RADIUS),
+                self.site(index, step),
+                &mut values,
+            );
+            for ([sum, min, max], value) in totals.iter_mut().zip(values) {
+                (*sum, *min, *max) = (*sum + value, min.min(value), max.max(value));
+            }
+        }
+        totals
+    }
+}
+
+/// Takes a line's step number `step`.
 pub fn step<M: Stencil<1>>(
     model: &M,
     cells: &mut [M::Cell],
@@ -23,26 +104,10 @@ pub fn step<M: Stencil<1>>(
     tables: &Tables,
     step: u64,
 ) {
-    let (len, radius) = (cells.len() as isize, M::RADIUS as isize);
-    for colour in colours::<M>(cells.len(), matches!(edge, Edge::Periodic)) {
-        let shown: Vec<M::Visible> = cells.iter().map(|cell| model.show(cell)).collect();
-        let seen = |position: isize| match edge {
-            Edge::Fixed { low, .. } if position < 0 => low,
-            Edge::Fixed { high, .. } if position >= len => high,
-            Edge::Periodic => shown[position.rem_euclid(len) as usize],
-            _ => shown[position.clamp(0, len - 1) as usize],
-        };
-        for index in colour {
-            let near: Vec<M::Visible> =
-                (-radius..=radius).map(|offset| seen(index as isize + offset)).collect();
-            let site = Site::new([index], [cells.len()], step, tables);
-            let local = model.local(&cells[index], site);
-            model.step(&mut cells[index], local, Near::new(&near, M::RADIUS), site);
-        }
-    }
+    Oracle { model, member: 0, shape: [cells.len()], edges: [edge], tables }.step(cells, step);
 }
 
-/// The cells after their first `steps` steps.
+/// A line's cells after their first `steps` steps.
 pub fn run<M: Stencil<1>>(
     model: &M,
     cells: &[M::Cell],

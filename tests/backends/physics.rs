@@ -4,7 +4,9 @@ use std::f64::consts::TAU;
 
 use approx::assert_abs_diff_eq;
 use perennial::{Device, DeviceKind, Edge, Snapshots};
+use perennial_kernels::export::ExportedStencil;
 use perennial_test_models::physical::{Heat, Ising};
+use perennial_workloads::heat;
 
 crate::cases! {
     ALL: a_heat_mode_decays_at_its_analytic_rate,
@@ -12,20 +14,32 @@ crate::cases! {
     ALL: an_odd_ising_ring_has_its_exact_energy,
 }
 
-fn a_heat_mode_decays_at_its_analytic_rate(device: &Device) {
-    let (cells, steps, rate) = (100, 200, 0.25);
-    let mode = |position: usize| (TAU * position as f64 / cells as f64).sin();
-    let mut field = device.field_from_fn(cells, |position| mode(position) as f32).unwrap();
-    device
-        .stencil(&Heat { rate: rate as f32 })
-        .unwrap()
-        .edges([Edge::Periodic])
-        .run(&mut field, steps)
-        .unwrap();
-    let decay = (1.0 - 2.0 * rate * (1.0 - (TAU / cells as f64).cos())).powi(steps as i32);
-    for (position, value) in field.to_vec().unwrap().into_iter().enumerate() {
-        assert_abs_diff_eq!(f64::from(value), decay * mode(position), epsilon = 2e-6);
+/// A product of sines, with one wave along each axis.
+fn mode_decays<const D: usize>(device: &Device, shape: [usize; D], steps: u64)
+where
+    heat::Heat<D>: ExportedStencil<D, Cell = f32>,
+{
+    let mode = |index: usize| {
+        let along = |(index, product): (usize, f64), extent: usize| {
+            (index / extent, product * (TAU * index as f64 / extent as f64).sin())
+        };
+        shape.into_iter().rfold((index, 1.0), along).1
+    };
+    let field = device.field_from_fn(shape.iter().product(), |index| mode(index) as f32);
+    let (mut field, rate) = (field.unwrap().reshape(shape).unwrap(), 0.125);
+    let stepper = device.stencil(&heat::Heat::<D> { rate: rate as f32 }).unwrap();
+    stepper.edges([Edge::Periodic; D]).run(&mut field, steps).unwrap();
+    let loss: f64 = shape.iter().map(|&extent| 2.0 - 2.0 * (TAU / extent as f64).cos()).sum();
+    let decay = (1.0 - rate * loss).powi(steps as i32);
+    for (index, value) in field.to_vec().unwrap().into_iter().enumerate() {
+        assert_abs_diff_eq!(f64::from(value), decay * mode(index), epsilon = 2e-6);
     }
+}
+
+fn a_heat_mode_decays_at_its_analytic_rate(device: &Device) {
+    mode_decays(device, [100], 200);
+    mode_decays(device, [30, 50], 60);
+    mode_decays(device, [10, 13, 20], 10);
 }
 
 fn fixed_edges_settle_to_a_straight_line(device: &Device) {

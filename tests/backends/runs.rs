@@ -12,6 +12,7 @@ crate::cases! {
     ALL: buffers_come_back_unchanged,
     ALL: a_stopped_run_can_be_continued,
     ALL: impossible_sizes_are_refused,
+    ALL: shapes_and_settings_that_do_not_match_are_refused,
     ALL: a_gpu_is_either_found_or_explained,
     KERNELS: a_strategy_that_does_not_fit_is_refused,
     GPU: data_on_another_device_is_refused,
@@ -69,6 +70,26 @@ fn impossible_sizes_are_refused(device: &Device) {
         Err(Error::Argument { .. })
     ));
     assert_eq!(field.to_vec().unwrap(), ramp(9));
+}
+
+fn shapes_and_settings_that_do_not_match_are_refused(device: &Device) {
+    fn refused<T>(outcome: perennial::Result<T>, expected: &str) {
+        let Err(Error::Argument { reason, .. }) = outcome else {
+            panic!("no error with {expected}")
+        };
+        assert!(reason.contains(expected), "{reason}");
+    }
+    let (line, stepper) = (|| device.field(&ramp(12)).unwrap(), || device.stencil(&HEAT).unwrap());
+    refused(line().reshape([5, 3]), "12 cells do not make the shape [5, 3]");
+    refused(line().reshape([usize::MAX, 2, 0]), "12 cells");
+    refused(line().split(0, [12]), "0 members");
+    refused(line().read(10, &mut [0.0; 3]), "3 items from 10");
+    refused(device.ensemble::<Heat, 1>(&[]), "no models");
+    refused(device.ensemble(&[HEAT; 2]).unwrap().run(&mut line(), 1), "2 models and the field 1");
+    refused(stepper().tile([0]).run(&mut line(), 1), "`tile` is 0");
+    refused(stepper().exchange_every(0).run(&mut line(), 1), "`exchange_every` is 0");
+    let observables = perennial::Snapshots::observables(1, |_, _| Ok(()));
+    refused(stepper().record(&mut line(), 1, [observables]), "no observables");
 }
 
 fn a_gpu_is_either_found_or_explained(_: &Device) {

@@ -100,6 +100,27 @@ fn the_cable_is_straight_line_code_that_a_team_divides() {
 
 #[test]
 #[ignore = "needs rust-src: run `cargo xtask test`"]
+fn tiles_stay_in_registers_and_their_flags_order_them() {
+    let ptx = workloads("sm_90");
+    for name in ["heat_1d", "heat_2d", "heat_3d", "pimc_6"] {
+        for patch in ["fine", "coarse"] {
+            let kernel = traps::entry(&ptx, &format!("{name}__{patch}"));
+            traps::check_engine(kernel);
+            for opcode in ["ld.acquire.gpu", "st.release.gpu"] {
+                assert!(traps::count(kernel, opcode) > 0, "no `{opcode}` in {name}");
+            }
+        }
+    }
+    // A step that cannot fail moves every cell, and so has no branch of its own for any.
+    assert!(
+        traps::entry(&ptx, "heat_2d__coarse")
+            .split("bra")
+            .any(|block| block.matches("fma.rn.f32").count() == 2 * 32)
+    );
+}
+
+#[test]
+#[ignore = "needs rust-src: run `cargo xtask test`"]
 fn a_search_keeps_its_state_in_registers_and_its_log_in_shared_memory() {
     let ptx = workloads("sm_90");
     let kernel = traps::entry(&ptx, "cascade_u8__pairs");

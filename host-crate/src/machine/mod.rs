@@ -40,19 +40,20 @@ pub struct Program {
 
 /// The [`Program`] of an exported model, from its engine's module and the names of its kernels.
 macro_rules! program {
+    (@item $engine:ident $name:ident [$($generic:ty),+]) => { $engine::$name::<$($generic),+> };
     ($model:ident, $engine:ident: $($name:ident),+) => {
-        $crate::machine::program!($model::NAME, $model::PTX, $model, $engine: $($name),+)
+        $crate::machine::program!($model::NAME, $model::PTX, [$model], $engine: $($name),+)
     };
-    ($label:expr, $ptx:expr, $model:ty, $engine:ident: $($name:ident),+) => {
+    ($label:expr, $ptx:expr, $generics:tt, $engine:ident: $($name:ident),+) => {
         $crate::machine::Program {
             model: $label,
             ptx: $ptx,
-            fingerprint: const { $engine::fingerprint::<$model>() },
+            fingerprint: const { $crate::machine::program!(@item $engine fingerprint $generics)() },
             kernels: vec![$($crate::machine::Kernel {
                 name: stringify!($name),
                 #[cfg(feature = "sim")]
                 // SAFETY: `Queue::launch` is given the kernel's argument, and its conditions hold.
-                simulated: |argument| unsafe { $engine::$name::<$model>(&*argument.cast()) },
+                simulated: |argument| unsafe { $crate::machine::program!(@item $engine $name $generics)(&*argument.cast()) },
             }),+],
         }
     };

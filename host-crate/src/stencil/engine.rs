@@ -1,7 +1,9 @@
 //! What a run needs of a back end.
 
-use perennial_kernels::stencil::engine::{Colours, EdgeKind};
-use perennial_kernels::{Stencil, Tables};
+use std::ops::Range;
+
+use perennial_kernels::Stencil;
+use perennial_kernels::stencil::engine::World;
 
 use super::slice::Slice;
 use crate::machine::Timing;
@@ -10,19 +12,16 @@ use crate::{Error, Result};
 
 /// A model, and all that it is run with.
 #[derive(Clone, Copy)]
-pub struct Job<'a, M: Stencil<1>> {
+pub struct Job<'a, M: Stencil<D>, const D: usize> {
     pub name: &'static str,
-    pub model: M,
-    pub tables: Tables<'a>,
-    pub edge: EdgeKind,
-    pub fixed: [M::Visible; 2],
-    pub cells: usize,
+    /// One for each member, or one that they share.
+    pub models: &'a [M],
+    pub world: World<'a, M, D>,
 }
 
-impl<M: Stencil<1>> Job<'_, M> {
-    #[inline(always)]
-    pub fn colours(&self) -> Colours {
-        Colours::new::<M>(self.cells as u64, self.edge == EdgeKind::Periodic)
+impl<M: Stencil<D>, const D: usize> Job<'_, M, D> {
+    pub fn model(&self, member: usize) -> &M {
+        self.models.get(member).unwrap_or(&self.models[0])
     }
 
     /// The error for a cell that the field's step number `step`, counted from 0, made invalid.
@@ -30,13 +29,17 @@ impl<M: Stencil<1>> Job<'_, M> {
         Error::InvalidCell { model: self.name, step: step + 1, cell }
     }
 
-    /// Cuts a slice into passes of at most `most` rounds, as (rounds before it, its rounds). Even a
-    /// slice of no steps has one, which takes its frames.
-    pub fn passes(&self, slice: &Slice, most: u32) -> impl Iterator<Item = (u32, u32)> {
-        let rounds = slice.steps as u32 * self.colours().count();
-        (0..rounds.max(1))
+    /// Cuts a leg of a slice into passes of at most `most` rounds, as (rounds of the slice before
+    /// it, its rounds). Even a leg of no steps has one, which takes its frames.
+    pub fn passes(
+        &self,
+        leg: &Range<u32>,
+        most: u32,
+    ) -> impl Iterator<Item = (u32, u32)> + use<M, D> {
+        let [start, end] = [leg.start, leg.end].map(|steps| steps * self.world.colours().count());
+        (start..end.max(start + 1))
             .step_by(most as usize)
-            .map(move |first| (first, most.min(rounds - first)))
+            .map(move |first| (first, most.min(end - first)))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::Strategy;
+use super::{Strategy, Tiles};
 
 /// What a run did, and where its time went. The three stages overlap.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,6 +21,8 @@ pub struct Report {
     pub sink: Duration,
     /// How the field was laid over the GPU; `None` on the CPU.
     pub strategy: Option<Strategy>,
+    /// How it was cut, on the CPU or by [`Strategy::Tiled`].
+    pub tiles: Option<Tiles>,
 }
 
 /// The stage that set a run's pace.

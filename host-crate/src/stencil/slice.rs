@@ -1,27 +1,30 @@
 //! A stretch of steps between two looks by the host, and the frames that fall in it.
 
+use std::iter;
 use std::ops::Range;
 
 use crate::memory::ALIGNMENT;
 
-/// The most steps of a slice. Its rounds then fit 32 bits, and its steps the status's 24.
+/// The most steps of a slice. They fit the status's 24 bits, and at up to 125 colours, its rounds
+/// fit 31.
 pub const MAX_STEPS: u64 = 1 << 23;
 
 /// What one [`Snapshots`](super::Snapshots) records.
 #[derive(Clone)]
 pub struct Series {
     pub every: u64,
+    pub frame_bytes: usize,
+    /// `None` for the observables.
+    pub parts: Option<Parts>,
+}
+
+/// The same bytes of evenly spaced cells.
+#[derive(Clone)]
+pub struct Parts {
     pub first_cell: usize,
     pub cell_stride: usize,
     pub cell_count: usize,
-    /// The recorded bytes of a cell.
-    pub part: Range<usize>,
-}
-
-impl Series {
-    pub fn frame_bytes(&self) -> usize {
-        self.cell_count * self.part.len()
-    }
+    pub bytes: Range<usize>,
 }
 
 /// The frames of one series in one slice, which are adjacent in the slice's chunk of the ring.
@@ -37,8 +40,14 @@ impl Frames {
     /// Where a frame starts in the chunk.
     pub fn offset(&self, number: u64) -> usize {
         self.offset.saturating_add(
-            ((number - self.numbers.start) as usize).saturating_mul(self.series.frame_bytes()),
+            ((number - self.numbers.start) as usize).saturating_mul(self.series.frame_bytes),
         )
+    }
+
+    /// The number of the frame that is due when the field has taken `step` steps.
+    pub fn number_at(&self, step: u64) -> Option<u64> {
+        let number = step / self.series.every;
+        (step.is_multiple_of(self.series.every) && self.numbers.contains(&number)).then_some(number)
     }
 }
 
@@ -67,6 +76,20 @@ impl Slice {
             slice.frames.push(frames);
         }
         slice
+    }
+
+    /// Cuts the slice's steps, counted from its start, at the frames for which stepping `stops`.
+    /// A slice of no steps has one such leg.
+    pub fn legs(&self, stops: impl Fn(&Frames) -> bool) -> impl Iterator<Item = Range<u32>> {
+        let leg_from = move |done: u32| {
+            let intervals =
+                self.frames.iter().filter(|frames| stops(frames)).map(|frames| frames.series.every);
+            let ahead = intervals.map(|every| every - (self.start + u64::from(done)) % every);
+            done..done + ahead.fold(self.steps - u64::from(done), u64::min) as u32
+        };
+        iter::successors(Some(leg_from(0)), move |leg| {
+            (u64::from(leg.end) < self.steps).then(|| leg_from(leg.end))
+        })
     }
 
     /// The longest slice of at most `steps` steps whose frames fit in `chunk_bytes`.

@@ -5,15 +5,17 @@ use std::ops::Range;
 use std::{fmt, ptr};
 
 use bytemuck::Pod;
+use perennial_kernels::stencil::Observed;
 
-use super::slice::Series;
+use super::slice::{Parts, Series};
 use crate::error::require;
 use crate::{Result, SinkError};
 
 pub(super) type Sink<'a> =
     Box<dyn FnMut(u64, &[u8]) -> std::result::Result<(), SinkError> + Send + 'a>;
 
-/// A series of frames, each the same part of every cell, for [`Stepper::record`](super::Stepper::record).
+/// A series of frames for [`Stepper::record`](super::Stepper::record): the same part of every
+/// cell, or the model's observables.
 ///
 /// A frame is taken whenever the field's step count reaches a multiple of the interval. A run that
 /// starts at step 0 also gives the frame of step 0, so splitting a run changes nothing.
@@ -31,7 +33,7 @@ pub(super) type Sink<'a> =
 /// ```
 pub struct Snapshots<'a, Cell> {
     every: u64,
-    /// `None` if the part is not within the cell.
+    /// The bytes of a cell, which are none if the part is not within it. `None` for observables.
     part: Option<Range<usize>>,
     cells: Option<(Range<usize>, usize)>,
     sink: Sink<'a>,
@@ -51,28 +53,53 @@ impl<'a, Cell: Pod> Snapshots<'a, Cell> {
         let part = offset.map(|offset| offset..offset + size_of::<Part>());
         Self {
             every,
-            part: part.filter(|part| !part.is_empty() && part.end <= size_of::<Cell>()),
+            part: Some(part.filter(|part| part.end <= size_of::<Cell>()).unwrap_or_default()),
             cells: None,
             sink: Box::new(move |step, bytes| sink(step, bytemuck::cast_slice(bytes))),
             cell: PhantomData,
         }
     }
 
-    /// Records only the cells `range.step_by(stride)`. The others cost nothing.
+    /// Every `every` steps, `sink` gets the step count and each of the model's
+    /// [`OBSERVABLES`](perennial_kernels::Stencil::OBSERVABLES), for one member after the other.
+    ///
+    /// They are reduced where the field is, in an order that only a member's size decides. So they
+    /// have the same bits on every device.
+    pub fn observables(
+        every: u64,
+        mut sink: impl FnMut(u64, &[Observed]) -> std::result::Result<(), SinkError> + Send + 'a,
+    ) -> Self {
+        let sink = Box::new(move |step, bytes: &[u8]| sink(step, bytemuck::cast_slice(bytes)));
+        Self { every, part: None, cells: None, sink, cell: PhantomData }
+    }
+
+    /// Records only the cells `range.step_by(stride)`, counted in row-major order through all
+    /// members. The others cost nothing.
     #[must_use]
     pub fn cells(mut self, range: Range<usize>, stride: usize) -> Self {
         self.cells = Some((range, stride));
         self
     }
 
-    /// Checks the choices against a field of `len` cells.
-    pub(super) fn resolve(self, len: usize) -> Result<(Series, Sink<'a>)> {
-        let part = self.part.unwrap_or_default();
-        let (range, stride) = self.cells.unwrap_or((0..len, 1));
-        require(self.every > 0, || {
-            "snapshots cannot be taken every 0 steps; use 1 or more".to_owned()
-        })?;
-        require(!part.is_empty(), || {
+    /// Checks the choices against a field of `len` cells, which has `observables` over all members.
+    pub(super) fn resolve(self, len: usize, observables: usize) -> Result<(Series, Sink<'a>)> {
+        let Self { every, part, cells, sink, .. } = self;
+        require(every > 0, || "snapshots cannot be taken every 0 steps; use 1 or more".to_owned())?;
+        let Some(bytes) = part else {
+            require(observables > 0, || {
+                "the model has no observables; set its `OBSERVABLES` and write `observe`".to_owned()
+            })?;
+            require(cells.is_none(), || {
+                "observables cover all cells; leave `cells` unset, and choose cells in `observe`"
+                    .to_owned()
+            })?;
+            return Ok((
+                Series { every, frame_bytes: observables * size_of::<Observed>(), parts: None },
+                sink,
+            ));
+        };
+        let (range, stride) = cells.unwrap_or((0..len, 1));
+        require(!bytes.is_empty(), || {
             "the part for snapshots is empty or not in the cell; return a field, as in `|cell| &cell.v`".to_owned()
         })?;
         require(!range.is_empty() && range.end <= len && stride > 0, || {
@@ -81,14 +108,11 @@ impl<'a, Cell: Pod> Snapshots<'a, Cell> {
                  choose some of 0..{len} and a stride of 1 or more"
             )
         })?;
-        let series = Series {
-            every: self.every,
-            first_cell: range.start,
-            cell_stride: stride.min(len),
-            cell_count: range.len().div_ceil(stride),
-            part,
-        };
-        Ok((series, self.sink))
+        let cell_count = range.len().div_ceil(stride);
+        let frame_bytes = cell_count * bytes.len();
+        let parts =
+            Parts { first_cell: range.start, cell_stride: stride.min(len), cell_count, bytes };
+        Ok((Series { every, frame_bytes, parts: Some(parts) }, sink))
     }
 }
 

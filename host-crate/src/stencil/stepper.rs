@@ -1,20 +1,20 @@
 //! A model, loaded on a device and ready to step fields.
 
-use std::fmt;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
+use std::{array, fmt};
 
 use bytemuck::Pod;
 use perennial_kernels::export::ExportedStencil;
-use perennial_kernels::stencil::engine::{EdgeKind, MAX_RECORDERS};
+use perennial_kernels::stencil::engine::{MAX_RECORDERS, World};
 use perennial_kernels::{Edge, Stencil, Table, Tables};
 
-use super::cpu::CpuEngine;
+use super::cpu::{CpuEngine, Cutting};
 use super::engine::{Engine, Job};
-use super::grid::{GridEngine, Route, Setup, Workspace};
-use super::plan::{self, Planner};
+use super::grid::{GridEngine, Request, Route, Setup, Workspace};
 use super::run::{Pipeline, Run};
-use super::slice::Slice;
+use super::slice::{MAX_STEPS, Series, Slice};
+use super::tiles::Wishes;
 use super::{Report, Snapshots, Strategy, ring};
 use crate::error::require;
 use crate::machine::status::DEFAULT_TIMEOUT;
@@ -28,11 +28,14 @@ const CPU_CHUNK_BYTES: usize = 1 << 20;
 /// A model on a device, with the settings of its runs. It keeps its working memory between runs.
 pub struct Stepper<'a, M: Stencil<D>, const D: usize> {
     device: Device,
-    model: M,
+    /// One for each member of an ensemble, or else one that any members share.
+    models: Vec<M>,
+    is_ensemble: bool,
     edges: [Edge<M::Visible>; D],
     tables: Tables<'a>,
     on_progress: OnProgress<'a>,
     strategy: Option<Strategy>,
+    wishes: Wishes,
     max_slice_steps: u64,
     timeout: Duration,
 
@@ -46,19 +49,36 @@ pub struct Stepper<'a, M: Stencil<D>, const D: usize> {
 impl Device {
     /// Loads a model. On a GPU, the first load in a program's life can take the driver a second or
     /// two; it keeps the result on disk.
-    pub fn stencil<'a, M: ExportedStencil<1>>(&self, model: &M) -> Result<Stepper<'a, M, 1>> {
-        let queue =
-            self.machine.as_ref().map(|machine| machine.load(plan::program::<M>())).transpose()?;
+    pub fn stencil<'a, M: ExportedStencil<D>, const D: usize>(
+        &self,
+        model: &M,
+    ) -> Result<Stepper<'a, M, D>> {
+        Ok(Stepper { is_ensemble: false, ..self.ensemble(&[*model])? })
+    }
+
+    /// Loads a model with other parameters for each member of a field that has been
+    /// [split](Field::split). All members step in one launch.
+    pub fn ensemble<'a, M: ExportedStencil<D>, const D: usize>(
+        &self,
+        models: &[M],
+    ) -> Result<Stepper<'a, M, D>> {
+        require(!models.is_empty(), || {
+            "an ensemble has no models; give it one for each member".to_owned()
+        })?;
+        let workspace =
+            self.machine.as_ref().map(|machine| Workspace::load(&**machine, &self.memory, models));
         Ok(Stepper {
             device: self.clone(),
-            model: *model,
-            edges: [Edge::Clamped],
+            models: models.to_vec(),
+            is_ensemble: true,
+            edges: [Edge::Clamped; D],
             tables: Tables::EMPTY,
             on_progress: Box::new(|_| ControlFlow::Continue(())),
             strategy: None,
+            wishes: Wishes::default(),
             max_slice_steps: u64::MAX,
             timeout: DEFAULT_TIMEOUT,
-            workspace: queue.map(Workspace::new),
+            workspace: workspace.transpose()?,
             pipeline: Pipeline::default(),
             spare: None,
             last_cells: 0,
@@ -105,6 +125,23 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
         self
     }
 
+    /// Asks for tiles of this shape instead of the library's choice. The run comes as close as the
+    /// model and the device allow, and [`Report::tiles`] says how close. No bit of the result changes.
+    #[must_use]
+    pub fn tile(mut self, shape: [usize; D]) -> Self {
+        self.wishes.shape =
+            Some(array::from_fn(|axis| (axis + D).checked_sub(3).map_or(1, |axis| shape[axis])));
+        self
+    }
+
+    /// Asks that tiles exchange their margins after this many rounds, in the same way. A round is a
+    /// step, or one colour of a step.
+    #[must_use]
+    pub fn exchange_every(mut self, rounds: u32) -> Self {
+        self.wishes.rounds = Some(rounds);
+        self
+    }
+
     /// Limits the steps of a slice, for more frequent progress. It never changes the result.
     #[must_use]
     pub fn max_slice_steps(mut self, steps: u64) -> Self {
@@ -113,12 +150,12 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
     }
 }
 
-impl<M: ExportedStencil<1>> Stepper<'_, M, 1> {
+impl<M: ExportedStencil<D>, const D: usize> Stepper<'_, M, D> {
     /// Moves `field` on by `steps`.
     ///
     /// If the model panics, times out or finds a cell invalid, the field is
     /// [spoiled](crate::Error::Spoiled). The device and this stepper stay usable.
-    pub fn run(&mut self, field: &mut Field<M::Cell, 1>, steps: u64) -> Result<Report> {
+    pub fn run(&mut self, field: &mut Field<M::Cell, D>, steps: u64) -> Result<Report> {
         self.record(field, steps, [])
     }
 
@@ -126,19 +163,17 @@ impl<M: ExportedStencil<1>> Stepper<'_, M, 1> {
     /// delivered when it returns; after an invalid cell, all from before that step.
     pub fn record<'s>(
         &mut self,
-        field: &mut Field<M::Cell, 1>,
+        field: &mut Field<M::Cell, D>,
         steps: u64,
         snapshots: impl IntoIterator<Item = Snapshots<'s, M::Cell>>,
     ) -> Result<Report> {
         let (began, cells, start) = (Instant::now(), field.cells.len(), field.step);
-        field.require_whole()?;
-        self.device.require_reach(&field.cells.device, "field")?;
-        require(start.saturating_add(steps) < 1 << 63, || {
-            format!("cannot take {steps} more steps; a field takes under 2^63")
-        })?;
-        require(self.max_slice_steps > 0, || "`max_slice_steps` is 0; use 1 or more".to_owned())?;
-        let (series, sinks): (Vec<_>, Vec<_>) =
-            snapshots.into_iter().map(|one| one.resolve(cells)).collect::<Result<_>>()?;
+        self.check(field, steps)?;
+        let observables = field.members() * M::OBSERVABLES;
+        let (series, sinks): (Vec<_>, Vec<_>) = snapshots
+            .into_iter()
+            .map(|one| one.resolve(cells, observables))
+            .collect::<Result<_>>()?;
         require(series.len() <= MAX_RECORDERS, || {
             format!(
                 "a run cannot take {} series of snapshots; use at most {MAX_RECORDERS}",
@@ -155,35 +190,50 @@ impl<M: ExportedStencil<1>> Stepper<'_, M, 1> {
             ring::chunk_bytes(&series, &Slice::new(&series, start, steps, false), preferred);
         ring::provide(&mut self.pipeline.chunks, memory, chunk_bytes)?;
 
-        let (edge, fixed) = EdgeKind::of(self.edges[0]);
-        let job = Job { name: M::NAME, model: self.model, tables: self.tables, edge, fixed, cells };
+        let world = World::new(field.members(), field.shape(), self.edges, self.tables);
+        let job = Job { name: M::NAME, models: &self.models, world };
         let allocation = &mut field.cells.allocation;
         let spare =
             |slot| Allocation::reuse(slot, memory, Space::Device, cells * size_of::<M::Cell>());
-        let (engine, strategy): (Box<dyn Engine>, _) = match machine.zip(self.workspace.as_mut()) {
-            Some((machine, workspace)) => {
-                let (queue, recorder_count) = (&*workspace.queue, series.len() as u32);
-                let planner = Planner {
-                    queue,
-                    sm_count: machine.sm_count(),
-                    cells: cells as u64,
-                    recorder_count,
+        let (engine, strategy, tiles): (Box<dyn Engine>, _, _) = match &mut self.workspace {
+            Some(workspace) => {
+                let longest = steps.min(self.max_slice_steps).clamp(1, MAX_STEPS);
+                let rounds_until = |stops: fn(&&Series) -> bool| {
+                    let intervals = series.iter().filter(stops).map(|series| series.every);
+                    intervals.fold(longest, u64::min) as u32 * world.colours().count()
                 };
-                let plan = planner.choose::<M>(self.strategy)?;
-                let spare = (plan.strategy == Strategy::Streaming)
-                    .then_some(&mut self.spare)
-                    .map(spare)
-                    .transpose()?;
-                let route = Route::choose(chunk_bytes, &mut self.pipeline.chunks, allocation)?;
-                let setup =
-                    Setup { job, plan, route, timeout: self.timeout, field: allocation, spare };
-                (Box::new(GridEngine::new(setup, workspace, memory)?), Some(plan.strategy))
+                let recorder_count = series.iter().filter(|series| series.parts.is_some()).count();
+                let plan = workspace.plan::<M, D>(Request {
+                    space: world.space,
+                    forced: self.strategy,
+                    wishes: self.wishes,
+                    recorder_count: recorder_count as u32,
+                    rounds_unobserved: rounds_until(|series| series.parts.is_none()),
+                    rounds_unrecorded: rounds_until(|_| true),
+                })?;
+                let setup = Setup {
+                    job,
+                    plan,
+                    route: Route::choose(chunk_bytes, &mut self.pipeline.chunks, allocation)?,
+                    timeout: self.timeout,
+                    observes: recorder_count < series.len(),
+                    field: allocation,
+                    spare: plan
+                        .strategy
+                        .needs_second_copy()
+                        .then_some(&mut self.spare)
+                        .map(spare)
+                        .transpose()?,
+                };
+                let tiles = plan.tiling.map(|(_, tiles)| tiles);
+                (Box::new(GridEngine::new(setup, workspace, memory)?), Some(plan.strategy), tiles)
             }
-            // SAFETY: the field and the tables were checked to be on this device, which is the CPU.
-            None => (
-                Box::new(unsafe { CpuEngine::new(job, allocation, spare(&mut self.spare)?) }),
-                None,
-            ),
+            None => {
+                let (cutting, spare) = (Cutting::new(&world, self.wishes), spare(&mut self.spare)?);
+                // SAFETY: the field and the tables were checked to be on this device, the CPU.
+                let engine = unsafe { CpuEngine::new(job, cutting, allocation, spare) };
+                (Box::new(engine), None, Some(cutting.tiles()))
+            }
         };
 
         field.spoiled = true;
@@ -199,7 +249,30 @@ impl<M: ExportedStencil<1>> Stepper<'_, M, 1> {
         };
         let (report, sunk) = run.execute(sinks)?;
         (field.step, field.spoiled) = (start + report.steps, false);
-        sunk.map(|()| Report { elapsed: began.elapsed(), strategy, ..report })
+        sunk.map(|()| Report { elapsed: began.elapsed(), strategy, tiles, ..report })
+    }
+
+    fn check(&self, field: &Field<M::Cell, D>, steps: u64) -> Result<()> {
+        field.require_whole()?;
+        self.device.require_reach(&field.cells.device, "field")?;
+        require(field.step.saturating_add(steps) < 1 << 63, || {
+            format!("cannot take {steps} more steps; a field takes under 2^63")
+        })?;
+        require(!self.is_ensemble || self.models.len() == field.members(), || {
+            format!(
+                "the ensemble has {} models and the field {} members; `split` it into one for each",
+                self.models.len(),
+                field.members()
+            )
+        })?;
+        let settings = [
+            ("`max_slice_steps`", self.max_slice_steps == 0),
+            ("`exchange_every`", self.wishes.rounds == Some(0)),
+            ("an extent of `tile`", self.wishes.shape.is_some_and(|shape| shape.contains(&0))),
+        ];
+        settings
+            .iter()
+            .try_for_each(|(name, zero)| require(!zero, || format!("{name} is 0; use 1 or more")))
     }
 }
 

@@ -20,7 +20,7 @@ const MODELS: &[(&str, &[Ptx])] = &[];
 fn program(element_bytes: u32) -> Program {
     macro_rules! of {
         ($name:literal, $element:ty) => {
-            machine::program!($name, find(MODELS, $name), $element, engine: gather, scatter, batch, swap)
+            machine::program!($name, find(MODELS, $name), [$element], engine: gather, scatter, batch, swap)
         };
     }
     match element_bytes {

@@ -183,6 +183,18 @@ pub mod global {
         // SAFETY: the caller vouches for the address, and `width` is at most 8.
         unsafe { ptr::copy(bytes.as_ptr(), aligned(address, width), width as usize) };
     }
+
+    /// Reads 16 bytes.
+    pub unsafe fn load_quad(address: u64) -> [u32; 4] {
+        // SAFETY: the caller vouches for the address.
+        unsafe { aligned(address, 16).cast::<[u32; 4]>().read() }
+    }
+
+    /// Writes 16 bytes.
+    pub unsafe fn store_quad(address: u64, quad: [u32; 4]) {
+        // SAFETY: the caller vouches for the address.
+        unsafe { aligned(address, 16).cast::<[u32; 4]>().write(quad) }
+    }
 }
 
 /// Atomics. Other threads may run before each one.
@@ -217,6 +229,12 @@ pub mod atomic {
         unsafe { update(address, |_| word) };
     }
 
+    /// Writes a word.
+    pub unsafe fn store_release(address: u64, word: u64) {
+        // SAFETY: the caller vouches for the address.
+        unsafe { store_relaxed(address, word) }
+    }
+
     /// Adds to a word.
     pub unsafe fn add_release(address: u64, amount: u64) {
         // SAFETY: the caller vouches for the address.
@@ -239,6 +257,14 @@ pub mod atomic {
     pub unsafe fn fetch_max_relaxed(address: u64, word: u64) -> u64 {
         // SAFETY: the caller vouches for the address.
         unsafe { update(address, |old| old.max(word)) }
+    }
+}
+
+/// What the optimiser has proved.
+pub mod compiler {
+    /// `false`: stable Rust cannot ask whether `work` may panic.
+    pub fn is_harmless(_work: impl FnOnce()) -> bool {
+        false
     }
 }
 

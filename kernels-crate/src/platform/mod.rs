@@ -11,8 +11,8 @@
 //! - `warp`: every lane of the warp that has not exited makes the same calls in the same order.
 //! - `thread::exit`: nothing relies on this thread's destructors running.
 //! - `shared` and `global`: the address is in bounds and aligned to the width, which is 1, 2, 4 or
-//!   8 bytes, and no other thread writes there without a barrier, or a release and an acquire, in
-//!   between.
+//!   8 bytes, or 16 for a quad. No other thread writes there without a barrier, or a release and
+//!   an acquire, in between.
 //! - `atomic`: the address is in global memory, in bounds and aligned, and all concurrent accesses
 //!   to it are atomic. The scope is always the whole device.
 
@@ -28,9 +28,9 @@ pub mod sim;
 pub(crate) mod words;
 
 #[cfg(not(target_arch = "nvptx64"))]
-pub use host::{atomic, float, global, integer, shared, thread, warp};
+pub use host::{atomic, compiler, float, global, integer, shared, thread, warp};
 #[cfg(target_arch = "nvptx64")]
-pub use ptx::{atomic, float, global, integer, shared, thread, warp};
+pub use ptx::{atomic, compiler, float, global, integer, shared, thread, warp};
 
 pub use shared_array::SharedArray;
 

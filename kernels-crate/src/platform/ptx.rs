@@ -213,6 +213,34 @@ pub mod global {
 
     accesses!("global", u64, reg64);
 
+    /// Reads 16 bytes.
+    #[inline(always)]
+    pub unsafe fn load_quad(address: u64) -> [u32; 4] {
+        let (a, b, c, d);
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!(
+                "ld.global.v4.u32 {{{}, {}, {}, {}}}, [{}];",
+                out(reg32) a, out(reg32) b, out(reg32) c, out(reg32) d, in(reg64) address,
+                options(pure, readonly, nostack)
+            );
+        }
+        [a, b, c, d]
+    }
+
+    /// Writes 16 bytes.
+    #[inline(always)]
+    pub unsafe fn store_quad(address: u64, [a, b, c, d]: [u32; 4]) {
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!(
+                "st.global.v4.u32 [{}], {{{}, {}, {}, {}}};",
+                in(reg64) address, in(reg32) a, in(reg32) b, in(reg32) c, in(reg32) d,
+                options(nostack)
+            );
+        }
+    }
+
     /// Starts to bring the byte at `address` into the L2 cache.
     #[inline(always)]
     pub unsafe fn prefetch(address: u64) {
@@ -270,6 +298,15 @@ pub mod atomic {
         }
     }
 
+    /// Writes a word, and publishes the writes that this thread has made or met at a barrier.
+    #[inline(always)]
+    pub unsafe fn store_release(address: u64, word: u64) {
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!("st.release.gpu.global.u64 [{}], {};", in(reg64) address, in(reg64) word, options(nostack));
+        }
+    }
+
     /// Adds to a word, and publishes this thread's earlier writes.
     #[inline(always)]
     pub unsafe fn add_release(address: u64, amount: u64) {
@@ -295,6 +332,37 @@ pub mod atomic {
     #[inline(always)]
     pub unsafe fn fetch_max_relaxed(address: u64, word: u64) -> u64 {
         fetch!("atom.relaxed.gpu.global.max.u64", address, word)
+    }
+}
+
+/// What the optimiser has proved.
+pub mod compiler {
+    use super::*;
+    use core::intrinsics::is_val_statically_known;
+
+    /// A constant: whether `work` is known to return, without a panic or any other effect. It is
+    /// never run.
+    ///
+    /// An assumption holds before the place where it is stated only if nothing in between can
+    /// divert the thread. So `before` folds exactly when all of `work` has been optimised away.
+    #[inline(always)]
+    pub fn is_harmless(work: impl FnOnce()) -> bool {
+        let (zero, unknown): (u32, u32);
+        // SAFETY: moves between registers. The assembler sees the zero, and drops the branch.
+        unsafe {
+            asm!(
+                "mov.u32 {}, 0; mov.u32 {}, 0;",
+                out(reg32) zero, out(reg32) unknown, options(pure, nomem, nostack)
+            );
+        }
+        let mut before = true;
+        if zero != 0 {
+            before = is_val_statically_known(unknown < 2);
+            work();
+            // SAFETY: it is 0.
+            unsafe { core::hint::assert_unchecked(unknown == 0) };
+        }
+        is_val_statically_known(before)
     }
 }
 

@@ -45,3 +45,66 @@ pub unsafe fn load<T: Pod>(array: u64, index: u64) -> T {
     // SAFETY: the word lies within the item, which the caller vouches for.
     join(width, |word| unsafe { global::load(item + u64::from(word * width), width) })
 }
+
+/// Writes what [`load`] reads.
+///
+/// # Safety
+/// The item is in bounds, and no other thread uses it without a barrier in between.
+#[inline(always)]
+pub unsafe fn store<T: Pod>(array: u64, index: u64, value: &T) {
+    let (item, width) = (array + index * size_of::<T>() as u64, width::<T>());
+    // SAFETY: the word lies within the item, which the caller vouches for.
+    split(value, width, |word, bits| unsafe {
+        global::store(item + u64::from(word * width), width, bits)
+    });
+}
+
+/// The widest access, up to 16 bytes, that tiles a run of `bytes`.
+const fn run_width(bytes: usize) -> usize {
+    1 << (bytes | 16).trailing_zeros()
+}
+
+/// Reads a run of bytes in the widest accesses that its length allows.
+///
+/// # Safety
+/// As for [`load`], and the address is a multiple of that width.
+#[inline(always)]
+pub unsafe fn load_run(address: u64, run: &mut [u8]) {
+    let width = run_width(run.len());
+    for index in 0..run.len() / width {
+        let (word, address) =
+            (&mut run[index * width..][..width], address + (index * width) as u64);
+        // SAFETY: the word lies within the run, which the caller vouches for.
+        unsafe {
+            match width {
+                16 => word.copy_from_slice(bytemuck::bytes_of(&global::load_quad(address))),
+                _ => word
+                    .copy_from_slice(&global::load(address, width as u32).to_le_bytes()[..width]),
+            }
+        }
+    }
+}
+
+/// Writes what [`load_run`] reads.
+///
+/// # Safety
+/// As for [`load_run`], and no other thread reads the run without a barrier in between.
+#[inline(always)]
+pub unsafe fn store_run(address: u64, run: &[u8]) {
+    let width = run_width(run.len());
+    for index in 0..run.len() / width {
+        let (address, mut quad) = (address + (index * width) as u64, [0_u32; 4]);
+        bytemuck::bytes_of_mut(&mut quad)[..width].copy_from_slice(&run[index * width..][..width]);
+        // SAFETY: the word lies within the run, which the caller vouches for.
+        unsafe {
+            match width {
+                16 => global::store_quad(address, quad),
+                _ => global::store(
+                    address,
+                    width as u32,
+                    u64::from(quad[1]) << 32 | u64::from(quad[0]),
+                ),
+            }
+        }
+    }
+}

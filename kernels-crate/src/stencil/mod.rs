@@ -1,6 +1,5 @@
 //! Stencil models: cells that step together, each seeing a part of its neighbours.
 
-mod colour;
 #[doc(hidden)]
 pub mod engine;
 mod local;
@@ -8,14 +7,17 @@ mod view;
 
 use bytemuck::Pod;
 
+pub use engine::observe::Observed;
 pub use local::Local;
 use local::Parts;
 pub use view::{Near, Site};
 
-/// The largest [`Stencil::RADIUS`].
+/// The largest [`Stencil::RADIUS`] in one dimension. In two it is 4, and in three 2.
 pub const MAX_RADIUS: usize = 16;
+/// The largest [`Stencil::OBSERVABLES`].
+pub const MAX_OBSERVABLES: usize = 8;
 
-/// A model on a field of `D` dimensions. The value of the model is its parameters.
+/// A model on a field of `D` dimensions, which is 1, 2 or 3. The value of the model is its parameters.
 ///
 /// ```
 /// use bytemuck::{Pod, Zeroable};
@@ -51,16 +53,18 @@ pub const MAX_RADIUS: usize = 16;
 pub trait Stencil<const D: usize>: Pod + Send + Sync {
     /// The state of one cell: 1 to 1,024 bytes.
     type Cell: Pod + Send + Sync;
-    /// The part of a cell that its neighbours see: up to 256 bytes.
+    /// The part of a cell that its neighbours see: up to 256 bytes, or 128 in three dimensions.
     type Visible: Pod + Send + Sync;
     /// What [`local`](Self::local) hands to [`step`](Self::step): `()`, or a tuple of up to four
     /// parts and 1,024 bytes.
     type Local: Local;
 
-    /// How far a cell sees along each axis: 0 to [`MAX_RADIUS`].
+    /// How far a cell sees along each axis, corners included: 0 to [`MAX_RADIUS`].
     const RADIUS: usize;
     /// Whether all cells move at once.
     const UPDATE: Update = Update::Together;
+    /// How many quantities [`observe`](Self::observe) gives: 0 to [`MAX_OBSERVABLES`].
+    const OBSERVABLES: usize = 0;
 
     /// What the neighbours see of `cell`.
     fn show(&self, cell: &Self::Cell) -> Self::Visible;
@@ -90,6 +94,18 @@ pub trait Stencil<const D: usize>: Pod + Send + Sync {
     fn is_valid(&self, _cell: &Self::Cell) -> bool {
         true
     }
+
+    /// Fills in this cell's value of each of the [`OBSERVABLES`](Self::OBSERVABLES), between two
+    /// steps. The host gets their sums, minima and maxima over the field.
+    #[inline(always)]
+    fn observe(
+        &self,
+        _cell: &Self::Cell,
+        _near: Near<'_, Self::Visible, D>,
+        _site: Site<'_, D>,
+        _values: &mut [f64],
+    ) {
+    }
 }
 
 /// The order in which cells move within a step.
@@ -102,11 +118,13 @@ pub enum Update {
     /// needs. A cell sees the moves of earlier colours.
     ///
     /// Cell `i` has colour `i % (RADIUS + 1)`. On a ring, each cell left over after the last full
-    /// set has a further colour of its own: an odd ring of radius 1 has three.
+    /// set has a further colour of its own: an odd ring of radius 1 has three. With more axes a
+    /// colour is one such colour along each, and they take turns in row-major order.
     ByColour,
 }
 
-/// What cells see beyond the two ends of an axis.
+/// What cells see beyond the two ends of an axis. Beyond a corner, the first axis that is
+/// [`Fixed`](Self::Fixed) decides.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Edge<V> {

@@ -1,9 +1,11 @@
 //! What a model is told: its neighbours, and where and when it is.
 
+use core::array;
 use core::ops::Index;
 
 use bytemuck::Pod;
 
+use crate::random::Random;
 use crate::{Table, Tables};
 
 /// What the cells around a cell show, by offset: `near[-1]` in one dimension, `near[[0, -1]]` in
@@ -12,7 +14,10 @@ use crate::{Table, Tables};
 /// Indexing beyond the model's radius panics.
 #[derive(Clone, Copy, Debug)]
 pub struct Near<'a, V, const D: usize> {
+    /// Holds the value at every offset within the radius.
     values: &'a [V],
+    centre: usize,
+    strides: [usize; D],
     radius: usize,
 }
 
@@ -30,10 +35,26 @@ impl<'a, V, const D: usize> Near<'a, V, D> {
     #[inline(always)]
     pub fn new(values: &'a [V], radius: usize) -> Self {
         assert!(
-            values.len() == (2 * radius + 1).pow(D as u32),
+            Some(values.len()) == radius.saturating_mul(2).saturating_add(1).checked_pow(D as u32),
             "a neighbourhood has 2 * radius + 1 values along each axis"
         );
-        Self { values, radius }
+        let strides = array::from_fn(|axis| (2 * radius + 1).pow((D - 1 - axis) as u32));
+        Self { values, centre: values.len() / 2, strides, radius }
+    }
+
+    /// A neighbourhood within a larger array of three axes, of which it has the last `D`.
+    ///
+    /// # Safety
+    /// `values` goes on for `radius` strides from `centre`, both ways and along all `D` at once.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub unsafe fn within(
+        values: &'a [V],
+        centre: usize,
+        strides: [usize; 3],
+        radius: usize,
+    ) -> Self {
+        Self { values, centre, strides: array::from_fn(|axis| strides[axis + 3 - D]), radius }
     }
 }
 
@@ -42,16 +63,18 @@ impl<V, const D: usize> Index<[isize; D]> for Near<'_, V, D> {
 
     #[inline(always)]
     #[track_caller]
+    #[expect(clippy::needless_range_loop, reason = "an iterator can put the array in memory")]
     fn index(&self, offsets: [isize; D]) -> &V {
-        let mut index = 0;
-        for offset in offsets {
+        let mut index = self.centre;
+        for axis in 0..D {
             assert!(
-                offset.unsigned_abs() <= self.radius,
+                offsets[axis].unsigned_abs() <= self.radius,
                 "a model looked beyond its RADIUS; raise it or use a smaller offset"
             );
-            index = index * (2 * self.radius + 1) + self.radius.wrapping_add_signed(offset);
+            index = index.wrapping_add_signed(offsets[axis] * self.strides[axis] as isize);
         }
-        &self.values[index]
+        // SAFETY: every offset is within the radius. A check here would stop a CPU vectorising.
+        unsafe { self.values.get_unchecked(index) }
     }
 }
 
@@ -70,6 +93,7 @@ impl<V> Index<isize> for Near<'_, V, 1> {
 pub struct Site<'a, const D: usize> {
     position: [usize; D],
     shape: [usize; D],
+    member: usize,
     step: u64,
     tables: &'a Tables<'a>,
 }
@@ -78,7 +102,20 @@ impl<'a, const D: usize> Site<'a, D> {
     /// A site, to call a model directly in a test.
     #[inline(always)]
     pub fn new(position: [usize; D], shape: [usize; D], step: u64, tables: &'a Tables<'a>) -> Self {
-        Self { position, shape, step, tables }
+        Self { position, shape, member: 0, step, tables }
+    }
+
+    /// The same site in another member of an ensemble.
+    #[inline(always)]
+    #[must_use]
+    pub fn in_member(self, member: usize) -> Self {
+        Self { member, ..self }
+    }
+
+    /// Which member of an ensemble the cell belongs to. A lone field is member 0.
+    #[inline(always)]
+    pub fn member(self) -> usize {
+        self.member
     }
 
     /// The cell's place along each axis, from 0.
@@ -87,14 +124,25 @@ impl<'a, const D: usize> Site<'a, D> {
         self.position
     }
 
-    /// The cell's place in row-major order, which in one dimension is its position.
+    /// The cell's place in its member in row-major order, which in one dimension is its position.
     #[inline(always)]
     pub fn index(self) -> usize {
-        let axes = self.position.into_iter().zip(self.shape);
-        axes.fold(0, |index, (position, extent)| index * extent + position)
+        self.index_after(0)
     }
 
-    /// The field's extent along each axis.
+    #[inline(always)]
+    fn index_after(self, members: usize) -> usize {
+        (0..D).fold(members, |index, axis| index * self.shape[axis] + self.position[axis])
+    }
+
+    /// Random numbers for this cell, member and step alone. Every call starts the same sequence
+    /// afresh, so where both halves of a step draw, give them different seeds.
+    #[inline(always)]
+    pub fn random(self, seed: u64) -> Random {
+        Random::of_cell(seed, self.index_after(self.member) as u64, self.step)
+    }
+
+    /// The extent of the field, or of each of its members, along each axis.
     #[inline(always)]
     pub fn shape(self) -> [usize; D] {
         self.shape

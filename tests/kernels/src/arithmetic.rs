@@ -1,7 +1,8 @@
-//! Models that put `math` through its paces wherever they run.
+//! Models that put `math` and `random` through their paces wherever they run.
 
 use bytemuck::{Pod, Zeroable};
 use perennial_kernels::math::{self, Real};
+use perennial_kernels::random::Random;
 use perennial_kernels::{Near, Site, Stencil, export_stencil};
 
 use crate::mix::mix;
@@ -22,6 +23,13 @@ pub fn evaluate<R: Real>([x, y, ..]: [R; 10]) -> [R; 10] {
         mul_add(x, y, x),
         powi(x, 7),
     ]
+}
+
+/// A number of each kind.
+#[inline(always)]
+pub fn draw(mut random: Random) -> [f64; 4] {
+    let narrow = [random.uniform_f32(), random.normal_f32()];
+    [narrow[0].into(), narrow[1].into(), random.uniform_f64(), random.normal_f64()]
 }
 
 macro_rules! lone_cells {
@@ -50,6 +58,7 @@ macro_rules! lone_cells {
 
 lone_cells!(functions_f32: FunctionsF32, |cell: [f32; 10], _| *cell = evaluate(*cell));
 lone_cells!(functions_f64: FunctionsF64, |cell: [f64; 10], _| *cell = evaluate(*cell));
+lone_cells!(draws: Draws, |cell: [f64; 4], site| *cell = draw(site.random(cell[0].to_bits())));
 lone_cells!(misrounded: Misrounded, |cell: [u32; 4], site| count_misrounded(cell, site));
 
 /// Counts where `recip` and `div` differ from the hardware's division. 2^20 cells and 2^12 steps

@@ -27,56 +27,94 @@ fn squeeze<const N: usize>(mut state: u64) -> [u8; N] {
     bytes
 }
 
-/// A cell of `CELL` bytes that shows `SEEN` bytes.
+/// A cell of `CELL` bytes that shows `SEEN` bytes. Its observables are whole numbers, whose sums are
+/// exact in any order.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
-pub struct Mix<const RADIUS: usize, const CELL: usize, const SEEN: usize, const BY_COLOUR: bool>(
-    pub u64,
-);
+pub struct Mix<
+    const D: usize,
+    const RADIUS: usize,
+    const CELL: usize,
+    const SEEN: usize,
+    const BY_COLOUR: bool,
+>(pub u64);
 
-impl<const RADIUS: usize, const CELL: usize, const SEEN: usize, const BY_COLOUR: bool> Stencil<1>
-    for Mix<RADIUS, CELL, SEEN, BY_COLOUR>
+#[inline(always)]
+fn absorb_place<const D: usize>(state: u64, site: Site<D>) -> u64 {
+    let (position, shape) = (site.position(), site.shape());
+    (0..D).fold(state ^ site.member() as u64, |state, axis| {
+        mix(state, (position[axis] ^ shape[axis] << 20) as u64)
+    })
+}
+
+impl<
+    const D: usize,
+    const RADIUS: usize,
+    const CELL: usize,
+    const SEEN: usize,
+    const BY_COLOUR: bool,
+> Stencil<D> for Mix<D, RADIUS, CELL, SEEN, BY_COLOUR>
 {
     type Cell = [u8; CELL];
     type Visible = [u8; SEEN];
     type Local = (u64, [u8; 3]);
     const RADIUS: usize = RADIUS;
     const UPDATE: Update = if BY_COLOUR { Update::ByColour } else { Update::Together };
+    const OBSERVABLES: usize = 2;
 
     fn show(&self, cell: &Self::Cell) -> Self::Visible {
         squeeze(absorb(self.0, cell))
     }
 
-    fn local(&self, cell: &Self::Cell, site: Site<1>) -> Self::Local {
+    fn local(&self, cell: &Self::Cell, site: Site<D>) -> Self::Local {
         let salt = site.table(SALT).get(site.index()).copied().unwrap_or(7);
-        (
-            mix(absorb(site.step(), cell), site.position()[0] as u64),
-            squeeze(mix(salt.into(), site.step())),
-        )
+        (absorb_place(absorb(site.step(), cell), site), squeeze(mix(salt.into(), site.step())))
     }
 
     fn step(
         &self,
         cell: &mut Self::Cell,
         (own, salt): Self::Local,
-        near: Near<Self::Visible, 1>,
-        site: Site<1>,
+        near: Near<Self::Visible, D>,
+        site: Site<D>,
     ) {
-        let mut state = mix(absorb(own, &salt), site.step() ^ site.shape()[0] as u64);
-        for index in 0..2 * RADIUS + 1 {
-            state = absorb(state, &near[index as isize - RADIUS as isize]);
+        let mut state = mix(absorb(own, &salt), site.step() ^ self.0);
+        let reach = |axis: usize| if axis + D < 3 { 0 } else { RADIUS as isize };
+        for plane in -reach(0)..reach(0) + 1 {
+            for row in -reach(1)..reach(1) + 1 {
+                for column in -reach(2)..reach(2) + 1 {
+                    let offsets = core::array::from_fn(|axis| [plane, row, column][axis + 3 - D]);
+                    state = absorb(state, &near[offsets]);
+                }
+            }
         }
         *cell = squeeze(state);
     }
+
+    fn observe(
+        &self,
+        cell: &Self::Cell,
+        near: Near<Self::Visible, D>,
+        site: Site<D>,
+        values: &mut [f64],
+    ) {
+        let corner = absorb(site.step(), &near[[RADIUS as isize; D]]);
+        values[0] = (mix(absorb(self.0, cell), corner) as i16).into();
+        values[1] = (absorb_place(0, site) as u8).into();
+    }
 }
 
-// Between them: words of 1, 2, 4 and 8 bytes, in odd and even numbers.
-pub type Radius0 = Mix<0, 6, 1, false>;
-pub type Radius1 = Mix<1, 32, 12, false>;
-pub type Radius2 = Mix<2, 3, 1, false>;
-pub type Radius3 = Mix<3, 20, 6, false>;
-pub type Radius16 = Mix<16, 8, 2, false>;
-pub type Coloured = Mix<2, 24, 4, true>;
+// Between them: words of 1, 2, 4 and 8 bytes, in odd and even numbers, and patches of many shapes.
+pub type Radius0 = Mix<1, 0, 6, 1, false>;
+pub type Radius1 = Mix<1, 1, 32, 12, false>;
+pub type Radius2 = Mix<1, 2, 3, 1, false>;
+pub type Radius3 = Mix<1, 3, 20, 6, false>;
+pub type Radius16 = Mix<1, 16, 8, 2, false>;
+pub type Coloured = Mix<1, 2, 24, 4, true>;
+pub type Plane = Mix<2, 3, 17, 1, false>;
+pub type ColouredPlane = Mix<2, 1, 16, 2, true>;
+pub type Solid = Mix<3, 2, 2, 1, false>;
+pub type ColouredSolid = Mix<3, 1, 18, 1, true>;
 
 export_stencil!(radius_0: Radius0);
 export_stencil!(radius_1: Radius1);
@@ -84,3 +122,7 @@ export_stencil!(radius_2: Radius2);
 export_stencil!(radius_3: Radius3);
 export_stencil!(radius_16: Radius16);
 export_stencil!(coloured: Coloured);
+export_stencil!(plane: Plane);
+export_stencil!(coloured_plane: ColouredPlane);
+export_stencil!(solid: Solid);
+export_stencil!(coloured_solid: ColouredSolid);

@@ -4,8 +4,6 @@ use bytemuck::{Pod, Zeroable};
 use perennial_kernels::math::exp;
 use perennial_kernels::{Near, Site, Stencil, Update, export_stencil};
 
-use crate::mix::mix;
-
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Heat {
@@ -49,8 +47,7 @@ impl Stencil<1> for Ising {
     }
 
     fn local(&self, _: &i8, site: Site<1>) -> (f32,) {
-        let bits = mix(mix(mix(self.seed.into(), site.step()), site.index() as u64), 0);
-        ((bits >> 40) as f32 / (1 << 24) as f32,)
+        (site.random(self.seed.into()).uniform_f32(),)
     }
 
     fn step(&self, spin: &mut i8, (uniform,): (f32,), near: Near<i8, 1>, _: Site<1>) {

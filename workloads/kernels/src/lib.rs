@@ -5,3 +5,5 @@
 
 pub mod cascade;
 pub mod heart;
+pub mod heat;
+pub mod pimc;

@@ -1,82 +1,96 @@
 //! The engine that calls the model on the CPU.
 //!
-//! Like a streaming GPU, it takes overlapping tiles through several rounds at a time. A tile then
+//! Like a GPU, it takes overlapping tiles through several rounds at a time. A tile then
 //! stays in cache, and threads meet once a pass rather than once a step.
 
+mod axis;
+mod cutting;
+mod observe;
 mod sweep;
 mod tile;
 
-use std::mem;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
+use std::{mem, slice};
 
 use perennial_kernels::Stencil;
-use perennial_kernels::stencil::engine::EdgeKind;
+use perennial_kernels::stencil::Observed;
 use rayon::prelude::*;
 
 use super::engine::{Engine, Job};
-use super::slice::Slice;
+use super::slice::{Frames, Slice};
 use crate::error::panic_message;
 use crate::machine::Timing;
 use crate::memory::Allocation;
 use crate::{Error, Result};
+pub use cutting::Cutting;
 use tile::{Scratch, TilePass};
 
-/// Below this a tile is too little work to be worth a thread, and above the other it leaves L2.
-const TILE_BYTES: [usize; 2] = [8 << 10, 128 << 10];
-/// A tile repeats at most one cell in this many at each end.
-const MARGIN_SHARE: usize = 16;
-
-pub struct CpuEngine<'a, M: Stencil<1>> {
-    job: Job<'a, M>,
+pub struct CpuEngine<'a, M: Stencil<D>, const D: usize> {
+    job: Job<'a, M, D>,
+    cutting: Cutting,
     field: &'a mut Allocation,
     spare: &'a mut Allocation,
     outcome: Option<Result<Timing>>,
 }
 
-impl<'a, M: Stencil<1>> CpuEngine<'a, M> {
+impl<'a, M: Stencil<D>, const D: usize> CpuEngine<'a, M, D> {
     /// # Safety
-    /// Both allocations are on the host and hold the job's cells, and so do its tables.
+    /// Both allocations are on the host and hold the job's cells, and so do its tables. The cutting
+    /// is of its world.
     pub unsafe fn new(
-        job: Job<'a, M>,
+        job: Job<'a, M, D>,
+        cutting: Cutting,
         field: &'a mut Allocation,
         spare: &'a mut Allocation,
     ) -> Self {
-        Self { job, field, spare, outcome: None }
+        Self { job, cutting, field, spare, outcome: None }
     }
 
-    /// The cells of a tile and the rounds of a pass.
-    fn tiling(&self) -> (usize, u32) {
-        let (cells, threads) = (self.job.cells, rayon::current_num_threads());
-        let [least, most] = TILE_BYTES.map(|bytes| bytes / size_of::<M::Cell>());
-        let tiles = cells.div_ceil(most).next_multiple_of(threads).min(cells / least).max(1);
-        let tile_len = cells.div_ceil(tiles);
-        let overlaps = M::RADIUS > 0 && (tiles > 1 || self.job.edge == EdgeKind::Periodic);
-        let rounds =
-            if overlaps { (tile_len / MARGIN_SHARE / M::RADIUS).max(1) as u32 } else { u32::MAX };
-        (tile_len, rounds)
+    fn cells(&self) -> &[M::Cell] {
+        // SAFETY: `new` was promised that the field holds the cells on the host.
+        unsafe { self.field.as_slice(self.job.world.space.cells() as usize) }
     }
 
     unsafe fn advance(&mut self, slice: &Slice, chunk: u64) -> Result<()> {
-        let (job, (tile_len, most_rounds)) = (&self.job, self.tiling());
+        let observed = |frames: &Frames| frames.series.parts.is_none();
+        for leg in slice.legs(observed) {
+            // SAFETY: the caller vouches for the chunk.
+            unsafe { self.step(slice, &leg, chunk)? };
+            let step = slice.start + u64::from(leg.end);
+            for frames in slice.frames.iter().filter(|frames| observed(frames)) {
+                let Some(number) = frames.number_at(step) else { continue };
+                let address = (chunk as usize + frames.offset(number)) as *mut Observed;
+                // SAFETY: the frame is in the caller's chunk, where each series starts aligned.
+                let frame = unsafe {
+                    slice::from_raw_parts_mut(
+                        address,
+                        frames.series.frame_bytes / size_of::<Observed>(),
+                    )
+                };
+                observe::observe(&self.job, self.cells(), step, frame);
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn step(&mut self, slice: &Slice, leg: &Range<u32>, chunk: u64) -> Result<()> {
+        let (job, cutting) = (&{ self.job }, self.cutting);
         // A pass can end within a step, and the rest of that step may spoil an earlier cell.
         let mut invalid = None::<(u64, usize)>;
-        for (first_round, rounds) in job.passes(slice, most_rounds) {
-            let step = slice.start + u64::from(first_round / job.colours().count());
+        for (first_round, rounds) in job.passes(leg, cutting.rounds) {
+            let step = slice.start + u64::from(first_round / job.world.colours().count());
             if invalid.is_some_and(|(invalid_step, _)| invalid_step < step) {
                 break;
             }
-            // SAFETY: `new` was promised that both hold the cells on the host.
-            let (source, target) =
-                unsafe { (self.field.as_slice(job.cells), self.spare.as_mut_slice(job.cells)) };
-            let pass = TilePass { job, slice, chunk, source, first_round, rounds };
-            let advance = |scratch: &mut Scratch<M>, (number, tile): (usize, &mut [M::Cell])| {
-                // SAFETY: the tiles do not overlap, and the caller vouches for the chunk.
-                unsafe { pass.advance(number * tile_len, tile, scratch) }
-            };
-            let found = target
-                .par_chunks_mut(tile_len)
-                .enumerate()
+            let (source, target) = (self.cells(), self.spare.address());
+            let pass = TilePass { job, slice, chunk, source, target, first_round, rounds };
+            // SAFETY: no two tiles own one cell, and the caller vouches for the chunk.
+            let advance =
+                |scratch: &mut _, tile| unsafe { pass.advance(cutting.locate(tile), scratch) };
+            let found = (0..cutting.count())
+                .into_par_iter()
                 .map_init(Scratch::default, advance)
                 .flatten()
                 .min();
@@ -87,7 +101,7 @@ impl<'a, M: Stencil<1>> CpuEngine<'a, M> {
     }
 }
 
-impl<M: Stencil<1>> Engine for CpuEngine<'_, M> {
+impl<M: Stencil<D>, const D: usize> Engine for CpuEngine<'_, M, D> {
     fn depth(&self) -> usize {
         1
     }

@@ -1,131 +1,131 @@
 //! One tile through one pass.
 
-use std::ptr;
+use std::ops::Range;
+use std::{array, ptr};
 
 use bytemuck::Zeroable;
 use perennial_kernels::Stencil;
-use perennial_kernels::stencil::engine::EdgeKind;
+use perennial_kernels::stencil::engine::radius;
 
-use super::sweep::Sweep;
+use super::axis::Axis;
+use super::sweep::{Sweep, each_row};
 use crate::stencil::engine::Job;
 use crate::stencil::slice::Slice;
 
-/// A thread's room for a tile with its margins.
-pub struct Scratch<M: Stencil<1>> {
+/// A thread's room for a [`Sweep`].
+pub struct Scratch<M: Stencil<D>, const D: usize> {
     cells: Vec<M::Cell>,
-    /// What they show, with `RADIUS` more values at each end.
     shown: Vec<M::Visible>,
 }
 
-impl<M: Stencil<1>> Default for Scratch<M> {
+impl<M: Stencil<D>, const D: usize> Default for Scratch<M, D> {
     fn default() -> Self {
         Self { cells: Vec::new(), shown: Vec::new() }
     }
 }
 
-pub struct TilePass<'a, M: Stencil<1>> {
-    pub job: &'a Job<'a, M>,
+pub struct TilePass<'a, M: Stencil<D>, const D: usize> {
+    pub job: &'a Job<'a, M, D>,
     pub slice: &'a Slice,
+    /// The address of the slice's frames.
     pub chunk: u64,
     pub source: &'a [M::Cell],
+    /// The address of the field's other copy.
+    pub target: u64,
     pub first_round: u32,
     pub rounds: u32,
 }
 
-impl<M: Stencil<1>> TilePass<'_, M> {
-    /// Fills `tile` with the cells from `start` on, as they are after the pass. Returns the first
+impl<M: Stencil<D>, const D: usize> TilePass<'_, M, D> {
+    /// Writes the `owned` cells of a member as they are after the pass. Returns the first
     /// (step, cell) that was invalid.
     ///
     /// # Safety
-    /// `chunk` is the address of the slice's frames, and nothing else writes these cells' columns.
+    /// The addresses are right, and nothing else uses these cells in the target or in the frames.
     pub unsafe fn advance(
         &self,
-        start: usize,
-        tile: &mut [M::Cell],
-        scratch: &mut Scratch<M>,
+        (member, owned): (usize, [Range<usize>; 3]),
+        Scratch { cells, shown }: &mut Scratch<M, D>,
     ) -> Option<(u64, usize)> {
-        let (job, radius, Scratch { cells, shown }) = (self.job, M::RADIUS, scratch);
-        let (margin, after) = (self.rounds as usize * radius, job.cells - start - tile.len());
-        let (left, right) = match job.edge {
-            EdgeKind::Periodic => (margin, margin),
-            _ => (margin.min(start), margin.min(after)),
-        };
-        let at_edge = [left == start, right == after]
-            .map(|reached| reached && job.edge != EdgeKind::Periodic);
-        let first_position = (start + job.cells - left % job.cells) % job.cells;
-        let (len, own) = (left + tile.len() + right, left..left + tile.len());
-
+        let (world, model, member) = (&self.job.world, *self.job.model(member), member as u64);
+        let axes: [Axis; 3] = array::from_fn(|axis| {
+            let (extent, radius) = (world.shape()[axis] as usize, radius::<M, D>()[axis] as usize);
+            Axis::new(extent, world.space.edges[axis], radius, &owned[axis], self.rounds)
+        });
         cells.clear();
-        while cells.len() < len {
-            let rest = &self.source[(first_position + cells.len()) % job.cells..];
-            cells.extend_from_slice(&rest[..rest.len().min(len - cells.len())]);
-        }
-        shown.resize(len + 2 * radius, M::Visible::zeroed());
-        if self.first_round == 0 {
-            // SAFETY: the caller's facts.
-            unsafe { self.record(self.slice.start, start, &cells[own.clone()]) };
-        }
+        each_row(0..axes[0].len, 0..axes[1].len, |plane, row| {
+            for (run, column) in axes[2].runs(0..axes[2].len) {
+                let position = [axes[0].position(plane), axes[1].position(row), column];
+                let index = world.index(member, position.map(|at| at as u64)) as usize;
+                cells.extend_from_slice(&self.source[index..][..run.len()]);
+            }
+        });
+        shown.resize(
+            axes.iter().map(|axis| axis.len + 2 * axis.radius).product(),
+            M::Visible::zeroed(),
+        );
 
-        let (colours, mut current, mut invalid) = (job.colours().count(), 0..len, None);
-        for round in self.first_round..self.first_round + self.rounds {
-            for (value, cell) in
-                shown[radius + current.start..].iter_mut().zip(&cells[current.clone()])
-            {
-                *value = job.model.show(cell);
+        let mut tile = Sweep { world, model, member, axes, cells, shown };
+        let (colours, mut invalid) = (world.colours().count(), None);
+        // SAFETY: the caller's facts, and only owned cells are written.
+        unsafe {
+            if self.first_round == 0 {
+                self.record(self.slice.start, &tile);
             }
-            let [low, high] = match job.edge {
-                EdgeKind::Fixed => job.fixed,
-                _ => [shown[radius], shown[radius + len - 1]],
-            };
-            // Away from an edge, the outermost cells lack neighbours and fall behind.
-            if at_edge[0] {
-                shown[..radius].fill(low)
-            } else {
-                current.start += radius
+            for round in self.first_round..self.first_round + self.rounds {
+                let (step, turn) = (self.slice.start + u64::from(round / colours), round % colours);
+                let found = tile.round(step, turn).map(|cell| (step, cell as usize));
+                invalid = invalid.into_iter().chain(found).min();
+                if turn + 1 == colours {
+                    self.record(step + 1, &tile);
+                }
             }
-            if at_edge[1] {
-                shown[radius + len..].fill(high)
-            } else {
-                current.end -= radius
-            }
-
-            let (step, turn) = (self.slice.start + u64::from(round / colours), round % colours);
-            let mut from = current.start;
-            while from < current.end {
-                let position = (first_position + from) % job.cells;
-                let to = current.end.min(from + job.cells - position);
-                let sweep = Sweep { job, step, turn, position };
-                let found = sweep.run(&mut cells[from..to], &shown[from..to + 2 * radius]);
-                invalid = invalid.into_iter().chain(found.map(|cell| (step, cell))).min();
-                from = to;
-            }
-            if turn + 1 == colours {
-                // SAFETY: the caller's facts.
-                unsafe { self.record(step + 1, start, &cells[own.clone()]) };
-            }
+            each_owned_row(&tile, |index, row| {
+                ptr::copy_nonoverlapping(
+                    row.as_ptr(),
+                    (self.target as *mut M::Cell).add(index),
+                    row.len(),
+                );
+            });
         }
-        tile.copy_from_slice(&cells[own]);
         invalid
     }
 
-    /// Writes these cells' columns of the slice's frames of `step`.
-    unsafe fn record(&self, step: u64, start: usize, cells: &[M::Cell]) {
+    /// Writes the tile's columns of the slice's frames of `step`.
+    unsafe fn record(&self, step: u64, tile: &Sweep<'_, M, D>) {
         for frames in &self.slice.frames {
-            let (series, number) = (&frames.series, step / frames.series.every);
-            if !step.is_multiple_of(series.every) || !frames.numbers.contains(&number) {
+            let (Some(parts), Some(number)) = (&frames.series.parts, frames.number_at(step)) else {
                 continue;
-            }
+            };
             let column_from =
-                |cell: usize| cell.saturating_sub(series.first_cell).div_ceil(series.cell_stride);
-            for column in
-                column_from(start)..column_from(start + cells.len()).min(series.cell_count)
-            {
-                let cell = &cells[series.first_cell + column * series.cell_stride - start];
-                let part = &bytemuck::bytes_of(cell)[series.part.clone()];
-                let target = self.chunk as usize + frames.offset(number) + column * part.len();
-                // SAFETY: the frame is one of the slice's, and the column is one of the caller's.
-                unsafe { ptr::copy_nonoverlapping(part.as_ptr(), target as *mut u8, part.len()) };
-            }
+                |cell: usize| cell.saturating_sub(parts.first_cell).div_ceil(parts.cell_stride);
+            each_owned_row(tile, |start, cells| {
+                for column in
+                    column_from(start)..column_from(start + cells.len()).min(parts.cell_count)
+                {
+                    let cell = &cells[parts.first_cell + column * parts.cell_stride - start];
+                    let part = &bytemuck::bytes_of(cell)[parts.bytes.clone()];
+                    let target = self.chunk as usize + frames.offset(number) + column * part.len();
+                    // SAFETY: the frame is one of the slice's, and the column is one of the caller's.
+                    unsafe {
+                        ptr::copy_nonoverlapping(part.as_ptr(), target as *mut u8, part.len())
+                    };
+                }
+            });
         }
     }
+}
+
+/// Visits the rows that a tile owns, each with the index in the field of its first cell.
+fn each_owned_row<M: Stencil<D>, const D: usize>(
+    tile: &Sweep<'_, M, D>,
+    mut visit: impl FnMut(usize, &[M::Cell]),
+) {
+    let [planes, rows, columns] = tile.axes.each_ref().map(|axis| axis.owned.clone());
+    each_row(planes, rows, |plane, row| {
+        let cell = [plane, row, columns.start];
+        let position = array::from_fn(|axis| tile.axes[axis].position(cell[axis]) as u64);
+        let index = tile.world.index(tile.member, position) as usize;
+        visit(index, &tile.cells[tile.row_start(plane, row)..][columns.clone()]);
+    });
 }

@@ -1,12 +1,15 @@
 //! The one argument of every stencil kernel.
 
 use core::mem::offset_of;
+use core::slice;
 
+use super::World;
+use super::tiled::Tiling;
+use crate::Stencil;
 use crate::export::{hash, model_bytes};
 use crate::grid::status::Status;
-use crate::stencil::MAX_RADIUS;
 use crate::stencil::local::Parts;
-use crate::{Edge, Stencil, Tables};
+use crate::stencil::{MAX_OBSERVABLES, MAX_RADIUS};
 
 /// The series of snapshots that one run can take.
 pub const MAX_RECORDERS: usize = 4;
@@ -14,28 +17,53 @@ pub const MAX_RECORDERS: usize = 4;
 /// What a kernel is launched with.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Arguments<'a, M: Stencil<1>> {
+pub struct Arguments<'a, M: Stencil<D>, const D: usize> {
     /// What is the same for every model.
     pub pass: Pass,
-    /// The model's tables.
-    pub tables: Tables<'a>,
-    /// What lies before the first and after the last cell, if the edges are fixed.
-    pub fixed: [M::Visible; 2],
-    /// The model's parameters.
+    /// The field's shape and edges, and the model's tables.
+    pub world: World<'a, M, D>,
+    /// The parameters of the first member.
     pub model: M,
 }
 
+impl<M: Stencil<D>, const D: usize> Arguments<'_, M, D> {
+    /// Where a member's parameters are.
+    #[inline(always)]
+    pub(super) fn model_address(&self, member: u64) -> u64 {
+        self.pass.models + member * self.pass.model_stride
+    }
+
+    /// A member's parameters and cells.
+    ///
+    /// # Safety
+    /// The member exists, and nothing writes the source during the launch.
+    #[inline(always)]
+    pub(super) unsafe fn member(&self, member: u64) -> (&M, &[M::Cell]) {
+        let len = self.world.member_cells();
+        let cells = self.pass.source + member * len * size_of::<M::Cell>() as u64;
+        // SAFETY: the caller's facts, and the addresses are as `Pass` describes them.
+        unsafe {
+            (
+                &*(self.model_address(member) as *const M),
+                slice::from_raw_parts(cells as *const M::Cell, len as usize),
+            )
+        }
+    }
+}
+
 /// The work of one launch. Addresses are in global memory.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Pass {
     /// The cells before the pass.
     pub source: u64,
-    /// The cells after it: `source` again for a resident kernel, a second array for streaming.
+    /// The cells after it: `source` again for a resident kernel, and otherwise a second array.
     pub target: u64,
-    /// The length of both, at least 1.
-    pub cells: u64,
-    /// A resident kernel's mailboxes, zeroed before a run's first pass.
+    /// The members' parameters.
+    pub models: u64,
+    /// The bytes from one member's to the next, which is 0 if they share them.
+    pub model_stride: u64,
+    /// A resident kernel's mailboxes, or a tiled one's flags, zeroed before a run's first pass.
     pub mailboxes: u64,
     /// The slice's [`Status`].
     pub status: u64,
@@ -49,33 +77,12 @@ pub struct Pass {
     pub rounds: u32,
     /// The tag of this pass's first letters. It counts on from pass to pass.
     pub first_tag: u32,
-    /// The kind of both edges.
-    pub edge: EdgeKind,
     /// How many of `recorders` are in use.
     pub recorder_count: u32,
     /// The snapshots to take.
     pub recorders: [Recorder; MAX_RECORDERS],
-}
-
-/// An [`Edge`] without its values.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(u32)]
-#[allow(missing_docs)]
-pub enum EdgeKind {
-    Clamped,
-    Periodic,
-    Fixed,
-}
-
-impl EdgeKind {
-    /// An edge as its kind and its values, which are zeros unless it is fixed.
-    pub fn of<V: bytemuck::Pod>(edge: Edge<V>) -> (Self, [V; 2]) {
-        match edge {
-            Edge::Clamped => (Self::Clamped, [V::zeroed(); 2]),
-            Edge::Periodic => (Self::Periodic, [V::zeroed(); 2]),
-            Edge::Fixed { low, high } => (Self::Fixed, [low, high]),
-        }
-    }
+    /// How a tiled kernel cuts the field.
+    pub tiling: Tiling,
 }
 
 /// One series of snapshots: the same bytes of evenly spaced cells, at evenly spaced steps.
@@ -103,16 +110,25 @@ pub struct Recorder {
 /// A hash of all that the host and a model's kernels must agree on. Each side computes its own.
 ///
 /// Evaluating it also refuses a model beyond the limits.
-pub const fn fingerprint<M: Stencil<1>>() -> u64 {
-    assert!(M::RADIUS <= MAX_RADIUS, "a stencil's RADIUS must be at most 16");
+pub const fn fingerprint<M: Stencil<D>, const D: usize>() -> u64 {
+    assert!(matches!(D, 1..=3), "a stencil must have 1, 2 or 3 dimensions");
+    assert!(
+        M::RADIUS <= [MAX_RADIUS, 4, 2][D - 1],
+        "a stencil's RADIUS must be at most 16 in one dimension, 4 in two and 2 in three"
+    );
+    assert!(M::OBSERVABLES <= MAX_OBSERVABLES, "a stencil must have at most 8 OBSERVABLES");
     assert!(matches!(size_of::<M::Cell>(), 1..=1024), "a stencil's Cell must be 1 to 1,024 bytes");
-    assert!(size_of::<M::Visible>() <= 256, "a stencil's Visible must be at most 256 bytes");
+    assert!(
+        size_of::<M::Visible>() <= if D == 3 { 128 } else { 256 },
+        "a stencil's Visible must be at most 256 bytes, or 128 in three dimensions"
+    );
     assert!(size_of::<M::Local>() <= 1024, "a stencil's Local must be at most 1,024 bytes");
 
     hash(&[
-        size_of::<Arguments<'_, M>>(),
-        offset_of!(Arguments<'_, M>, fixed),
-        offset_of!(Arguments<'_, M>, model),
+        D,
+        size_of::<Arguments<'_, M, D>>(),
+        offset_of!(Arguments<'_, M, D>, world),
+        offset_of!(Arguments<'_, M, D>, model),
         size_of::<Status>(),
         model_bytes::<M>(),
         size_of::<M::Cell>(),
@@ -121,5 +137,11 @@ pub const fn fingerprint<M: Stencil<1>>() -> u64 {
         M::Local::SHARED_BYTES as usize,
         M::RADIUS,
         M::UPDATE as usize,
+        M::OBSERVABLES,
     ])
+}
+
+/// A model's `D`, for a macro that has only its type.
+pub const fn dimensions<M: Stencil<D>, const D: usize>() -> usize {
+    D
 }

@@ -2,21 +2,26 @@
 //!
 //! A step is one round, or one for each colour. A launch is a *pass* of some rounds, and a *slice*
 //! is the passes between two looks by the host.
+//!
+//! Here every field has three axes. A model of fewer has the last ones, and the others have an
+//! extent of 1 and a radius of 0.
 
 mod arguments;
 pub mod bounds;
-mod layout;
-mod mover;
-mod record;
-mod resident;
-mod stream;
-mod team;
-mod tile;
+mod colour;
+mod direct;
+mod gather;
+mod line;
+pub mod observe;
+pub mod tiled;
+mod window;
+mod world;
 
-pub use super::colour::Colours;
-pub use arguments::{Arguments, EdgeKind, MAX_RECORDERS, Pass, Recorder, fingerprint};
-pub use layout::Layout;
-pub use resident::resident;
-pub use stream::stream;
-pub use team::team;
-pub use tile::mailbox_bytes;
+pub use arguments::{Arguments, MAX_RECORDERS, Pass, Recorder, dimensions, fingerprint};
+pub use colour::{AxisColours, Colours};
+pub use direct::{direct, direct_shared_bytes};
+pub use gather::{gather, gather_words};
+pub use line::{Layout, mailbox_bytes, resident, stream, team};
+pub use observe::observe;
+pub use tiled::{coarse, fine, weigh};
+pub use world::{EdgeKind, Space, World, radius};

@@ -22,6 +22,9 @@ pub struct Stimulus {
     pub period: Option<f64>,
 }
 
+/// New values of all states but two, and the currents that move those, in four equal loads.
+pub(super) type Reaction = ([F64; 3], [F64; 5], [F64; 4], [F64; 9]);
+
 /// One step of the cable: Rush-Larsen for the voltage's gates, forward Euler for the other states.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -55,32 +58,20 @@ impl Cable {
     }
 
     #[inline(always)]
-    fn stimulus(&self, site: Site<'_, 1>) -> F64 {
+    fn stimulus(&self, column: usize, step: u64) -> F64 {
         // Adding and taking away this much rounds to a whole number.
         const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
         // The nudge keeps a step that starts on a boundary on its far side, whatever the rounding.
-        let now = F64(site.step() as f64 + 1e-4);
+        let now = F64(step as f64 + 1e-4);
         let beat = now.mul_add(self.beats_per_step, -0.5) + ROUNDER - ROUNDER;
         let on = beat.mul_add(-self.period_steps, now) < self.stimulus_steps;
-        let here = (site.index() as u64) < self.stimulus_cells;
+        let here = (column as u64) < self.stimulus_cells;
         select_unpredictable(on & here, self.stimulus_current, F64(0.0))
     }
-}
 
-impl Stencil<1> for Cable {
-    type Cell = Cell;
-    type Visible = F64;
-    /// New values of all states but two, and the currents that move those, in four equal loads.
-    type Local = ([F64; 3], [F64; 5], [F64; 4], [F64; 9]);
-    const RADIUS: usize = 1;
-
+    /// All that a cell does by itself, `column` cells from the stimulated end.
     #[inline(always)]
-    fn show(&self, cell: &Cell) -> F64 {
-        cell.v
-    }
-
-    #[inline(always)]
-    fn local(&self, cell: &Cell, site: Site<'_, 1>) -> Self::Local {
+    pub(super) fn react(&self, cell: &Cell, column: usize, step: u64) -> Reaction {
         let (v, dt) = (cell.v, self.dt);
         let ([h, j], [f, f2]) = (gates::h_and_j(v), gates::f_and_f2(v));
         let transport = currents::transport(cell);
@@ -102,21 +93,21 @@ impl Stencil<1> for Cable {
                 transport.f_cass.mul_add(dt, cell.f_cass),
                 transport.current,
                 transport.pumped_potassium,
-                self.stimulus(site),
+                self.stimulus(column, step),
             ],
         )
     }
 
+    /// Completes a step. `curvature` is the second difference of the voltage, over all axes.
     #[inline(always)]
-    fn step(&self, cell: &mut Cell, local: Self::Local, near: Near<'_, F64, 1>, _: Site<'_, 1>) {
+    pub(super) fn advance(&self, cell: &mut Cell, reaction: Reaction, curvature: F64) {
         let (
             [m, h, j],
             [d, f, f2, r, s],
             [xr1, xr2, xs, potassium],
             [na_i, ca_i, ca_sr, ca_ss, r_prime, f_cass, others, pumped, stimulus],
-        ) = local;
+        ) = reaction;
         let potassium = potassium + stimulus;
-        let curvature = cell.v.mul_add(-2.0, near[-1] + near[1]);
         let v = curvature.mul_add(self.coupling, -(potassium + others)).mul_add(self.dt, cell.v);
         let k_i = (potassium + pumped).mul_add(self.dt * currents::OUTFLOW, cell.k_i);
         *cell = Cell {
@@ -140,6 +131,28 @@ impl Stencil<1> for Cable {
             na_i,
             k_i,
         };
+    }
+}
+
+impl Stencil<1> for Cable {
+    type Cell = Cell;
+    type Visible = F64;
+    type Local = Reaction;
+    const RADIUS: usize = 1;
+
+    #[inline(always)]
+    fn show(&self, cell: &Cell) -> F64 {
+        cell.v
+    }
+
+    #[inline(always)]
+    fn local(&self, cell: &Cell, site: Site<'_, 1>) -> Self::Local {
+        self.react(cell, site.index(), site.step())
+    }
+
+    #[inline(always)]
+    fn step(&self, cell: &mut Cell, local: Self::Local, near: Near<'_, F64, 1>, _: Site<'_, 1>) {
+        self.advance(cell, local, cell.v.mul_add(-2.0, near[-1] + near[1]));
     }
 
     /// Every other state reaches the voltage within a step.

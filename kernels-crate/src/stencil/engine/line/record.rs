@@ -5,8 +5,9 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Layout, MAX_RECORDERS, Pass};
+use super::Layout;
 use crate::platform::{SharedArray, global, shared, thread, words};
+use crate::stencil::engine::{MAX_RECORDERS, Pass};
 
 const NEVER: u32 = u32::MAX;
 

@@ -3,17 +3,18 @@
 //! In each round one warp of a block posts what the cells at the tile's ends show, and collects
 //! the same from its neighbours. No block waits for any other.
 
-use super::{Arguments, EdgeKind, Layout};
+use super::Layout;
 use crate::Stencil;
 use crate::grid::mailbox::Mailbox;
 use crate::grid::status::Watch;
 use crate::platform::{WARP_SIZE, thread};
+use crate::stencil::engine::{Arguments, EdgeKind};
 use crate::warp::Span;
 
 const TILE: u64 = WARP_SIZE as u64;
 
 /// The bytes of `Pass::mailboxes`.
-pub fn mailbox_bytes<M: Stencil<1>>(cells: u64) -> u64 {
+pub fn mailbox_bytes<M: Stencil<D>, const D: usize>(cells: u64) -> u64 {
     cells.div_ceil(TILE) * 2 * M::RADIUS as u64 * Mailbox::<M::Visible>::BYTES
 }
 
@@ -57,12 +58,12 @@ impl Tile {
 
 /// A cell's mailbox. It has one if it is within the radius of an end of its tile.
 #[inline(always)]
-fn mailbox<M: Stencil<1>>(
-    arguments: &Arguments<'_, M>,
+fn mailbox<M: Stencil<D>, const D: usize>(
+    arguments: &Arguments<'_, M, D>,
     position: u64,
 ) -> Option<Mailbox<M::Visible>> {
     let (tile, from_start, radius) = (position / TILE, position % TILE, M::RADIUS as u64);
-    let from_end = (arguments.pass.cells - 1 - position).min(TILE - 1 - from_start);
+    let from_end = (arguments.world.space.length() - 1 - position).min(TILE - 1 - from_start);
     let slot = if from_start < radius { from_start } else { radius + from_end };
     (slot < 2 * radius).then(|| Mailbox::at(arguments.pass.mailboxes, tile * 2 * radius + slot))
 }
@@ -77,17 +78,20 @@ struct Halo<V> {
 }
 
 #[inline(always)]
-fn halo<M: Stencil<1>>(arguments: &Arguments<'_, M>, tile: Tile) -> Halo<M::Visible> {
-    let (radius, cells) = (M::RADIUS as u32, arguments.pass.cells as i64);
+fn halo<M: Stencil<D>, const D: usize>(
+    arguments: &Arguments<'_, M, D>,
+    tile: Tile,
+) -> Halo<M::Visible> {
+    let (radius, cells) = (M::RADIUS as u32, arguments.world.space.length() as i64);
     let (fetches, left) = (tile.lane < 2 * radius, tile.lane < radius);
     let line_index = if left { tile.lane } else { tile.lane + tile.len };
     let unwrapped = tile.start as i64 + i64::from(line_index) - i64::from(radius);
-    let position = match arguments.pass.edge {
+    let position = match arguments.world.space.edges[2] {
         EdgeKind::Clamped => Some(unwrapped.max(0).min(cells - 1)),
         EdgeKind::Periodic => unwrapped.checked_rem_euclid(cells),
         EdgeKind::Fixed => (0..cells).contains(&unwrapped).then_some(unwrapped),
     };
-    let [low, high] = arguments.fixed;
+    let [low, high] = arguments.world.fixed(2);
     Halo {
         line_index: fetches.then_some(line_index),
         sender: position
@@ -102,7 +106,7 @@ fn halo<M: Stencil<1>>(arguments: &Arguments<'_, M>, tile: Tile) -> Halo<M::Visi
 /// # Safety
 /// One whole warp of every block of the grid calls `post` and then `collect` in every round, as
 /// the mailboxes' protocol needs. The line is read only after the round's barrier.
-pub struct Exchange<M: Stencil<1>> {
+pub struct Exchange<M: Stencil<D>, const D: usize> {
     tile: Tile,
     layout: Layout,
     first_tag: u32,
@@ -110,9 +114,9 @@ pub struct Exchange<M: Stencil<1>> {
     halo: Halo<M::Visible>,
 }
 
-impl<M: Stencil<1>> Exchange<M> {
+impl<M: Stencil<D>, const D: usize> Exchange<M, D> {
     #[inline(always)]
-    pub fn new(arguments: &Arguments<'_, M>, tile: Tile, layout: Layout) -> Self {
+    pub fn new(arguments: &Arguments<'_, M, D>, tile: Tile, layout: Layout) -> Self {
         Self {
             tile,
             layout,

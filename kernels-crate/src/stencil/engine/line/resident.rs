@@ -1,13 +1,14 @@
 //! Stepping a field that fits in the GPU's registers, with one warp for each tile. The warp
 //! computes the local half of the step while its letters travel.
 
+use super::Layout;
 use super::mover::Mover;
 use super::record::Recording;
 use super::tile::{Exchange, Tile};
-use super::{Arguments, Layout};
 use crate::Stencil;
 use crate::grid::status::Watch;
 use crate::platform::thread;
+use crate::stencil::engine::Arguments;
 use crate::stencil::local::Parts;
 
 /// The kernel.
@@ -16,9 +17,12 @@ use crate::stencil::local::Parts;
 /// There is a block for every 32 cells, all are resident, and they have the shared memory of
 /// [`Layout::resident`]. The addresses are as `Pass` describes them, for this launch alone.
 #[inline(always)]
-pub unsafe fn resident<M: Stencil<1>>(arguments: &Arguments<'_, M>) {
-    let (pass, layout) = (&arguments.pass, Layout::resident::<M>());
-    let tile = Tile::new(pass.cells);
+pub unsafe fn resident<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
+    if const { D > 1 } {
+        return;
+    }
+    let (pass, layout) = (&arguments.pass, Layout::resident::<M, D>());
+    let tile = Tile::new(arguments.world.space.length());
     let (field, exchange) =
         (tile.span::<M::Cell>(pass.source), Exchange::new(arguments, tile, layout));
 

@@ -2,16 +2,16 @@
 
 use bytemuck::Zeroable;
 
-use super::{Arguments, Colours, EdgeKind};
 use crate::grid::status::Watch;
 use crate::stencil::MAX_RADIUS;
+use crate::stencil::engine::Arguments;
 use crate::{Near, Site, Stencil};
 
 const NEVER: u32 = u32::MAX;
 
 /// A cell, in registers, with its place and its clock.
-pub struct Mover<'a, M: Stencil<1>> {
-    arguments: &'a Arguments<'a, M>,
+pub struct Mover<'a, M: Stencil<D>, const D: usize> {
+    arguments: &'a Arguments<'a, M, D>,
     pub cell: M::Cell,
     position: u64,
     colour: u32,
@@ -23,11 +23,11 @@ pub struct Mover<'a, M: Stencil<1>> {
     first_invalid_step: u32,
 }
 
-impl<'a, M: Stencil<1>> Mover<'a, M> {
+impl<'a, M: Stencil<D>, const D: usize> Mover<'a, M, D> {
     #[inline(always)]
-    pub fn new(arguments: &'a Arguments<'a, M>, position: u64, cell: M::Cell) -> Self {
+    pub fn new(arguments: &'a Arguments<'a, M, D>, position: u64, cell: M::Cell) -> Self {
         let pass = &arguments.pass;
-        let colours = Colours::new::<M>(pass.cells, pass.edge == EdgeKind::Periodic);
+        let colours = arguments.world.colours().along(2);
         Self {
             arguments,
             cell,
@@ -41,10 +41,10 @@ impl<'a, M: Stencil<1>> Mover<'a, M> {
     }
 
     #[inline(always)]
-    fn site(&self) -> Site<'a, 1> {
-        let Arguments { pass, tables, .. } = self.arguments;
+    fn site(&self) -> Site<'a, D> {
+        let Arguments { pass, world, .. } = self.arguments;
         let step = pass.slice_step + u64::from(self.steps);
-        Site::new([self.position as usize], [pass.cells as usize], step, tables)
+        world.site(0, [0, 0, self.position], step)
     }
 
     /// Whether the cell moves in this round.

@@ -26,7 +26,11 @@ pub struct Layout {
 
 impl Layout {
     #[inline(always)]
-    fn new<M: Stencil<1>>(cell_threads: u32, line_len: u32, parts_bytes: u32) -> Self {
+    fn new<M: Stencil<D>, const D: usize>(
+        cell_threads: u32,
+        line_len: u32,
+        parts_bytes: u32,
+    ) -> Self {
         let line_bytes = SharedArray::<M::Visible>::bytes(line_len);
         let parts = status::SHARED_BYTES + 2 * line_bytes;
         let staging = parts + 2 * parts_bytes;
@@ -43,20 +47,20 @@ impl Layout {
 
     /// The layout of [`resident`](super::resident()).
     #[inline(always)]
-    pub fn resident<M: Stencil<1>>() -> Self {
-        Self::new::<M>(WARP_SIZE, WARP_SIZE + 2 * M::RADIUS as u32, 0)
+    pub fn resident<M: Stencil<D>, const D: usize>() -> Self {
+        Self::new::<M, D>(WARP_SIZE, WARP_SIZE + 2 * M::RADIUS as u32, 0)
     }
 
     /// The layout of [`team`](super::team()).
     #[inline(always)]
-    pub fn team<M: Stencil<1>>() -> Self {
-        Self::new::<M>(WARP_SIZE, WARP_SIZE + 2 * M::RADIUS as u32, M::Local::SHARED_BYTES)
+    pub fn team<M: Stencil<D>, const D: usize>() -> Self {
+        Self::new::<M, D>(WARP_SIZE, WARP_SIZE + 2 * M::RADIUS as u32, M::Local::SHARED_BYTES)
     }
 
     /// The layout of [`stream`](super::stream()).
     #[inline(always)]
-    pub fn stream<M: Stencil<1>>(block_threads: u32) -> Self {
-        Self::new::<M>(block_threads, block_threads, 0)
+    pub fn stream<M: Stencil<D>, const D: usize>(block_threads: u32) -> Self {
+        Self::new::<M, D>(block_threads, block_threads, 0)
     }
 
     /// The shared memory to launch with.

@@ -12,24 +12,25 @@
 //! The warps' loops share one instruction cache, of about 2,000 instructions on an H100. Once they
 //! overflow it every step fetches them anew and takes several times as long, so each one counts.
 
+use super::Layout;
 use super::mover::Mover;
 use super::record::Recording;
 use super::tile::{Exchange, Tile};
-use super::{Arguments, Layout};
 use crate::Stencil;
 use crate::grid::status::Watch;
 use crate::platform::{WARP_SIZE, thread, warp, words};
+use crate::stencil::engine::Arguments;
 use crate::stencil::local::Parts;
 
 /// The kernel. It is empty for a model with no local half.
 ///
 /// # Safety
 /// As for [`resident`](super::resident()), with [`Layout::team`] and the threads of
-/// [`bounds::team`](super::bounds::team).
+/// [`bounds::team`](crate::stencil::engine::bounds::team).
 #[inline(always)]
-pub unsafe fn team<M: Stencil<1>>(arguments: &Arguments<'_, M>) {
+pub unsafe fn team<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
     let parts = M::Local::COUNT;
-    if parts == 0 {
+    if const { D > 1 || M::Local::COUNT == 0 } {
         return;
     }
     // SAFETY: the whole block is here, each job is taken by one warp, and all meet once a round.
@@ -38,26 +39,26 @@ pub unsafe fn team<M: Stencil<1>>(arguments: &Arguments<'_, M>) {
         // The shuffle shows the assembler that a warp takes one branch.
         match warp::shuffle(thread::thread_idx_x() / WARP_SIZE, 0) {
             0 => courier(arguments, watch),
-            2 if parts > 1 => worker::<M, 1>(arguments),
-            3 if parts > 2 => worker::<M, 2>(arguments),
-            4 if parts > 3 => worker::<M, 3>(arguments),
-            _ => worker::<M, 0>(arguments),
+            2 if parts > 1 => worker::<M, D, 1>(arguments),
+            3 if parts > 2 => worker::<M, D, 2>(arguments),
+            4 if parts > 3 => worker::<M, D, 3>(arguments),
+            _ => worker::<M, D, 0>(arguments),
         }
     }
 }
 
 /// One warp's copy of the tile.
-struct Member<'a, M: Stencil<1>> {
+struct Member<'a, M: Stencil<D>, const D: usize> {
     tile: Tile,
-    mover: Mover<'a, M>,
+    mover: Mover<'a, M, D>,
 }
 
-impl<'a, M: Stencil<1>> Member<'a, M> {
+impl<'a, M: Stencil<D>, const D: usize> Member<'a, M, D> {
     /// # Safety
     /// The pass has rounds, so that the courier stores the cell only after a barrier.
     #[inline(always)]
-    unsafe fn load(arguments: &'a Arguments<'a, M>) -> Self {
-        let tile = Tile::new(arguments.pass.cells);
+    unsafe fn load(arguments: &'a Arguments<'a, M, D>) -> Self {
+        let tile = Tile::new(arguments.world.space.length());
         // SAFETY: the cell is in the field, and nobody writes it before the first round's barrier.
         let cell = unsafe { words::load(arguments.pass.source, tile.position()) };
         Self { tile, mover: Mover::new(arguments, tile.position(), cell) }
@@ -69,7 +70,7 @@ impl<'a, M: Stencil<1>> Member<'a, M> {
     /// Every warp calls this once a round, when it has done its job.
     #[inline(always)]
     unsafe fn finish_round(&mut self, round: u32, mut local: M::Local, own: Option<u32>) {
-        let (layout, tile) = (Layout::team::<M>(), self.tile);
+        let (layout, tile) = (Layout::team::<M, D>(), self.tile);
         // SAFETY: the round's parts and line are written before this barrier, and not again until
         // after the next.
         unsafe {
@@ -84,7 +85,7 @@ impl<'a, M: Stencil<1>> Member<'a, M> {
 }
 
 #[inline(always)]
-unsafe fn worker<M: Stencil<1>, const PART: u32>(arguments: &Arguments<'_, M>) {
+unsafe fn worker<M: Stencil<D>, const D: usize, const PART: u32>(arguments: &Arguments<'_, M, D>) {
     if arguments.pass.rounds == 0 {
         return;
     }
@@ -95,7 +96,7 @@ unsafe fn worker<M: Stencil<1>, const PART: u32>(arguments: &Arguments<'_, M>) {
             let mut local = M::Local::zeroed();
             if member.mover.has_turn() {
                 local = member.mover.local();
-                local.write_part(PART, Layout::team::<M>().parts(round), member.tile.lane);
+                local.write_part(PART, Layout::team::<M, D>().parts(round), member.tile.lane);
             }
             member.finish_round(round, local, Some(PART));
         }
@@ -103,9 +104,9 @@ unsafe fn worker<M: Stencil<1>, const PART: u32>(arguments: &Arguments<'_, M>) {
 }
 
 #[inline(always)]
-unsafe fn courier<M: Stencil<1>>(arguments: &Arguments<'_, M>, watch: Watch) {
-    let (pass, layout) = (&arguments.pass, Layout::team::<M>());
-    let tile = Tile::new(pass.cells);
+unsafe fn courier<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>, watch: Watch) {
+    let (pass, layout) = (&arguments.pass, Layout::team::<M, D>());
+    let tile = Tile::new(arguments.world.space.length());
     let field = tile.span::<M::Cell>(pass.source);
 
     // SAFETY: this is the block's first warp, whose threads are the layout's cell threads. The

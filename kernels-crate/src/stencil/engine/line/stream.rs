@@ -5,13 +5,14 @@
 //! behind. Tiles overlap by that margin and store only their middles, into a second array. Memory
 //! traffic is thus paid once a pass rather than once a step, and no block ever waits for another.
 
+use super::Layout;
 use super::mover::Mover;
 use super::record::Recording;
-use super::{Arguments, EdgeKind, Layout};
 use crate::Stencil;
 use crate::block::Transpose;
 use crate::grid::status::Watch;
 use crate::platform::{thread, words};
+use crate::stencil::engine::{Arguments, EdgeKind};
 
 /// The kernel. Any number of blocks works.
 ///
@@ -19,11 +20,14 @@ use crate::platform::{thread, words};
 /// A block is whole warps, has more than 2 `RADIUS` threads for each round, and has the shared
 /// memory of [`Layout::stream`]. The addresses are as `Pass` describes them, for this launch alone.
 #[inline(always)]
-pub unsafe fn stream<M: Stencil<1>>(arguments: &Arguments<'_, M>) {
-    let pass = &arguments.pass;
+pub unsafe fn stream<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
+    if const { D > 1 } {
+        return;
+    }
+    let (pass, edge) = (&arguments.pass, arguments.world.space.edges[2]);
     let (thread, threads) = (thread::thread_idx_x(), thread::block_dim_x());
-    let (radius, cells) = (M::RADIUS as u32, pass.cells as i64);
-    let layout = Layout::stream::<M>(threads);
+    let (radius, cells) = (M::RADIUS as u32, arguments.world.space.length() as i64);
+    let layout = Layout::stream::<M, D>(threads);
     let margin = pass.rounds * radius;
     let owned = i64::from(threads - 2 * margin);
     let from_end = thread.min(threads - 1 - thread);
@@ -40,15 +44,15 @@ pub unsafe fn stream<M: Stencil<1>>(arguments: &Arguments<'_, M>) {
             let start = middle - i64::from(margin);
             let unwrapped = start + i64::from(thread);
             let inside = (0..cells).contains(&unwrapped);
-            let (first, last) = match pass.edge {
+            let (first, last) = match edge {
                 EdgeKind::Clamped => {
                     ((-start).max(0) as u32, (cells - 1 - start).min(threads.into()) as u32)
                 }
                 EdgeKind::Periodic | EdgeKind::Fixed => (0, threads),
             };
-            let [low, high] = arguments.fixed;
+            let [low, high] = arguments.world.fixed(2);
 
-            let exists = inside || pass.edge == EdgeKind::Periodic;
+            let exists = inside || edge == EdgeKind::Periodic;
             let mut position = if inside { unwrapped as u64 } else { 0 };
             let mut cell = staging.load_span(&span(pass.source, start, 0..cells));
             if exists && !inside {

@@ -1,0 +1,43 @@
+//! Taking a snapshot from cells in memory, for the kernels that take none themselves.
+
+use super::{Arguments, Recorder};
+use crate::Stencil;
+use crate::platform::{global, thread, words};
+
+/// The widest word that tiles both the cell and the part.
+#[inline(always)]
+fn width<C>(recorder: &Recorder) -> u32 {
+    1 << (recorder.part_offset | recorder.part_bytes | words::width::<C>()).trailing_zeros()
+}
+
+/// The words of a frame.
+#[inline(always)]
+pub fn gather_words<C>(recorder: &Recorder) -> u64 {
+    recorder.cell_count * u64::from(recorder.part_bytes / width::<C>(recorder))
+}
+
+/// The kernel, which writes one frame of the first recorder. Any number of blocks works.
+///
+/// # Safety
+/// The recorder's cells are in the source, and its frame is for this launch alone.
+#[inline(always)]
+pub unsafe fn gather<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
+    let (recorder, threads) = (&arguments.pass.recorders[0], u64::from(thread::block_dim_x()));
+    let width = width::<M::Cell>(recorder);
+    let part_words = u64::from(recorder.part_bytes / width).max(1);
+    let mut word = u64::from(thread::block_idx_x()) * threads + u64::from(thread::thread_idx_x());
+    while word < gather_words::<M::Cell>(recorder) {
+        let cell = recorder.first_cell + word / part_words * recorder.cell_stride;
+        let offset = u64::from(recorder.part_offset) + word % part_words * u64::from(width);
+        let source = arguments.pass.source + cell * size_of::<M::Cell>() as u64 + offset;
+        // SAFETY: the word is within its part and its frame, and aligned in both.
+        unsafe {
+            global::store(
+                recorder.frames + word * u64::from(width),
+                width,
+                global::load(source, width),
+            );
+        }
+        word += u64::from(thread::grid_dim_x()) * threads;
+    }
+}

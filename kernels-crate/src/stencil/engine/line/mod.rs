@@ -1,0 +1,16 @@
+//! The kernels for one line of heavy cells: a cell to a thread, which takes its own snapshots. They
+//! are empty for a model of more dimensions.
+
+mod layout;
+mod mover;
+mod record;
+mod resident;
+mod stream;
+mod team;
+mod tile;
+
+pub use layout::Layout;
+pub use resident::resident;
+pub use stream::stream;
+pub use team::team;
+pub use tile::mailbox_bytes;

@@ -1,0 +1,80 @@
+//! How tiles wait for each other: each has a flag that counts the epochs it has stored.
+//!
+//! Before its epoch e a tile waits until all within reach, and itself, have stored e epochs. They
+//! have then written what it will load from one copy of the field, and loaded what it will
+//! overwrite in the other. It waits only for work that comes earlier in the order in which the
+//! blocks take it, so with all blocks resident the earliest unfinished work can always proceed.
+
+use crate::grid::status::Watch;
+use crate::platform::{atomic, thread, warp};
+use crate::stencil::engine::Pass;
+
+/// A flag fills a sector, the unit in which the L2 cache is written.
+pub const FLAG_BYTES: u64 = 32;
+
+pub struct Flags<'a> {
+    pass: &'a Pass,
+    watch: Watch,
+    /// How far ahead along each axis, round its end if need be, the tile is that this thread awaits.
+    ahead: Option<[u32; 3]>,
+}
+
+impl<'a> Flags<'a> {
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "an iterator can put the array in memory")]
+    pub fn new<const D: usize>(pass: &'a Pass, watch: Watch) -> Self {
+        let (beyond, mut ahead) = pass.tiling.split::<D>(thread::thread_idx_x(), |cut| cut.span());
+        for axis in 3 - D..3 {
+            let cut = &pass.tiling.cuts[axis];
+            ahead[axis] = (ahead[axis] + cut.tiles - cut.span() / 2) % cut.tiles.max(1);
+        }
+        Self { pass, watch, ahead: (beyond == 0).then_some(ahead) }
+    }
+
+    #[inline(always)]
+    fn address(&self, tile: u32) -> u64 {
+        self.pass.mailboxes + u64::from(tile) * FLAG_BYTES
+    }
+
+    /// Waits until the tiles around `tile` have stored this many `epochs` of the pass.
+    ///
+    /// # Safety
+    /// The whole block calls this, and every tile has a flag.
+    #[inline(always)]
+    pub unsafe fn await_neighbours(&self, member: u32, tile: [u32; 3], epochs: u32) {
+        let neighbour = self.ahead.map(|ahead| {
+            (0..3).fold(member, |number, axis| {
+                let (tiles, at) = (self.pass.tiling.cuts[axis].tiles, tile[axis] + ahead[axis]);
+                number * tiles + if at >= tiles { at - tiles } else { at }
+            })
+        });
+        let count = self.pass.tiling.first_epoch + u64::from(epochs);
+        // SAFETY: the flag exists, and all accesses to it are atomic. The whole block is here, and
+        // each warp polls until it votes to stop, which shows the assembler that it stays together.
+        unsafe {
+            // ORDERING: Acquire, device scope. Sees the cells that the Release in `raise` publishes,
+            // and the barrier below passes them on to the block.
+            let is_late = |tile: u32| atomic::load_acquire(self.address(tile)) < count;
+            self.watch.wait(|| (warp::ballot(neighbour.is_some_and(is_late)) == 0).then_some(()));
+            thread::sync_threads();
+        }
+    }
+
+    /// Says that `tile` has stored this many `epochs` of the pass.
+    ///
+    /// # Safety
+    /// As for [`await_neighbours`](Self::await_neighbours).
+    #[inline(always)]
+    pub unsafe fn raise(&self, tile: u32, epochs: u32) {
+        let count = self.pass.tiling.first_epoch + u64::from(epochs);
+        // SAFETY: the whole block is here, the flag exists, and all accesses to it are atomic.
+        unsafe {
+            thread::sync_threads();
+            if thread::thread_idx_x() == 0 {
+                // ORDERING: Release, device scope. Publishes the loads and stores of the whole
+                // block, which the barrier put before it, to the Acquire in `await_neighbours`.
+                atomic::store_release(self.address(tile), count);
+            }
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Learning from the compiler what a model's step costs, and whether it can fail.
+
+use core::slice;
+
+use super::Patch;
+use crate::platform::compiler;
+use crate::stencil::engine::Arguments;
+use crate::{Near, Stencil};
+
+/// Steps a cell of which nothing is known, nor of its neighbours, its place or its parameters.
+///
+/// # Safety
+/// This is only compiled, and never run.
+#[inline(always)]
+unsafe fn specimen<M: Stencil<D>, const D: usize>(
+    arguments: &Arguments<'_, M, D>,
+) -> (M::Cell, bool) {
+    let Arguments { pass, world, .. } = arguments;
+    // SAFETY: the caller's fact.
+    unsafe {
+        let (model, mut cell) = (&*(pass.models as *const M), *(pass.source as *const M::Cell));
+        let [member, plane, row, column] = *(pass.mailboxes as *const [u64; 4]);
+        let site = world.site(member, [plane, row, column], pass.slice_step);
+        let around = (2 * M::RADIUS + 1).pow(D as u32);
+        let shown = slice::from_raw_parts(pass.target as *const M::Visible, around);
+        let local = model.local(&cell, site);
+        model.step(&mut cell, local, Near::new(shown, M::RADIUS), site);
+        (cell, model.is_valid(&cell))
+    }
+}
+
+/// Whether a step returns whatever it is given. If so, cells that have fallen behind need not be
+/// kept from moving, which saves a fifth of the lightest steps.
+#[inline(always)]
+pub(super) fn is_total<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) -> bool {
+    compiler::is_harmless(
+        #[inline(always)]
+        || {
+            // SAFETY: this is never run.
+            let (cell, _) = unsafe { specimen(arguments) };
+            arguments.model.show(&cell);
+        },
+    )
+}
+
+/// An entry point that holds one step and nothing else, for the host to count its instructions.
+///
+/// # Safety
+/// It is never launched.
+#[inline(always)]
+pub unsafe fn weigh<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
+    if const { Patch::of::<M, D>(false).fits } {
+        // SAFETY: this is never run.
+        unsafe { *(arguments.pass.status as *mut (M::Cell, bool)) = specimen(arguments) };
+    }
+}

@@ -1,0 +1,147 @@
+//! Which kernel and tiles a field gets, and that large fields come out the same under each.
+
+use perennial::{Device, DeviceKind, Edge, Observed, Report, Snapshots, Stepper, Strategy};
+use perennial_kernels::export::ExportedStencil;
+use perennial_test_models::mix::{self, Mix};
+use perennial_workloads::heart::{Cable, Cell, Sheet};
+use perennial_workloads::heat::Heat;
+
+use crate::oracle::assert_same;
+use crate::scenario::{limits, plan};
+
+crate::cases! {
+    KERNELS: each_strategy_serves_its_sizes,
+    KERNELS: light_cells_get_tiles_unless_every_step_is_recorded,
+    ALL: wishes_for_tiles_are_met_where_they_can_be,
+    ALL: observables_have_the_same_bits_everywhere,
+    GPU: large_fields_match_the_cpu,
+    GPU: a_large_field_needs_one_more_copy_and_little_else,
+}
+
+/// The cases of agreement would prove little if the planner never left one kernel.
+fn each_strategy_serves_its_sizes(device: &Device) {
+    let [_, resident] = limits::<Cable>(device);
+    let chosen = |cells| plan::<Cable>(device, None, cells).unwrap().strategy.unwrap();
+    let sizes: Vec<usize> = (1..=resident).collect();
+    let team = sizes.partition_point(|&cells| chosen(cells) == Strategy::Team);
+    assert_eq!(
+        [1, team, team + 1, resident, resident + 1].map(chosen),
+        [
+            Strategy::Team,
+            Strategy::Team,
+            Strategy::Resident,
+            Strategy::Resident,
+            Strategy::Streaming
+        ]
+    );
+    let mut sheet = device.field(&[Cell::RESTING; 6]).unwrap().reshape([2, 3]).unwrap();
+    let report =
+        device.stencil(&Sheet(bytemuck::Zeroable::zeroed())).unwrap().run(&mut sheet, 0).unwrap();
+    assert_eq!(report.strategy, Some(Strategy::Direct));
+}
+
+fn light_cells_get_tiles_unless_every_step_is_recorded(device: &Device) {
+    let mut field = device.field(&[0.0; 200]).unwrap();
+    let mut stepper = device.stencil(&Heat::<1> { rate: 0.1 }).unwrap();
+    assert_eq!(stepper.run(&mut field, 100).unwrap().strategy, Some(Strategy::Tiled));
+    let frames = Snapshots::new(1, |cell| cell, |_, _: &[f32]| Ok(()));
+    assert_eq!(
+        stepper.record(&mut field, 100, [frames]).unwrap().strategy,
+        Some(Strategy::Resident)
+    );
+}
+
+fn wishes_for_tiles_are_met_where_they_can_be(device: &Device) {
+    let tiles = |shape, rounds| {
+        let mut field = device.field(&vec![0.0; 200 * 300]).unwrap().reshape([200, 300]).unwrap();
+        let stepper = device.stencil(&Heat::<2> { rate: 0.1 }).unwrap();
+        let tiles =
+            stepper.tile(shape).exchange_every(rounds).run(&mut field, 0).unwrap().tiles.unwrap();
+        (tiles.shape, tiles.exchange_every.unwrap())
+    };
+    assert_eq!(tiles([12, 32], 3), ([1, 12, 32], 3));
+    assert_eq!(tiles([64, 128], 9), ([1, 64, 128], 9));
+    let longest = if device.kind() == DeviceKind::Cpu { 16 } else { 7 };
+    assert_eq!(tiles([16, 128], u32::MAX), ([1, 16, 128], longest));
+}
+
+fn observables_have_the_same_bits_everywhere(device: &Device) {
+    let long = if device.kind() == DeviceKind::Gpu { 5_000_011 } else { 40_011 };
+    for (members, cells) in [(3, 1), (2, 1024), (2, 1025), (1, long)] {
+        let on = |device: &Device| {
+            let mut random = fastrand::Rng::with_seed(1);
+            let field = device.field_from_fn(members * cells, |_| {
+                (40.0 * random.f32()).exp() * (random.f32() - 0.5)
+            });
+            let (mut field, mut all) =
+                (field.unwrap().split(members, [cells]).unwrap(), Vec::<Observed>::new());
+            let keep = Snapshots::observables(2, |_, frame| {
+                all.extend(frame);
+                Ok(())
+            });
+            device.stencil(&Heat { rate: 0.2 }).unwrap().record(&mut field, 2, [keep]).unwrap();
+            assert_eq!(all.len(), 2 * members);
+            all
+        };
+        let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        assert_same(&on(device), &one_thread.install(|| on(&Device::cpu())));
+    }
+}
+
+fn matches_the_cpu<M: ExportedStencil<D>, const D: usize>(
+    device: &Device,
+    (model, cell): (M, fn(usize) -> M::Cell),
+    (members, shape): (usize, [usize; D]),
+    steps: u64,
+    configure: impl Fn(Stepper<'_, M, D>) -> Stepper<'_, M, D>,
+) -> Report {
+    let on = |device: &Device| {
+        let field = device.field_from_fn(members * shape.iter().product::<usize>(), cell).unwrap();
+        let mut field = field.split(members, shape).unwrap();
+        let report = configure(device.stencil(&model).unwrap()).run(&mut field, steps).unwrap();
+        (field.to_vec().unwrap(), report)
+    };
+    let (cells, report) = on(device);
+    assert_same(&cells, &on(&Device::cpu()).0);
+    report
+}
+
+/// Tiles that stay on the GPU for many epochs, tiles that stream through it, and tiles too many for flags.
+fn large_fields_match_the_cpu(device: &Device) {
+    fn heat<const D: usize>() -> (Heat<D>, fn(usize) -> f32) {
+        (Heat { rate: 0.16 }, |index| (mix::mix(index as u64, 1) >> 40) as f32)
+    }
+    let (ring, wall) = (Edge::Periodic, Edge::Fixed { low: 1e6, high: -1e6 });
+    for (cells, steps) in [(65_536, 20_000), (3_000_001, 300), (40_000_000, 150)] {
+        matches_the_cpu(device, heat(), (1, [cells]), steps, |stepper| stepper.edges([ring]));
+    }
+    for (shape, steps) in [([512, 512], 3_000), ([2048, 2048], 300), ([3001, 4099], 100)] {
+        for edges in [[ring, ring], [wall, Edge::Clamped]] {
+            let report =
+                matches_the_cpu(device, heat(), (1, shape), steps, |stepper| stepper.edges(edges));
+            assert_eq!(report.strategy, Some(Strategy::Tiled));
+        }
+    }
+    for (shape, steps) in [([64, 64, 64], 500), ([201, 255, 300], 40)] {
+        matches_the_cpu(device, heat(), (1, shape), steps, |stepper| {
+            stepper.edges([ring, wall, ring])
+        });
+    }
+    matches_the_cpu(device, heat(), (100_000, [30]), 100, |stepper| stepper.edges([ring]));
+    matches_the_cpu(device, heat(), (300, [70, 150]), 100, |stepper| stepper.edges([ring, ring]));
+    let checkers: (mix::ColouredPlane, fn(usize) -> _) =
+        (Mix(1), |index| (index as u128).to_le_bytes());
+    matches_the_cpu(device, checkers, (1, [1001, 1003]), 30, |stepper| {
+        stepper.edges([Edge::Periodic; 2])
+    });
+}
+
+fn a_large_field_needs_one_more_copy_and_little_else(device: &Device) {
+    let (mut stepper, before) =
+        (device.stencil(&Heat::<2> { rate: 0.2 }).unwrap(), device.free_bytes().unwrap());
+    let mut field = device.field_from_fn(1 << 28, |_| 1.0).unwrap().reshape([1 << 14; 2]).unwrap();
+    let frames = Snapshots::new(1, |cell| cell, |_, _: &[f32]| Ok(())).cells(0..1 << 28, 64);
+    stepper.record(&mut field, 8, [frames, Snapshots::observables(2, |_, _| Ok(()))]).unwrap();
+    let used = before.saturating_sub(device.free_bytes().unwrap());
+    assert!((2 << 30..=(2 << 30) + 256_000_000).contains(&used), "{used} bytes");
+}
