@@ -36,7 +36,9 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
         "--bin=perennial-bench",
         "--test=backends",
         "--test=cable",
+        "--test=heat",
         "--test=pairs",
+        "--test=pimc",
         "--test=transpose",
     ];
     let messages = cmd!(shell, "cargo build --release --workspace --features=cuda {programs...} --message-format=json-render-diagnostics").read()?;

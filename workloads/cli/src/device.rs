@@ -1,5 +1,7 @@
 //! The `--device` option.
 
+use anyhow::{Result, ensure};
+use indicatif::DecimalBytes;
 use perennial::{Device, DeviceKind};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -20,6 +22,19 @@ impl Choice {
             Self::Cpu => Ok(Device::cpu()),
         }
     }
+}
+
+/// Checks that a field fits twice over, as a large one must. `option` sets its size.
+pub fn check_memory<Cell>(device: &Device, cells: usize, option: &str) -> Result<()> {
+    let (bytes_per_cell, free) = (2 * size_of::<Cell>() as u64, device.free_bytes()?);
+    ensure!(
+        cells as u64 <= free / bytes_per_cell,
+        "{cells} cells need {bytes_per_cell} bytes of memory each, and \"{device}\" has {} free; \
+         lower {option} to under {} cells",
+        DecimalBytes(free),
+        free / bytes_per_cell
+    );
+    Ok(())
 }
 
 /// What JSON calls a device.

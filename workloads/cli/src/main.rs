@@ -1,12 +1,16 @@
 //! The `perennial` command: arguments, files, progress and plots around the shipped models.
 
+mod arguments;
 mod cable;
 mod device;
+mod heat;
 mod npy;
 mod output;
 mod pairs;
+mod pimc;
+mod plot;
 mod progress;
-mod space_time;
+mod speed;
 mod transpose;
 
 use std::process::ExitCode;
@@ -17,11 +21,21 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "perennial", version)]
 enum Command {
-    /// Send a heartbeat along a cable of ventricular cells (ten Tusscher-Panfilov 2006, epicardial)
+    /// Send a heartbeat along a cable or sheet of ventricular cells (ten Tusscher-Panfilov 2006, epicardial)
     #[command(
         after_help = "Example:\n  perennial cable --cells 4096 --duration 2000 --period 400 --every 50 --out v.npy --plot v.png"
     )]
     Cable(cable::Options),
+    /// Let heat spread along a line, over a plane or through a solid
+    #[command(
+        after_help = "Example:\n  perennial heat --shape 512x512 --steps 20000 --edges 0 --out t.npy --plot t.png"
+    )]
+    Heat(heat::Options),
+    /// Sample quantum particles in a harmonic trap by path-integral Monte Carlo
+    #[command(
+        after_help = "Example:\n  perennial pimc --particles 6 --beads 128 --beta 8 --omega 1 --coupling 0.25 --sweeps 200000 --replicas 16"
+    )]
+    Pimc(pimc::Options),
     /// Find the two seeds from which a threshold cascade spreads furthest in a graph
     #[command(after_help = "Example:\n  perennial pairs edges.txt --threshold 0.5 --top 10")]
     Pairs(pairs::Options),
@@ -41,9 +55,22 @@ enum Ending {
     Interrupted,
 }
 
+impl Ending {
+    /// Says so if a run did less than was `wanted`.
+    fn after(done: u64, wanted: u64, unit: &str) -> Self {
+        if done == wanted {
+            return Self::Complete;
+        }
+        eprintln!("interrupted after {done} of {wanted} {unit}");
+        Self::Interrupted
+    }
+}
+
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Cable(options) => cable::run(&options),
+        Command::Heat(options) => heat::run(&options),
+        Command::Pimc(options) => pimc::run(&options),
         Command::Pairs(options) => pairs::run(&options),
         Command::Transpose(options) => transpose::run(&options),
     };

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use bytemuck::Pod;
+use npyz::DType;
 use perennial::{Device, Matrices};
 
 use crate::npy::{self, ArrayFile};
@@ -55,7 +56,9 @@ fn convert<T: Pod>(mut array: ArrayFile, options: &Options, device: &Device) -> 
     }
     let axes = array.shape.len();
     array.shape.swap(axes - 2, axes - 1);
-    npy::save(&options.output, &array.dtype, &array.shape, &items)
+    npy::save(&options.output, DType::Plain(array.dtype), &array.shape, |start, batch| {
+        items.read(start, batch)
+    })
 }
 
 /// The transposes that take a file's items to the result's order.

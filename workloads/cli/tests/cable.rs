@@ -50,10 +50,10 @@ fn fail(folder: &Path, arguments: &str, code: i32, expected: &str) {
 }
 
 fn frames(path: &Path) -> Vec<Vec<f64>> {
-    let file = npyz::NpyFile::new(std::io::BufReader::new(File::open(path).unwrap())).unwrap();
-    let &[frames, cells] = file.shape() else { panic!("the array should have two axes") };
+    let (shape, voltages) = common::array::<f64>(path);
+    let [frames, cells] = shape[..] else { panic!("the array should have two axes") };
     assert_eq!(fs::metadata(path).unwrap().len(), 128 + 8 * frames * cells);
-    file.into_vec::<f64>().unwrap().chunks(cells as usize).map(<[f64]>::to_vec).collect()
+    voltages.chunks(cells as usize).map(<[f64]>::to_vec).collect()
 }
 
 #[test]
@@ -113,6 +113,21 @@ fn frames_are_every_fth_step_and_the_same_on_the_cpu() {
     succeed(folder.path(), "--cells 70 --duration 20 --every 7 --out some.npy --stim-current -52");
     let expected: Vec<_> = frames(&folder.path().join("all.npy")).into_iter().step_by(7).collect();
     assert_eq!(frames(&folder.path().join("some.npy")), expected);
+}
+
+#[test]
+fn each_row_of_a_sheet_is_a_cable() {
+    let folder = tempdir().unwrap();
+    let cable = json(folder.path(), "--cells 40 --duration 20 --out cable.npy");
+    let sheet = json(folder.path(), "--cells 3x40 --duration 20 --out sheet.npy --plot v.png");
+    assert_eq!((&sheet["cells"], &sheet["shape"]), (&120.into(), &vec![3, 40].into()));
+    assert!(cable["conduction_velocity_mm_per_ms"].is_f64());
+    assert_eq!(sheet["activations"], cable["activations"]);
+
+    let rows = frames(&folder.path().join("cable.npy")).into_iter().flat_map(|row| row.repeat(3));
+    assert_eq!(common::array(&folder.path().join("sheet.npy")), (vec![21, 3, 40], rows.collect()));
+    fail(folder.path(), "--cells 3x40 --dt 0.15", 2, "(4 diffusion)");
+    fail(folder.path(), "--cells 3x4x5", 2, "1 to 2 extents");
 }
 
 #[test]

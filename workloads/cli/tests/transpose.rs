@@ -1,35 +1,15 @@
 //! `perennial transpose`, on files as NumPy writes them. It runs on the GPU if there is one.
 
-#[allow(dead_code)]
 mod common;
 
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use common::{assert_fails, succeed};
+use common::{assert_fails, npy, succeed};
 
 fn transpose(folder: &Path, arguments: &str) -> Command {
     common::perennial(folder, "transpose", arguments)
-}
-
-fn npy(version: u8, descr: &str, fortran_order: bool, shape: &[usize], data: &[u8]) -> Vec<u8> {
-    let (order, shape): (_, String) = (
-        if fortran_order { "True" } else { "False" },
-        shape.iter().map(|extent| format!("{extent}, ")).collect(),
-    );
-    let text = format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': ({shape}), }}");
-    let start = if version == 1 { 10 } else { 12 };
-    let len = (start + text.len() + 1).next_multiple_of(64) - start;
-    let text = format!("{text:0$}\n", len - 1);
-    [
-        b"\x93NUMPY",
-        &[version, 0][..],
-        &(len as u32).to_le_bytes()[..start - 8],
-        text.as_bytes(),
-        data,
-    ]
-    .concat()
 }
 
 /// Transposes an array whose bytes follow from each item's indices, and checks the result.

@@ -4,14 +4,16 @@ mod beat;
 mod options;
 mod summary;
 
-use anyhow::{Result, anyhow, ensure};
-use indicatif::DecimalBytes;
-use perennial::{Device, Error, SinkError, Snapshots};
-use perennial_workloads::heart::{Cable, Cell};
+use std::array;
+
+use anyhow::{Result, anyhow};
+use perennial::{Error, SinkError, Snapshots};
+use perennial_kernels::export::ExportedStencil;
+use perennial_workloads::heart::{Cable, Cell, Sheet};
 
 use crate::npy::FrameWriter;
-use crate::space_time::{self, Axis, SpaceTime};
-use crate::{Ending, output, progress};
+use crate::plot::{self, Axis, Map};
+use crate::{Ending, device, output, progress};
 use beat::Beat;
 pub use options::Options;
 use summary::Summary;
@@ -23,34 +25,36 @@ fn voltages<'a>(
     Snapshots::new(every, |cell: &Cell| &cell.v.0, sink)
 }
 
-/// A long cable needs its cells twice over.
-fn check_memory(device: &Device, cells: usize) -> Result<()> {
-    let (bytes_per_cell, free) = (2 * size_of::<Cell>() as u64, device.free_bytes()?);
-    ensure!(
-        cells as u64 <= free / bytes_per_cell,
-        "{cells} cells need {bytes_per_cell} bytes of memory each, and \"{device}\" has {} free; lower --cells to under {}",
-        DecimalBytes(free),
-        free / bytes_per_cell
-    );
-    Ok(())
+pub fn run(options: &Options) -> Result<Ending> {
+    let (cable, steps) = options.resolve()?;
+    match options.cells.extents().len() {
+        1 => pace(options, &cable, steps),
+        _ => pace(options, &Sheet(cable), steps),
+    }
 }
 
-pub fn run(options: &Options) -> Result<Ending> {
-    let (model, steps) = options.resolve()?;
-    let (cells, every, device) = (options.cells, options.every as u64, options.device.open()?);
-    let frames = steps / every + 1;
-    check_memory(&device, cells)?;
+/// A sheet is measured and drawn along its middle row.
+fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
+    options: &Options,
+    model: &M,
+    steps: u64,
+) -> Result<Ending> {
+    let (shape, cells) =
+        (array::from_fn(|axis| options.cells.extents()[axis]), options.cells.cells());
+    let (length, every, device) = (shape[D - 1], options.every as u64, options.device.open()?);
+    let (frames, row) = (steps / every + 1, cells / length / 2 * length);
+    device::check_memory::<Cell>(&device, cells, "--cells")?;
     for (path, bytes) in
         [(&options.out, frames.saturating_mul(8 * cells as u64)), (&options.plot, 0)]
     {
         path.as_deref().map(|path| output::check(path, bytes)).transpose()?;
     }
-    let mut field = device.field_from_fn(cells, |_| Cell::RESTING)?;
-    let mut stepper = device.stencil(&model)?.on_progress(progress::watch("steps")?);
+    let mut field = device.field_from_fn(cells, |_| Cell::RESTING)?.reshape(shape)?;
+    let mut stepper = device.stencil(model)?.on_progress(progress::watch("steps")?);
 
     // The cells a quarter, a half and three quarters along; in a very short cable, the middle one.
-    let (watched, spacing) = match cells / 4 {
-        0 => (cells / 2..cells / 2 + 1, 1),
+    let (watched, spacing) = match length / 4 {
+        0 => (length / 2..length / 2 + 1, 1),
         quarter => (quarter..3 * quarter + 1, quarter),
     };
     let mut beats: Vec<_> =
@@ -61,19 +65,19 @@ pub fn run(options: &Options) -> Result<Ending> {
     });
 
     let mut writer =
-        options.out.as_deref().map(|path| FrameWriter::create(path, frames, cells)).transpose()?;
+        options.out.as_deref().map(|path| FrameWriter::create(path, frames, &shape)).transpose()?;
     let save = writer.as_mut().map(|writer| voltages(every, |_, frame| Ok(writer.push(frame)?)));
 
-    let (mut picture, picture_every) = (Vec::new(), steps.div_ceil(space_time::MAX_FRAMES));
+    let (mut picture, picture_every) = (Vec::new(), steps.div_ceil(plot::MAX_COLUMNS as u64));
     let draw = options.plot.as_ref().map(|_| {
         let keep = voltages(picture_every, |_, frame| {
             picture.push(frame.to_vec());
             Ok(())
         });
-        keep.cells(0..cells, cells.div_ceil(space_time::MAX_COLUMNS))
+        keep.cells(row..row + length, length.div_ceil(plot::MAX_ROWS))
     });
 
-    let series = [Some(measure.cells(watched, spacing)), save, draw];
+    let series = [Some(measure.cells(row + watched.start..row + watched.end, spacing)), save, draw];
     let outcome = stepper.record(&mut field, steps, series.into_iter().flatten());
     drop(stepper);
 
@@ -81,12 +85,13 @@ pub fn run(options: &Options) -> Result<Ending> {
     let saved = writer.map(FrameWriter::finish).transpose();
     let drawn = options.plot.as_deref().filter(|_| !picture.is_empty()).map(|path| {
         let span = ((picture.len() - 1).max(1) as u64 * picture_every) as f64 * options.dt;
-        SpaceTime {
-            title: format!("A cable of {cells} ventricular cells"),
-            time: Axis { label: "time (ms)", range: 0.0..span },
-            position: Axis { label: "position (mm)", range: 0.0..cells as f64 * options.dx },
+        let subject = if D == 1 { "A cable" } else { "The middle row of a sheet" };
+        Map {
+            title: format!("{subject} of {} ventricular cells", options.cells),
+            x: Axis { label: "time (ms)", range: 0.0..span },
+            y: Axis { label: "position (mm)", range: 0.0..length as f64 * options.dx },
             value: Axis { label: "membrane voltage (mV)", range: -90.0..40.0 },
-            frames: &picture,
+            columns: &picture,
         }
         .save(path)
     });
@@ -103,9 +108,5 @@ pub fn run(options: &Options) -> Result<Ending> {
     drawn.transpose()?;
 
     output::print(&summary, options.json)?;
-    if report.steps < steps {
-        eprintln!("interrupted after {} of {steps} steps", report.steps);
-        return Ok(Ending::Interrupted);
-    }
-    Ok(Ending::Complete)
+    Ok(Ending::after(report.steps, steps, "steps"))
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use perennial_workloads::heart::{Cable, Stimulus};
 
+use crate::arguments::{self, Shape, count, finite, not_negative, positive};
 use crate::{Usage, device};
 
 /// The stimulus is timed in `f64`, to a ten-thousandth of a step.
@@ -12,9 +13,9 @@ const MAX_STEPS: f64 = 1e11;
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Options {
-    /// The number of cells
-    #[arg(long, default_value_t = 256, value_parser = count)]
-    pub cells: usize,
+    /// The cells of a cable, or the rows and columns of a sheet, as in 512x512
+    #[arg(long, default_value = "256", value_parser = Shape::parse::<2>)]
+    pub cells: Shape,
     /// The distance between cells, in mm
     #[arg(long, default_value_t = 0.25, value_parser = positive)]
     pub dx: f64,
@@ -27,7 +28,7 @@ pub struct Options {
     /// The time to simulate, in ms
     #[arg(long, default_value_t = 450.0, value_parser = positive)]
     duration: f64,
-    /// How many cells at the start of the cable are stimulated
+    /// How many cells at the start of the cable, or of each row, are stimulated
     #[arg(long, default_value_t = 5)]
     stim_cells: u64,
     /// The length of the stimulus, in ms
@@ -42,10 +43,10 @@ pub struct Options {
     /// The steps between two frames of --out
     #[arg(long, value_name = "F", default_value_t = 50, value_parser = count)]
     pub every: usize,
-    /// Save the voltages as a NumPy array of shape (frames, cells)
+    /// Save the voltages as a NumPy array of shape (frames, cells) or (frames, rows, columns)
     #[arg(long, value_name = "FILE.npy")]
     pub out: Option<PathBuf>,
-    /// Draw the voltage over position and time
+    /// Draw the voltage over position and time; of a sheet, along its middle row
     #[arg(long, value_name = "FILE.png")]
     pub plot: Option<PathBuf>,
     /// Where to run
@@ -56,36 +57,15 @@ pub struct Options {
     pub json: bool,
 }
 
-fn count(text: &str) -> Result<usize, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|&count| count > 0)
-        .ok_or("give a whole number of 1 or more, in digits")
-}
-
-fn finite(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite())
-        .ok_or("give a finite number, such as 0.25")
-}
-
-fn not_negative(text: &str) -> Result<f64, &'static str> {
-    Some(finite(text)?).filter(|&number| number >= 0.0).ok_or("give a number of 0 or more")
-}
-
-fn positive(text: &str) -> Result<f64, &'static str> {
-    Some(finite(text)?).filter(|&number| number > 0.0).ok_or("give a number above 0")
-}
-
 impl Options {
     /// The model and its number of steps, unless the arguments contradict each other.
     pub fn resolve(&self) -> Result<(Cable, u64), Usage> {
         let Self { dx, diffusion, dt, duration, stim_ms, period, .. } = *self;
-        let stable_dt = dx * dx / (2.0 * diffusion);
+        let neighbours = 2 * self.cells.extents().len();
+        let stable_dt = dx * dx / (neighbours as f64 * diffusion);
         if dt > stable_dt || stable_dt.is_nan() {
             return Err(Usage(format!(
-                "--dt {dt} makes diffusion unstable: it must not exceed dx² / (2 diffusion) = {stable_dt:.4e} ms; \
+                "--dt {dt} makes diffusion unstable: it must not exceed dx² / ({neighbours} diffusion) = {stable_dt:.4e} ms; \
                  lower --dt or raise --dx"
             )));
         }
@@ -100,19 +80,7 @@ impl Options {
                 "--period {period} leaves no time between stimuli; make it longer than --stim-ms and --dt"
             )));
         }
-        if let Some(plot) = &self.plot {
-            if !plot.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
-                return Err(Usage(format!(
-                    "--plot {} would be a PNG picture; end its name in .png",
-                    plot.display()
-                )));
-            }
-            if self.out.as_ref() == Some(plot) {
-                return Err(Usage(
-                    "--out and --plot name the same file; give each its own".to_owned(),
-                ));
-            }
-        }
+        arguments::check_plot(self.plot.as_deref(), self.out.as_deref())?;
         let stimulus = Stimulus {
             cells: self.stim_cells,
             current: self.stim_current,

@@ -7,6 +7,8 @@ use serde::Serialize;
 
 use super::Options;
 use super::beat::Beat;
+use crate::arguments::Shape;
+use crate::speed::Speed;
 
 #[derive(Serialize)]
 struct Activation {
@@ -15,18 +17,11 @@ struct Activation {
 }
 
 #[derive(Serialize)]
-struct Seconds {
-    total: f64,
-    compute: f64,
-    transfer: f64,
-    sink: f64,
-}
-
-#[derive(Serialize)]
 pub struct Summary {
     device: &'static str,
     device_name: String,
     cells: usize,
+    shape: Shape,
     steps: u64,
     /// Of the watched cells, in order. APD90 is that of the middle one.
     activations: Vec<Activation>,
@@ -34,9 +29,8 @@ pub struct Summary {
     apd90_ms: Option<f64>,
     /// Of `--out`.
     frames: Option<u64>,
-    microseconds_per_step: f64,
-    seconds: Seconds,
-    bottleneck: String,
+    #[serde(flatten)]
+    speed: Speed,
 }
 
 impl Summary {
@@ -63,20 +57,14 @@ impl Summary {
         Self {
             device: crate::device::label(device),
             device_name: device.to_string(),
-            cells: options.cells,
+            cells: options.cells.cells(),
+            shape: options.cells.clone(),
             steps: report.steps,
             activations,
             conduction_velocity_mm_per_ms: velocity,
             apd90_ms: milliseconds(beats[beats.len() / 2].1.apd90),
             frames,
-            microseconds_per_step: report.elapsed.as_secs_f64() * 1e6 / report.steps.max(1) as f64,
-            seconds: Seconds {
-                total: report.elapsed.as_secs_f64(),
-                compute: report.compute.as_secs_f64(),
-                transfer: report.transfer.as_secs_f64(),
-                sink: report.sink.as_secs_f64(),
-            },
-            bottleneck: report.bottleneck().to_string(),
+            speed: Speed::new(report, options.cells.cells()),
         }
     }
 }
@@ -108,22 +96,12 @@ impl fmt::Display for Summary {
             }
             (_, None) => unreached(middle.cell),
         };
-        let Seconds { total, compute, transfer, sink } = self.seconds;
         writeln!(formatter, "device               {}", self.device_name)?;
         writeln!(formatter, "conduction velocity  {velocity}")?;
         writeln!(formatter, "APD90                {apd90}")?;
-        writeln!(
-            formatter,
-            "speed                {:.3} µs/step: {} steps of {} cells in {total:.3} s",
-            self.microseconds_per_step, self.steps, self.cells
-        )?;
         if let Some(frames) = self.frames {
             writeln!(formatter, "frames saved         {frames}")?;
         }
-        write!(
-            formatter,
-            "bottleneck           {} (compute {compute:.3} s, transfer {transfer:.3} s, sink {sink:.3} s)",
-            self.bottleneck
-        )
+        self.speed.fmt(formatter)
     }
 }

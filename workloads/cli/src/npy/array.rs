@@ -1,12 +1,14 @@
-//! Whole arrays, between a file and a device. Their bytes pass unchanged, a batch at a time.
+//! Whole arrays, between a file and a device.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytemuck::Pod;
-use npyz::{DType, NpyHeader, Order, TypeStr, WriteOptions, WriterBuilder};
+use npyz::{
+    DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriteOptions, WriterBuilder,
+};
 use perennial::{Buffer, Device};
 
 use crate::output;
@@ -19,6 +21,7 @@ const MAX_HEADER_BYTES: u64 = 1 << 16;
 pub struct ArrayFile {
     path: PathBuf,
     file: File,
+    header: NpyHeader,
     pub dtype: TypeStr,
     pub shape: Vec<usize>,
     /// Whether the first axis varies fastest.
@@ -67,10 +70,19 @@ impl ArrayFile {
             held - claimed
         );
         let fortran_order = header.order() == Order::Fortran;
-        Ok(Self { path: path.to_owned(), file, dtype, shape, fortran_order, item_bytes, len })
+        Ok(Self {
+            path: path.to_owned(),
+            file,
+            header,
+            dtype,
+            shape,
+            fortran_order,
+            item_bytes,
+            len,
+        })
     }
 
-    /// The items, in the file's order. `T` is their size.
+    /// The items' bytes, in the file's order. `T` is their size.
     pub fn load<T: Pod>(&mut self, device: &Device) -> Result<Buffer<T>> {
         let mut buffer = device.zeroed(self.len)?;
         in_batches(self.len, |start, batch| {
@@ -81,21 +93,51 @@ impl ArrayFile {
         })?;
         Ok(buffer)
     }
+
+    /// Real numbers of any width, as `f32`, in the file's order.
+    pub fn narrowed(&mut self) -> Result<Vec<f32>> {
+        match (self.dtype.type_char(), self.item_bytes) {
+            (TypeChar::Float, 2) => self.convert(npyz::half::f16::to_f32),
+            (TypeChar::Float, 4) => self.convert(|item: f32| item),
+            (TypeChar::Float, 8) => self.convert(|item: f64| item as f32),
+            (TypeChar::Int, 1) => self.convert::<i8>(f32::from),
+            (TypeChar::Int, 2) => self.convert::<i16>(f32::from),
+            (TypeChar::Int, 4) => self.convert(|item: i32| item as f32),
+            (TypeChar::Int, 8) => self.convert(|item: i64| item as f32),
+            (TypeChar::Uint, 1) => self.convert::<u8>(f32::from),
+            (TypeChar::Uint, 2) => self.convert::<u16>(f32::from),
+            (TypeChar::Uint, 4) => self.convert(|item: u32| item as f32),
+            (TypeChar::Uint, 8) => self.convert(|item: u64| item as f32),
+            (TypeChar::Bool, _) => self.convert::<bool>(f32::from),
+            _ => Err(anyhow!("its dtype is {}; convert it with `astype('float32')`", self.dtype)),
+        }
+        .with_context(|| format!("cannot read {}", self.path.display()))
+    }
+
+    fn convert<T: Deserialize>(&mut self, narrow: impl Fn(T) -> f32) -> Result<Vec<f32>> {
+        let mut values = Vec::new();
+        values.try_reserve_exact(self.len).context("it is too large for this machine's memory")?;
+        for item in NpyFile::with_header(self.header.clone(), BufReader::new(&self.file)).data()? {
+            values.push(narrow(item?));
+        }
+        Ok(values)
+    }
 }
 
-/// Writes an array in C order. If that fails, `path` stays as it was.
+/// Writes an array in C order, which `read` gives from an index on. If that fails, `path` stays as it was.
 pub fn save<T: Pod>(
     path: &Path,
-    dtype: &TypeStr,
+    dtype: DType,
     shape: &[usize],
-    items: &Buffer<T>,
+    read: impl Fn(usize, &mut [T]) -> perennial::Result<()>,
 ) -> Result<()> {
+    let len = shape.iter().fold(1_usize, |len, &extent| len.saturating_mul(extent));
     let shape: Vec<u64> = shape.iter().map(|&extent| extent as u64).collect();
-    let options = WriteOptions::new_header_only().dtype(DType::Plain(dtype.clone())).shape(&shape);
+    let options = WriteOptions::new_header_only().dtype(dtype).shape(&shape);
     output::replace(path, |file| {
         options.writer(&mut *file).write_header_only()?;
-        in_batches(items.len(), |start, batch: &mut [T]| {
-            items.read(start, batch)?;
+        in_batches(len, |start, batch: &mut [T]| {
+            read(start, batch)?;
             Ok(file.write_all(bytemuck::cast_slice(batch))?)
         })
     })

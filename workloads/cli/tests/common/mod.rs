@@ -1,5 +1,10 @@
-//! Running the command.
+//! Running the command, and the files that it reads and writes.
 
+#![allow(dead_code, reason = "each suite uses some of these")]
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::BufReader;
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -33,4 +38,39 @@ pub fn assert_fails(command: &mut Command, code: i32, expected: &str) {
         status.code() == Some(code) && stdout.is_empty() && message.contains(expected),
         "{command:?}: {status}, {message}"
     );
+}
+
+/// A file as NumPy writes it.
+pub fn npy(version: u8, descr: &str, fortran_order: bool, shape: &[usize], data: &[u8]) -> Vec<u8> {
+    let (order, shape): (_, String) = (
+        if fortran_order { "True" } else { "False" },
+        shape.iter().map(|extent| format!("{extent}, ")).collect(),
+    );
+    let text = format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': ({shape}), }}");
+    let start = if version == 1 { 10 } else { 12 };
+    let len = (start + text.len() + 1).next_multiple_of(64) - start;
+    let text = format!("{text:0$}\n", len - 1);
+    [
+        b"\x93NUMPY",
+        &[version, 0][..],
+        &(len as u32).to_le_bytes()[..start - 8],
+        text.as_bytes(),
+        data,
+    ]
+    .concat()
+}
+
+/// The shape and the items of an array.
+pub fn array<T: npyz::Deserialize>(path: &Path) -> (Vec<u64>, Vec<T>) {
+    let file = npyz::NpyFile::new(BufReader::new(File::open(path).unwrap())).unwrap();
+    (file.shape().to_vec(), file.into_vec().unwrap())
+}
+
+/// The colours in a picture.
+pub fn colours(path: &Path) -> HashSet<[u8; 3]> {
+    let mut reader =
+        png::Decoder::new(BufReader::new(File::open(path).unwrap())).read_info().unwrap();
+    let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
+    reader.next_frame(&mut pixels).unwrap();
+    pixels.as_chunks().0.iter().copied().collect()
 }

@@ -1,0 +1,85 @@
+//! The kinds of argument that several commands take.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::Usage;
+
+pub fn count(text: &str) -> Result<usize, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|&count| count > 0)
+        .ok_or("give a whole number of 1 or more, in digits")
+}
+
+pub fn finite(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())
+        .ok_or("give a finite number, such as 0.25")
+}
+
+pub fn not_negative(text: &str) -> Result<f64, &'static str> {
+    Some(finite(text)?).filter(|&number| number >= 0.0).ok_or("give a number of 0 or more")
+}
+
+pub fn positive(text: &str) -> Result<f64, &'static str> {
+    Some(finite(text)?).filter(|&number| number > 0.0).ok_or("give a number above 0")
+}
+
+/// The extents of a field, in NumPy's order. Each is at least 1, and their product fits a `usize`.
+#[derive(Clone, PartialEq, Eq, Serialize)]
+pub struct Shape(Vec<usize>);
+
+impl Shape {
+    pub fn new(extents: Vec<usize>, most_axes: usize) -> Result<Self, String> {
+        if !(1..=most_axes).contains(&extents.len()) || extents.contains(&0) {
+            return Err(Self::advice(most_axes));
+        }
+        match extents.iter().copied().try_fold(1, usize::checked_mul) {
+            Some(_) => Ok(Self(extents)),
+            None => Err("no memory holds so many cells; give smaller extents".to_owned()),
+        }
+    }
+
+    pub fn parse<const MOST_AXES: usize>(text: &str) -> Result<Self, String> {
+        let extents = text.split(['x', 'X', '×']).map(|extent| extent.trim().parse());
+        let extents = extents.collect::<Result<_, _>>().map_err(|_| Self::advice(MOST_AXES))?;
+        Self::new(extents, MOST_AXES)
+    }
+
+    fn advice(most_axes: usize) -> String {
+        format!("give 1 to {most_axes} extents of 1 or more, in digits, as in 4096 or 512x512")
+    }
+
+    pub fn extents(&self) -> &[usize] {
+        &self.0
+    }
+
+    pub fn cells(&self) -> usize {
+        self.0.iter().product()
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.0.iter().map(usize::to_string).collect::<Vec<_>>().join("x"))
+    }
+}
+
+/// Checks the name of `--plot`, also against that of `--out`.
+pub fn check_plot(plot: Option<&Path>, out: Option<&Path>) -> Result<(), Usage> {
+    let Some(plot) = plot else { return Ok(()) };
+    if !plot.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
+        return Err(Usage(format!(
+            "--plot {} would be a PNG picture; end its name in .png",
+            plot.display()
+        )));
+    }
+    if out == Some(plot) {
+        return Err(Usage("--out and --plot name the same file; give each its own".to_owned()));
+    }
+    Ok(())
+}

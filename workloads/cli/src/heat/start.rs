@@ -1,0 +1,48 @@
+//! The temperatures at step 0.
+
+use anyhow::{Result, bail};
+use perennial::{Device, Field};
+
+use super::options::MAX_TEMPERATURE;
+use crate::npy::ArrayFile;
+
+/// The position of the cell that has `index` in row-major order.
+fn position<const D: usize>(shape: [usize; D], mut index: usize) -> [usize; D] {
+    let mut position = [0; D];
+    for axis in (0..D).rev() {
+        (index, position[axis]) = (index / shape[axis], index % shape[axis]);
+    }
+    position
+}
+
+/// 1 in the middle half of each axis, and 0 elsewhere.
+pub fn hot_block<const D: usize>(device: &Device, shape: [usize; D]) -> Result<Field<f32, D>> {
+    let is_hot = |(at, extent): (usize, usize)| (extent / 4..extent - extent / 4).contains(&at);
+    let cell = |index| f32::from(position(shape, index).into_iter().zip(shape).all(is_hot));
+    Ok(device.field_from_fn(shape.iter().product(), cell)?.reshape(shape)?)
+}
+
+/// The numbers of an array of this shape.
+pub fn read<const D: usize>(
+    device: &Device,
+    shape: [usize; D],
+    mut array: ArrayFile,
+) -> Result<Field<f32, D>> {
+    let values = array.narrowed()?;
+    let cell = |index: usize| match array.fortran_order {
+        true => {
+            let position = position(shape, index);
+            values[(0..D).rfold(0, |index, axis| index * shape[axis] + position[axis])]
+        }
+        false => values[index],
+    };
+    let is_fit = |value: f32| f64::from(value.abs()) <= MAX_TEMPERATURE;
+    if let Some(index) = (0..array.len).find(|&index| !is_fit(cell(index))) {
+        bail!(
+            "--in holds {:e} at {:?}; replace it with a temperature within ±{MAX_TEMPERATURE:e}",
+            cell(index),
+            position(shape, index)
+        );
+    }
+    Ok(device.field_from_fn(array.len, cell)?.reshape(shape)?)
+}
