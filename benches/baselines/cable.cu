@@ -2,15 +2,9 @@
 //
 //     cable paper|algebra FIRST_STEP STEPS REPEATS STATE EXPECTED
 //
-// STATE holds the cells as 19 doubles each, and EXPECTED their voltages after the steps. Each
-// variant prints a line: its name, its largest error in mV, and each repeat's microseconds a step.
-#include <algorithm>
-#include <cmath>
-#include <cooperative_groups.h>
-#include <string>
-#include <vector>
-
-#include "common.cuh"
+// STATE holds the cells as 19 doubles each, and EXPECTED their voltages after the steps. The
+// error is the largest, in mV.
+#include "schedules.cuh"
 #include "tp06_algebra.cuh"
 
 constexpr double DT = 0.02, COUPLING = 2.464, STIMULUS = -52.0;
@@ -75,82 +69,40 @@ template <class Model, bool COUPLED> __global__ __launch_bounds__(256, 1) void i
     for (int state = 1; state < STATES; state++) field.at(state, cell) = y[state];
 }
 
-struct Trial {
-    int first, steps, repeats;
-    std::vector<double> expected;
-    Columns field;
-    double *initial;
-    cudaStream_t stream;
-
-    // The first repeat is a warm-up.
-    template <class Launch> void time(const char *name, int threads, Launch launch) const {
-        std::string times;
-        for (int repeat = 0; repeat <= repeats; repeat++) {
-            CHECK(cudaMemcpyAsync(field.data, initial, sizeof(double) * STATES * field.cells, cudaMemcpyDefault, stream));
-            const double time = seconds([&] { CHECK(launch()); }, stream);
-            if (repeat > 0) times += " " + std::to_string(1e6 * time / steps);
-        }
-        std::vector<double> v(field.cells);
-        CHECK(cudaMemcpy(v.data(), field.voltage(steps), sizeof(double) * v.size(), cudaMemcpyDefault));
-        double error = 0.0;
-        for (size_t cell = 0; cell < v.size(); cell++)
-            error = std::isnan(v[cell]) ? INFINITY : std::max(error, std::abs(v[cell] - expected[cell]));
-        printf("%s/%d %g%s\n", name, threads, error, times.c_str());
+template <class Model> void run_all(const Trial &trial, Columns field, int first) {
+    for (const int threads : {32, 64, 128, 256}) {
+        const auto graph = [&](const char *name, auto kernel) {
+            trial.graph(name, threads, [&](int done) {
+                kernel<<<(field.cells + threads - 1) / threads, threads, 0, trial.stream>>>(field, first, done);
+            });
+        };
+        const auto cooperative = [&](const char *name, auto kernel, bool thread_per_cell) {
+            return trial.cooperative(name, threads, field.cells, thread_per_cell, kernel, field, first, trial.steps);
+        };
+        graph("graph", one_step<Model, 1>);
+        graph("graph-80-registers", one_step<Model, 3>);
+        if (!cooperative("grid-sync", in_registers<Model, true>, true)) cooperative("grid-sync", strided<Model>, false);
+        cooperative("uncoupled", in_registers<Model, false>, true);
     }
-
-    using Kernel = void (*)(Columns, int, int);
-
-    void graph(const char *name, Kernel kernel, int threads) const {
-        cudaGraph_t graph;
-        cudaGraphExec_t ready;
-        CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-        for (int done = 0; done < steps; done++)
-            kernel<<<(field.cells + threads - 1) / threads, threads, 0, stream>>>(field, first, done);
-        CHECK(cudaStreamEndCapture(stream, &graph));
-        CHECK(cudaGraphInstantiate(&ready, graph));
-        time(name, threads, [&] { return cudaGraphLaunch(ready, stream); });
-        CHECK(cudaGraphExecDestroy(ready));
-        CHECK(cudaGraphDestroy(graph));
-    }
-
-    // Runs nothing and returns false if a thread is needed for each cell and they do not all fit.
-    bool cooperative(const char *name, Kernel kernel, int threads, bool thread_per_cell) {
-        int per_sm, sms, blocks = (field.cells + threads - 1) / threads;
-        CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, kernel, threads, 0));
-        CHECK(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0));
-        if (thread_per_cell && blocks > per_sm * sms) return false;
-        void *arguments[] = {&field, &first, &steps};
-        blocks = std::min(blocks, per_sm * sms);
-        time(name, threads, [&] { return cudaLaunchCooperativeKernel(kernel, blocks, threads, arguments, 0, stream); });
-        return true;
-    }
-
-    template <class Model> void all() {
-        for (const int threads : {32, 64, 128, 256}) {
-            graph("graph", one_step<Model, 1>, threads);
-            graph("graph-80-registers", one_step<Model, 3>, threads);
-            if (!cooperative("grid-sync", in_registers<Model, true>, threads, true))
-                cooperative("grid-sync", strided<Model>, threads, false);
-            cooperative("uncoupled", in_registers<Model, false>, threads, true);
-        }
-    }
-};
+}
 
 int main(int count, char **arguments) {
     if (count != 7) {
         fprintf(stderr, "usage: cable paper|algebra FIRST_STEP STEPS REPEATS STATE EXPECTED\n");
         return 2;
     }
-    Trial trial{atoi(arguments[2]), atoi(arguments[3]), atoi(arguments[4]), read_file<double>(arguments[6])};
-    const std::vector<double> records = read_file<double>(arguments[5]);
-    const size_t cells = trial.field.cells = records.size() / STATES;
+    const std::vector<double> records = read_file<double>(arguments[5]), expected = read_file<double>(arguments[6]);
+    const size_t cells = records.size() / STATES;
     std::vector<double> columns(records.size());
     for (size_t index = 0; index < records.size(); index++) columns[index % STATES * cells + index / STATES] = records[index];
+    const double *initial = upload(columns);
+    const Columns field{allocate<double>((STATES + 1) * cells), int(cells)};
 
-    CHECK(cudaStreamCreate(&trial.stream));
-    CHECK(cudaMalloc(&trial.field.data, sizeof(double) * (STATES + 1) * cells));
-    CHECK(cudaMalloc(&trial.initial, sizeof(double) * columns.size()));
-    CHECK(cudaMemcpy(trial.initial, columns.data(), sizeof(double) * columns.size(), cudaMemcpyDefault));
-    if (std::string(arguments[1]) == "algebra") trial.all<Algebra>();
-    else trial.all<Paper>();
+    Trial trial(atoi(arguments[3]), atoi(arguments[4]));
+    trial.reset = [&] {
+        CHECK(cudaMemcpyAsync(field.data, initial, sizeof(double) * columns.size(), cudaMemcpyDefault, trial.stream));
+    };
+    trial.error = [&] { return largest_difference(download(field.voltage(trial.steps), cells), expected); };
+    if (std::string(arguments[1]) == "algebra") run_all<Algebra>(trial, field, atoi(arguments[2]));
+    else run_all<Paper>(trial, field, atoi(arguments[2]));
 }

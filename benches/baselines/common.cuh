@@ -1,6 +1,8 @@
 // What every baseline needs.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -34,6 +36,19 @@ template <class T> T *upload(const std::vector<T> &values) {
     T *items = allocate<T>(values.size());
     CHECK(cudaMemcpy(items, values.data(), values.size() * sizeof(T), cudaMemcpyDefault));
     return items;
+}
+
+template <class T> std::vector<T> download(const T *items, size_t count) {
+    std::vector<T> values(count);
+    CHECK(cudaMemcpy(values.data(), items, count * sizeof(T), cudaMemcpyDefault));
+    return values;
+}
+
+template <class T> double largest_difference(const std::vector<T> &values, const std::vector<T> &expected) {
+    double largest = 0.0;
+    for (size_t index = 0; index < values.size(); index++)
+        largest = std::isnan(values[index]) ? INFINITY : std::max<double>(largest, std::abs(values[index] - expected[index]));
+    return largest;
 }
 
 // The time of what `launch` puts on `stream`.

@@ -1,16 +1,16 @@
-//! The rows of the heart cable. Our side is timed on the host's clock, around the public call.
+//! The rows of the heart cable.
 
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
-use perennial::{Device, Field, Report, Snapshots, Strategy};
+use anyhow::{Result, ensure};
+use perennial::{Device, Field, Snapshots, Strategy};
 use perennial_workloads::heart::{Cable, Cell, Stimulus};
 
 use crate::baseline::Variant;
 use crate::measure::{Comparison, REPEATS, Samples};
+use crate::stencil::{UNIT, against_fastest, microseconds, time};
 use crate::{Bench, scalar_cable};
 
-const UNIT: &str = "µs/step";
 const SMALL_CELLS: usize = 4096;
 const SMALL_STEPS: u64 = 100_000;
 /// After 1.6 s of pacing four waves are on their way, and the next stimulus is 1,000 steps off.
@@ -46,10 +46,6 @@ fn voltages(field: &Field<Cell, 1>) -> Result<Vec<f64>> {
     Ok(field.to_vec()?.iter().map(|cell| cell.v.0).collect())
 }
 
-fn microseconds(report: &Report) -> f64 {
-    report.elapsed.as_secs_f64() * 1e6 / report.steps as f64
-}
-
 /// Runs the baselines from the state of `field`, and checks them against our own next `steps`.
 fn baselines(
     bench: &mut Bench,
@@ -78,18 +74,6 @@ fn is_coupled(variant: &Variant) -> bool {
     !variant.name.starts_with("uncoupled")
 }
 
-fn against_fastest(
-    ours: Samples,
-    strategy: Option<Strategy>,
-    variants: impl Iterator<Item = Variant>,
-) -> Result<Comparison> {
-    let fastest = variants
-        .min_by(|a, b| a.samples.median().total_cmp(&b.samples.median()))
-        .context("no baseline ran")?;
-    let note = format!("{} against {}", strategy.context("this row needs a GPU")?, fastest.name);
-    Ok(Comparison { ours, baseline: fastest.samples, unit: UNIT, note })
-}
-
 fn small(
     bench: &mut Bench,
     formulas: &str,
@@ -98,18 +82,12 @@ fn small(
 ) -> Result<Comparison> {
     let gpu = bench.gpu()?;
     let variants = baselines(bench, formulas, paced(&gpu)?, BASELINE_STEPS)?;
-    let (mut field, mut stepper, mut strategy) = (paced(&gpu)?, gpu.stencil(&model())?, None);
+    let (mut field, mut stepper) = (paced(&gpu)?, gpu.stencil(&model())?);
     if let Some(forced) = forced {
         stepper = stepper.strategy(forced);
     }
-    let ours = Samples::take(|| {
-        let report = stepper.run(&mut field, SMALL_STEPS)?;
-        strategy = report.strategy;
-        Ok(microseconds(&report))
-    })?;
     against_fastest(
-        ours,
-        strategy,
+        time(|| Ok(stepper.run(&mut field, SMALL_STEPS)?))?,
         variants.into_iter().filter(|variant| is_coupled(variant) == coupled),
     )
 }
@@ -130,13 +108,9 @@ pub fn maths_alone(bench: &mut Bench) -> Result<Comparison> {
 pub fn large(bench: &mut Bench) -> Result<Comparison> {
     let gpu = bench.gpu()?;
     let variants = baselines(bench, "paper", resting(&gpu, LARGE_CELLS)?, LARGE_STEPS)?;
-    let (mut stepper, mut strategy) = (gpu.stencil(&model())?, None);
-    let ours = Samples::take(|| {
-        let report = stepper.run(&mut resting(&gpu, LARGE_CELLS)?, LARGE_STEPS)?;
-        strategy = report.strategy;
-        Ok(microseconds(&report))
-    })?;
-    against_fastest(ours, strategy, variants.into_iter().filter(is_coupled))
+    let mut stepper = gpu.stencil(&model())?;
+    let ours = time(|| Ok(stepper.run(&mut resting(&gpu, LARGE_CELLS)?, LARGE_STEPS)?))?;
+    against_fastest(ours, variants.into_iter().filter(is_coupled))
 }
 
 pub fn snapshots(bench: &mut Bench, every: u64) -> Result<Comparison> {

@@ -3,10 +3,13 @@
 
 mod baseline;
 mod cable;
+mod heat;
 mod measure;
 mod pairs;
+mod pimc;
 mod plain_cascade;
 mod scalar_cable;
+mod stencil;
 mod transpose;
 
 use std::path::PathBuf;
@@ -30,6 +33,12 @@ const ROWS: &[(&str, Row)] = &[
     ("snapshots-10", |bench| cable::snapshots(bench, 10)),
     ("snapshots-1", |bench| cable::snapshots(bench, 1)),
     ("cable-cpu", cable::one_core),
+    ("heat-1d", |bench| heat::row(bench, [1 << 16], [1_000_000, 2_000])),
+    ("heat-2d-small", |bench| heat::row(bench, [512; 2], [200_000, 2_000])),
+    ("heat-2d-medium", |bench| heat::row(bench, [2048; 2], [20_000, 1_000])),
+    ("heat-2d-large", |bench| heat::row(bench, [16_384; 2], [500, 20])),
+    ("heat-3d", |bench| heat::row(bench, [512; 3], [300, 20])),
+    ("pimc", pimc::row),
     ("pairs", |bench| pairs::against(bench, "contiguous")),
     ("pairs-same", |bench| pairs::against(bench, "interleaved")),
     ("pairs-cpu", pairs::on_the_cpu),
