@@ -4,8 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::{env, fs};
 
+use miniz_oxide::deflate::compress_to_vec;
+
 use crate::error::at;
 use crate::{Architecture, Compiler, Error};
+
+/// Build scripts run unoptimised, so this is a quick one. PTX still shrinks to about a fifth.
+const COMPRESSION_LEVEL: u8 = 2;
 
 fn variable(name: &'static str) -> Result<String, Error> {
     env::var(name).map_err(|_| Error::Environment(name))
@@ -67,10 +72,11 @@ pub(crate) fn run(source: Source) -> Result<(), Error> {
             println!("cargo::rerun-if-changed={}", source.display());
         }
         for model in module.models() {
-            let file = format!("{model}.{architecture}.ptx");
-            fs::write(folder.join(&file), module.ptx_of(model)).map_err(at(&folder))?;
+            let file = format!("{model}.{architecture}.deflate");
+            let deflated = compress_to_vec(module.ptx_of(model).as_bytes(), COMPRESSION_LEVEL);
+            fs::write(folder.join(&file), deflated).map_err(at(&folder))?;
             *models.entry(model.to_owned()).or_default() += &format!(
-                "Ptx {{ architecture: {}, text: include_str!({file:?}) }},",
+                "Ptx {{ architecture: {}, deflated: include_bytes!({file:?}) }},",
                 architecture.number()
             );
         }

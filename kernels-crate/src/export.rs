@@ -10,8 +10,8 @@ use crate::{Kernel, PairSearch, Stencil};
 pub struct Ptx {
     /// The compute capability, as in `sm_90`.
     pub architecture: u32,
-    /// The module.
-    pub text: &'static str,
+    /// The module's text, compressed with DEFLATE.
+    pub deflated: &'static [u8],
 }
 
 /// A kernel's launch bounds, which set the registers that a thread may take.

@@ -26,7 +26,7 @@ fn main() -> perennial::Result<()> {
     let mut rod = device.field(&[0.0, 8.0, 0.0])?;
     device.stencil(&Heat { rate: 0.25 })?.run(&mut rod, 1)?;
     assert_eq!(rod.to_vec()?, [2.0, 4.0, 2.0]);
-    Heat::PTX.iter().for_each(|ptx| print!(\"{}\\0\", ptx.text));
+    Heat::PTX.iter().for_each(|ptx| println!(\"{:?}\", ptx.deflated));
     Ok(())
 }
 ";
@@ -96,7 +96,11 @@ fn a_build_script_works_with_the_packaged_crates() {
     };
 
     let (first, _) = run(&mut cargo_run());
-    let modules: Vec<&str> = first.split_terminator('\0').collect();
+    let inflate = |bytes: Vec<u8>| {
+        String::from_utf8(miniz_oxide::inflate::decompress_to_vec(&bytes).unwrap()).unwrap()
+    };
+    let bytes = |list: &str| list.split(['[', ',', ' ', ']']).flat_map(str::parse::<u8>).collect();
+    let modules: Vec<String> = first.lines().map(bytes).map(inflate).collect();
     assert_eq!(modules.len(), 2);
     for (module, architecture) in modules.iter().zip(["sm_75", "sm_90"]) {
         assert!(
@@ -108,10 +112,10 @@ fn a_build_script_works_with_the_packaged_crates() {
     }
     let built = |pattern| {
         let (found, _) = run(Command::new("find").arg(project).args(["-path", pattern]));
-        fs::read_to_string(found.trim()).unwrap()
+        fs::read(found.trim()).unwrap()
     };
-    traps::check_probes(&built("*/ptx_sm_90*/kernels.ptx"), "sm_90");
-    assert!(built("*/transpose_4.sm_75.ptx").contains(".entry transpose_4__gather("));
+    traps::check_probes(str::from_utf8(&built("*/ptx_sm_90*/kernels.ptx")).unwrap(), "sm_90");
+    assert!(inflate(built("*/transpose_4.sm_75.deflate")).contains(".entry transpose_4__gather("));
 
     let (_, log) = run(&mut cargo_run());
     assert!(!log.contains("Compiling"), "an unchanged project was built again:\n{log}");

@@ -30,6 +30,12 @@ pub fn open_gpu() -> Result<Gpu> {
     Err(crate::Error::NoGpu { reason: reason.to_owned() })
 }
 
+/// The text of a module.
+pub fn inflate(ptx: &Ptx) -> String {
+    let bytes = miniz_oxide::inflate::decompress_to_vec(ptx.deflated).ok();
+    bytes.and_then(|bytes| String::from_utf8(bytes).ok()).expect("the builder deflated some text")
+}
+
 /// One model's kernels.
 pub struct Program {
     pub model: &'static str,

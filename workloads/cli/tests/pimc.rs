@@ -112,7 +112,8 @@ fn the_errors_are_honest_over_many_seeds() {
 
 #[test]
 fn a_seed_gives_the_same_digits_on_the_cpu_and_another_does_not() {
-    let x2 = |rest| sample(EXACT[3].0, &format!("--sweeps 2100 --replicas 20 {rest}"))["x2"].clone();
+    let x2 =
+        |rest| sample(EXACT[3].0, &format!("--sweeps 2100 --replicas 20 {rest}"))["x2"].clone();
     assert_eq!(x2("--seed 5"), x2("--seed 5 --device cpu"));
     assert_ne!(x2("--seed 5"), x2("--seed 6"));
 }

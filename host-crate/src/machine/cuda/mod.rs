@@ -42,11 +42,11 @@ impl Machine for Gpu {
     fn load(&self, program: Program) -> Result<Box<dyn Queue>> {
         let ptx = module::choose(&program, &self.context)?;
         let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
-        let module = match modules.get(&ptx.as_ptr().addr()) {
+        let module = match modules.get(&ptx.deflated.as_ptr().addr()) {
             Some(module) => Arc::clone(module),
             None => Arc::new(Module::load(&self.context, &program, ptx)?),
         };
-        modules.insert(ptx.as_ptr().addr(), Arc::clone(&module));
+        modules.insert(ptx.deflated.as_ptr().addr(), Arc::clone(&module));
         Ok(Box::new(queue::Streams::new(module)?))
     }
 }

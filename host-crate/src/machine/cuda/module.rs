@@ -4,9 +4,11 @@ use std::ffi::{CStr, CString, c_void};
 use std::ptr;
 use std::sync::Arc;
 
+use perennial_kernels::export::Ptx;
+
 use super::context::Context;
 use super::driver::*;
-use crate::machine::Program;
+use crate::machine::{Program, inflate};
 use crate::memory::Memory;
 use crate::{Error, Result};
 
@@ -23,10 +25,10 @@ unsafe impl Send for Module {}
 unsafe impl Sync for Module {}
 
 /// The newest PTX that the GPU can run.
-pub fn choose(program: &Program, context: &Context) -> Result<&'static str> {
+pub fn choose(program: &Program, context: &Context) -> Result<&'static Ptx> {
     let architecture = context.architecture;
     let usable = program.ptx.iter().filter(|ptx| ptx.architecture <= architecture);
-    usable.max_by_key(|ptx| ptx.architecture).map(|ptx| ptx.text).ok_or_else(|| {
+    usable.max_by_key(|ptx| ptx.architecture).ok_or_else(|| {
         let reason = match program.ptx.iter().map(|ptx| ptx.architecture).min() {
             Some(oldest) => format!(
                 "it was built for sm_{oldest} and later, and this GPU is sm_{architecture}; \
@@ -47,11 +49,11 @@ fn c_string(text: impl Into<Vec<u8>>) -> CString {
 }
 
 impl Module {
-    pub fn load(context: &Arc<Context>, program: &Program, ptx: &str) -> Result<Self> {
+    pub fn load(context: &Arc<Context>, program: &Program, ptx: &Ptx) -> Result<Self> {
         let failed = |reason: String| Error::Load { model: program.model, reason };
         let symbol = |name: &str| c_string(format!("{}__{name}", program.model));
         context.enter(|| {
-            let handle = compile(ptx).map_err(failed)?;
+            let handle = compile(&inflate(ptx)).map_err(failed)?;
             let mut module = Self { context: Arc::clone(context), handle, functions: Vec::new() };
 
             let mut fingerprint = [0; 8];

@@ -38,8 +38,8 @@ pub fn program<M: ExportedStencil<D>, const D: usize>() -> Program {
 /// About how many instructions a cell's step takes, if it is small enough for tiles.
 pub fn weight<M: ExportedStencil<D>, const D: usize>() -> u32 {
     let entry = format!(".entry {}__weigh(", M::NAME);
-    let body = M::PTX.last().and_then(|ptx| ptx.text.split_once(&entry));
-    body.map_or(ASSUMED_WEIGHT, |(_, rest)| weigh(rest))
+    let text = M::PTX.last().map(machine::inflate).unwrap_or_default();
+    text.split_once(&entry).map_or(ASSUMED_WEIGHT, |(_, rest)| weigh(rest))
 }
 
 /// Counts the work in the function that `ptx` starts with. Moving data in and out is not the
