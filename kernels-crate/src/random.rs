@@ -15,7 +15,7 @@
 
 use core::f64::consts::PI;
 
-use crate::math::{Real, ln, mul_add, sqrt};
+use crate::math::{Real, ln_of_normal, mul_add, sqrt};
 use crate::platform::integer::high_product;
 
 const STREAM_BITS: u32 = 40;
@@ -106,11 +106,24 @@ impl Random {
         f64::from_bits(1_f64.to_bits() | self.u64() >> 12) - (1.0 - f64::EPSILON / 2.0)
     }
 
+    /// An exponential number of mean 1: minus the logarithm of a uniform one. A Metropolis move is
+    /// accepted if the action rises by less than this.
+    #[inline(always)]
+    pub fn exponential_f32(&mut self) -> f32 {
+        -ln_of_normal(self.uniform_f32())
+    }
+
+    /// As [`exponential_f32`](Self::exponential_f32).
+    #[inline(always)]
+    pub fn exponential_f64(&mut self) -> f64 {
+        -ln_of_normal(self.uniform_f64())
+    }
+
     /// A standard normal number, by Box and Muller's method from two uniform ones. Its magnitude is
     /// below 5.8.
     #[inline(always)]
     pub fn normal_f32(&mut self) -> f32 {
-        let radius = sqrt(-2.0 * ln(self.uniform_f32()));
+        let radius = sqrt(2.0 * self.exponential_f32());
         let turn = self.uniform_f32() - 0.5;
         radius * turn * series(turn * turn, 7, |term| SINE[term] as f32)
     }
@@ -118,7 +131,7 @@ impl Random {
     /// As [`normal_f32`](Self::normal_f32). Its magnitude is below 8.6.
     #[inline(always)]
     pub fn normal_f64(&mut self) -> f64 {
-        let radius = sqrt(-2.0 * ln(self.uniform_f64()));
+        let radius = sqrt(2.0 * self.exponential_f64());
         let turn = self.uniform_f64() - 0.5;
         radius * turn * series(turn * turn, SINE.len(), |term| SINE[term])
     }

@@ -2,6 +2,7 @@
 
 use std::f64::consts::{PI, SQRT_2};
 
+use perennial_kernels::math::ln;
 use perennial_kernels::random::{Random, philox};
 
 const SAMPLES: u64 = 200_000;
@@ -50,6 +51,15 @@ fn uniform_numbers_have_their_moments() {
                 x.powi(power)
             });
         }
+    }
+}
+
+#[test]
+fn exponential_numbers_are_the_logarithms_of_uniform_ones() {
+    for stream in 0..SAMPLES {
+        let [mut a, mut b] = [(); 2].map(|()| Random::new(4, stream, 0));
+        assert_eq!(a.exponential_f32(), -ln(b.uniform_f32()));
+        assert_eq!(a.exponential_f64(), -ln(b.uniform_f64()));
     }
 }
 

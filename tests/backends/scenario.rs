@@ -132,11 +132,12 @@ pub fn lines<M: ExportedStencil<1>>(
 pub fn boxes<M: Stencil<D>, const D: usize>(
     device: &Device,
 ) -> impl Strategy<Value = Scenario<D>> + use<M, D> {
-    // The simulator takes time by the round, and the oracle by the neighbour.
+    // The oracle takes time by the neighbour, and the simulator by the neighbour and the round.
+    let neighbours = (2 * M::RADIUS + 1).pow(D as u32);
     let colours = if M::UPDATE == Update::Together { 1 } else { (M::RADIUS + 1).pow(D as u32) };
     let most_cells = match device.kind() {
-        DeviceKind::Simulator => 12_000 / colours,
-        _ => 600_000 / (2 * M::RADIUS + 1).pow(D as u32),
+        DeviceKind::Simulator => 150_000 / neighbours / colours,
+        _ => 600_000 / neighbours,
     };
     let extent =
         |long: Vec<usize>| prop_oneof![1 => 1..8_usize, 2 => near(long.clone()), 1 => select(long)];

@@ -205,6 +205,7 @@ impl<M: ExportedStencil<D>, const D: usize> Stepper<'_, M, D> {
                 let recorder_count = series.iter().filter(|series| series.parts.is_some()).count();
                 let plan = workspace.plan::<M, D>(Request {
                     space: world.space,
+                    colours: world.colours().count(),
                     forced: self.strategy,
                     wishes: self.wishes,
                     recorder_count: recorder_count as u32,

@@ -110,20 +110,34 @@ pub fn tanh<T: Float>(x: T) -> T {
 pub fn ln<T: Float>(x: T) -> T {
     let subnormal = x < T::power_of_two(1 - T::BIAS);
     let normal = x * select(subnormal, T::power_of_two(T::FRACTION_BITS), T::of(1.0));
-
-    // x = 2^k (1 + f), where 1 + f lies between √½ and √2.
-    let above_root = normal.high().wrapping_sub(T::of(FRAC_1_SQRT_2).high());
-    let exponent = above_root as i32 >> T::HIGH_FRACTION_BITS;
-    let fraction_high = normal.high().wrapping_sub((exponent as u32) << T::HIGH_FRACTION_BITS);
-    let f = normal.with_high(fraction_high) - T::of(1.0);
+    let (exponent, f) = split(normal);
     let k = T::of_integer(exponent.wrapping_sub(select(subnormal, T::FRACTION_BITS, 0)));
 
     // f is finite whatever x is, so a special result can take the place of k.
     let [minus_infinity, infinity, nan] = [-f64::INFINITY, f64::INFINITY, f64::NAN].map(T::of);
     let special = select(x == infinity, infinity.high(), nan.high());
     let special = select(normal.high() & !SIGN == 0, minus_infinity.high(), special);
-    let k = k.with_high(select(normal.is_positive_normal(), k.high(), special));
+    ln_of_parts(k.with_high(select(normal.is_positive_normal(), k.high(), special)), f)
+}
 
+/// The same as [`ln`] for a positive, normal number, at two thirds of the cost.
+#[inline(always)]
+pub fn ln_of_normal<T: Float>(x: T) -> T {
+    let (exponent, f) = split(x);
+    ln_of_parts(T::of_integer(exponent), f)
+}
+
+/// The k and f of x = 2^k (1 + f), where 1 + f lies between √½ and √2.
+#[inline(always)]
+fn split<T: Float>(x: T) -> (i32, T) {
+    let above_root = x.high().wrapping_sub(T::of(FRAC_1_SQRT_2).high());
+    let exponent = above_root as i32 >> T::HIGH_FRACTION_BITS;
+    let fraction_high = x.high().wrapping_sub((exponent as u32) << T::HIGH_FRACTION_BITS);
+    (exponent, x.with_high(fraction_high) - T::of(1.0))
+}
+
+#[inline(always)]
+fn ln_of_parts<T: Float>(k: T, f: T) -> T {
     // ln(1 + f) = 2 atanh(s) with s = f / (2 + f). Since 2s = f - sf, that is f - s(f - series),
     // and the rounding of s touches only the smaller term.
     let s = f * recip_of_normal(f + T::of(2.0));

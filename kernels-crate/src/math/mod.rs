@@ -21,6 +21,7 @@ mod exponential;
 mod float;
 mod number;
 
+pub(crate) use exponential::ln_of_normal;
 use float::Float;
 pub use number::{F32, F64, Real};
 

@@ -13,8 +13,8 @@ use std::ptr;
 pub(super) enum Request {
     /// Let others run. The answer is the time.
     Yield,
-    /// Wait for the block.
-    Barrier,
+    /// Wait for the block. The answer is 1 if any thread voted `true`.
+    Barrier(bool),
     /// Wait for the warp. The answer is the value of `lane`.
     Shuffle { value: u32, lane: u32 },
     /// Wait for the warp. The answer has a bit for each lane that voted `true`.
@@ -93,7 +93,12 @@ pub mod thread {
 
     /// Waits for the block.
     pub unsafe fn sync_threads() {
-        ask(Request::Barrier);
+        ask(Request::Barrier(false));
+    }
+
+    /// Waits for the block, and says whether any thread passed `true`.
+    pub unsafe fn sync_threads_or(vote: bool) -> bool {
+        ask(Request::Barrier(vote)) != 0
     }
 
     /// Nothing: the order of arithmetic matters only to a GPU's speed.

@@ -6,8 +6,8 @@
 //!
 //! The unsafe functions of both sides share these duties.
 //!
-//! - `thread::sync_threads`: every thread of the block that has not exited makes the same number of
-//!   calls.
+//! - `thread::sync_threads` and `sync_threads_or`: every thread of the block that has not exited
+//!   makes the same calls in the same order.
 //! - `warp`: every lane of the warp that has not exited makes the same calls in the same order.
 //! - `thread::exit`: nothing relies on this thread's destructors running.
 //! - `shared` and `global`: the address is in bounds and aligned to the width, which is 1, 2, 4 or

@@ -26,6 +26,8 @@ unsafe extern "C" {
     safe fn rcp_approx_f64(x: f64) -> f64;
     #[link_name = "llvm.nvvm.barrier.cta.sync.all"]
     fn barrier_sync(barrier: u32);
+    #[link_name = "llvm.nvvm.barrier.cta.red.or.all"]
+    fn barrier_or(barrier: u32, vote: bool) -> bool;
     #[link_name = "llvm.nvvm.bar.warp.sync"]
     fn bar_warp_sync(lanes: u32);
     #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
@@ -81,6 +83,13 @@ pub mod thread {
     pub unsafe fn sync_threads() {
         // SAFETY: the caller sees that the whole block arrives.
         unsafe { barrier_sync(0) }
+    }
+
+    /// Waits for the block, and says whether any thread passed `true`.
+    #[inline(always)]
+    pub unsafe fn sync_threads_or(vote: bool) -> bool {
+        // SAFETY: the caller sees that the whole block arrives.
+        unsafe { vote_ballot_sync(u32::MAX, barrier_or(0, vote)) != 0 }
     }
 
     /// Limits this kernel's blocks to `THREADS` threads, and lets it take as many registers as

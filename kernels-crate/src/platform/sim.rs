@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
-use std::{io, ptr};
+use std::{io, mem, ptr};
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
@@ -54,18 +54,19 @@ pub struct Simulator {
 struct Group {
     alive: usize,
     waiting: Vec<usize>,
+    /// Whether any that wait at a barrier voted `true`.
+    any: bool,
 }
 
 impl Group {
     fn all(count: usize, members: usize) -> Vec<Self> {
-        let group = |_| Self { alive: members, waiting: Vec::new() };
+        let group = |_| Self { alive: members, waiting: Vec::new(), any: false };
         (0..count).map(group).collect()
     }
 
-    /// The waiting threads if they are all that remain, and otherwise none.
-    fn release(&mut self) -> std::vec::Drain<'_, usize> {
-        let complete = self.waiting.len() == self.alive;
-        self.waiting.drain(..if complete { self.alive } else { 0 })
+    /// Whether all that remain are waiting.
+    fn is_complete(&self) -> bool {
+        self.waiting.len() == self.alive
     }
 }
 
@@ -151,7 +152,10 @@ impl Simulator {
             let (block, warp) = (&mut blocks[id / block_threads], &mut warps[id / LANES]);
             match threads[id].resume(answer) {
                 CoroutineResult::Yield(Request::Yield) => ready.push((id, self.nanoseconds)),
-                CoroutineResult::Yield(Request::Barrier) => block.waiting.push(id),
+                CoroutineResult::Yield(Request::Barrier(vote)) => {
+                    block.any |= vote;
+                    block.waiting.push(id);
+                }
                 CoroutineResult::Yield(Request::Shuffle { value, lane }) => {
                     offers[id] = (value, Some(lane as usize % LANES));
                     warp.waiting.push(id);
@@ -169,8 +173,13 @@ impl Simulator {
             let lanes = &offers[id / LANES * LANES..][..LANES];
             let votes = || lanes.iter().rev().fold(0, |votes, lane| votes << 1 | lane.0);
             let answer = |id: usize| offers[id].1.map_or_else(votes, |lane| lanes[lane].0);
-            ready.extend(block.release().map(|id| (id, 0)));
-            ready.extend(warp.release().map(|id| (id, answer(id).into())));
+            if block.is_complete() {
+                let any = mem::take(&mut block.any);
+                ready.extend(block.waiting.drain(..).map(|id| (id, any.into())));
+            }
+            if warp.is_complete() {
+                ready.extend(warp.waiting.drain(..).map(|id| (id, answer(id).into())));
+            }
         }
         match blocks.iter().map(|block| block.alive).sum() {
             0 => Ok(()),

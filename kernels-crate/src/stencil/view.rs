@@ -71,7 +71,8 @@ impl<V, const D: usize> Index<[isize; D]> for Near<'_, V, D> {
                 offsets[axis].unsigned_abs() <= self.radius,
                 "a model looked beyond its RADIUS; raise it or use a smaller offset"
             );
-            index = index.wrapping_add_signed(offsets[axis] * self.strides[axis] as isize);
+            index =
+                index.wrapping_add_signed(offsets[axis].wrapping_mul(self.strides[axis] as isize));
         }
         // SAFETY: every offset is within the radius. A check here would stop a CPU vectorising.
         unsafe { self.values.get_unchecked(index) }
@@ -132,7 +133,10 @@ impl<'a, const D: usize> Site<'a, D> {
 
     #[inline(always)]
     fn index_after(self, members: usize) -> usize {
-        (0..D).fold(members, |index, axis| index * self.shape[axis] + self.position[axis])
+        // An overflow check would keep a debug build from vectorising.
+        (0..D).fold(members, |index, axis| {
+            index.wrapping_mul(self.shape[axis]).wrapping_add(self.position[axis])
+        })
     }
 
     /// Random numbers for this cell, member and step alone. Every call starts the same sequence

@@ -40,7 +40,12 @@ impl Staging {
         assert!(record_bytes > 0, "a record needs a size");
         let unit = if record_bytes.is_multiple_of(8) { 8 } else { 4 };
         let padded_bytes = record_bytes.next_multiple_of(unit);
-        Self { record_bytes, unit, padded_bytes, run: 128 >> (padded_bytes | 128).trailing_zeros() }
+        // Spare units that are not needed cost registers, and so a tenth of `cable-4m` (H100).
+        let run = match padded_bytes / unit % 2 {
+            0 => 128 >> (padded_bytes | 128).trailing_zeros(),
+            _ => WARP_SIZE,
+        };
+        Self { record_bytes, unit, padded_bytes, run }
     }
 
     #[inline(always)]

@@ -14,7 +14,7 @@ use core::array;
 use core::hint::select_unpredictable;
 
 use bytemuck::{Pod, Zeroable};
-use perennial_kernels::math::{ln, mul_add};
+use perennial_kernels::math::mul_add;
 use perennial_kernels::{Near, Site, Stencil, Update, export_stencil};
 
 /// What is simulated.
@@ -135,7 +135,7 @@ impl<const N: usize, const CELL: usize> Stencil<1> for Pimc<N, CELL> {
         for particle in 0..N {
             let width = if (particle as u32) < self.0.particles { self.0.width } else { 0.0 };
             moves[particle] = (random.uniform_f32() - 0.5) * width;
-            limits[particle] = -ln(random.uniform_f32());
+            limits[particle] = random.exponential_f32();
         }
         (moves, limits)
     }
@@ -149,7 +149,8 @@ impl<const N: usize, const CELL: usize> Stencil<1> for Pimc<N, CELL> {
         _: Site<'_, 1>,
     ) {
         let Parameters { others, trap, spring, attraction, .. } = self.0;
-        let mut sum = (1..N).fold(bead[0], |sum, particle| sum + bead[particle]);
+        // The sum of the positions at the start, and how far it has moved since.
+        let (start, mut drift) = ((1..N).fold(bead[0], |sum, particle| sum + bead[particle]), 0.0);
         // A move of zero, which is all that an absent particle makes, is always accepted.
         let mut accepted = others - (N - 1) as f32;
         for particle in 0..N {
@@ -157,11 +158,12 @@ impl<const N: usize, const CELL: usize> Stencil<1> for Pimc<N, CELL> {
             // The action is quadratic, so it rises by the shift times its slope halfway.
             let stretch = (x - near[-1][particle]) + (x - near[1][particle]) + shift;
             let halfway = mul_add(shift, 0.5, x);
-            let (apart, own) =
-                (mul_add(others, halfway, x) - sum, mul_add(trap, halfway, spring * stretch));
-            let accept = shift * mul_add(attraction, apart, own) < limits[particle];
-            let shift = select_unpredictable(accept, shift, 0.0);
-            (bead[particle], sum) = (x + shift, sum + shift);
+            let own = mul_add(trap, halfway, spring * stretch);
+            let rise = shift * mul_add(attraction, mul_add(others, halfway, x) - start, own);
+            // Only this part waits for the moves of the particles before.
+            let accept = mul_add(-attraction * shift, drift, rise) < limits[particle];
+            (bead[particle], drift) =
+                select_unpredictable(accept, (x + shift, drift + shift), (x, drift));
             accepted += select_unpredictable(accept, 1.0, 0.0);
         }
         bead[N] = accepted;

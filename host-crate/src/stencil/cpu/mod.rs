@@ -6,6 +6,7 @@
 mod axis;
 mod cutting;
 mod observe;
+mod row;
 mod sweep;
 mod tile;
 

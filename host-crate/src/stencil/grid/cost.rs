@@ -1,5 +1,5 @@
-//! Estimates of the cycles that a round takes. They only rank plans, and were fitted on an H100 to
-//! sweeps of the `heat` and `pimc` rows over their tiles.
+//! Estimates of the cycles that a round takes. They only rank plans, and were set so that on an
+//! H100 the `heat` and `pimc` rows get the fastest of their tiles.
 
 use perennial_kernels::platform::WARP_SIZE;
 use perennial_kernels::stencil::engine::tiled::{Patch, Tiling};
@@ -7,7 +7,7 @@ use perennial_kernels::stencil::engine::tiled::{Patch, Tiling};
 /// A launch, when the host must keep up with a stream of them.
 const LAUNCH: f64 = 5000.0;
 /// A value's way to a neighbouring block, by mailbox.
-const LETTER: f64 = 1000.0;
+const LETTER: f64 = 950.0;
 /// A tile's store, flag, wait and load.
 const EXCHANGE: f64 = 2500.0;
 /// The latency in each round of a shuffle, and of a barrier with its trip through shared memory.
@@ -29,6 +29,8 @@ pub struct Costs {
     pub sm_count: u32,
     /// The instructions of a cell's step.
     pub weight: u32,
+    /// The rounds of a step.
+    pub colours: u32,
     pub cell_bytes: usize,
     pub visible_bytes: usize,
     pub cells: u64,
@@ -59,7 +61,7 @@ impl Costs {
     pub fn resident(&self, parts: u32) -> f64 {
         let work = f64::from(self.weight) + BOOKKEEPING;
         let lone = work * LONE_WARP / f64::from(parts);
-        LETTER.max(lone).max(self.sweep(work) / LONE_WARP) + LAUNCH / f64::from(self.leg_rounds)
+        (LETTER + lone).max(self.sweep(work) / LONE_WARP) + LAUNCH / f64::from(self.leg_rounds)
     }
 
     pub fn streaming(&self, rounds: u32) -> f64 {
@@ -81,7 +83,11 @@ impl Costs {
         let halo =
             patch.slot_count + (rim - planes * rows) * length + planes * rows * 2 * patch.radius[2];
         let words = self.visible_bytes.div_ceil(4) as u32;
-        let instructions = f64::from(patch.volume() * self.weight + halo * words) + 10.0;
+        // A cell moves in one round of each step, but a lone cell's lane sits through the others.
+        let colours = f64::from(self.colours);
+        let share = if patch.volume() == 1 { colours.sqrt().recip() } else { colours.recip() };
+        let work = f64::from(patch.volume() * self.weight) * share;
+        let instructions = work + f64::from(halo * words) + 10.0;
         let latency = SHUFFLE + if patch.slot_count > 0 { BARRIER } else { 0.0 };
 
         let blocks = tiling.tiles.min(resident);

@@ -23,6 +23,8 @@ const MAX_FLAGS: u32 = 1 << 16;
 #[derive(Clone, Copy, PartialEq)]
 pub struct Request {
     pub space: Space,
+    /// The rounds of a step.
+    pub colours: u32,
     pub forced: Option<Strategy>,
     pub wishes: Wishes,
     /// The series of snapshots of cells.
@@ -100,6 +102,7 @@ impl Planner<'_> {
         Costs {
             sm_count: self.sm_count,
             weight: self.weight,
+            colours: self.request.colours,
             cell_bytes: size_of::<M::Cell>(),
             visible_bytes: size_of::<M::Visible>(),
             cells: self.request.space.cells(),

@@ -4,6 +4,7 @@
 //! have then written what it will load from one copy of the field, and loaded what it will
 //! overwrite in the other. It waits only for work that comes earlier in the order in which the
 //! blocks take it, so with all blocks resident the earliest unfinished work can always proceed.
+//! A block may put off raising a flag, but never waits or steps while it owes one.
 
 use crate::grid::status::Watch;
 use crate::platform::{atomic, thread, warp};
@@ -36,26 +37,46 @@ impl<'a> Flags<'a> {
         self.pass.mailboxes + u64::from(tile) * FLAG_BYTES
     }
 
-    /// Waits until the tiles around `tile` have stored this many `epochs` of the pass.
+    /// The flag that this thread watches for the tile at `place` in `member`, if any.
+    #[inline(always)]
+    pub fn neighbour(&self, member: u32, place: [u32; 3]) -> Option<u32> {
+        self.ahead.map(|ahead| {
+            (0..3).fold(member, |number, axis| {
+                let (tiles, at) = (self.pass.tiling.cuts[axis].tiles, place[axis] + ahead[axis]);
+                number * tiles + if at >= tiles { at - tiles } else { at }
+            })
+        })
+    }
+
+    #[inline(always)]
+    unsafe fn is_late(&self, neighbour: Option<u32>, epochs: u32) -> bool {
+        let count = self.pass.tiling.first_epoch + u64::from(epochs);
+        // SAFETY: the flag exists, and all accesses to it are atomic.
+        // ORDERING: Acquire, device scope. Sees the cells that the Release in `raise` publishes,
+        // and the callers' barriers pass them on to the block.
+        neighbour.is_some_and(|tile| unsafe { atomic::load_acquire(self.address(tile)) } < count)
+    }
+
+    /// Whether all threads' neighbours have stored this many `epochs` of the pass.
     ///
     /// # Safety
     /// The whole block calls this, and every tile has a flag.
     #[inline(always)]
-    pub unsafe fn await_neighbours(&self, member: u32, tile: [u32; 3], epochs: u32) {
-        let neighbour = self.ahead.map(|ahead| {
-            (0..3).fold(member, |number, axis| {
-                let (tiles, at) = (self.pass.tiling.cuts[axis].tiles, tile[axis] + ahead[axis]);
-                number * tiles + if at >= tiles { at - tiles } else { at }
-            })
-        });
-        let count = self.pass.tiling.first_epoch + u64::from(epochs);
-        // SAFETY: the flag exists, and all accesses to it are atomic. The whole block is here, and
-        // each warp polls until it votes to stop, which shows the assembler that it stays together.
+    pub unsafe fn have_stored(&self, neighbour: Option<u32>, epochs: u32) -> bool {
+        // SAFETY: the caller's facts.
+        unsafe { !thread::sync_threads_or(self.is_late(neighbour, epochs)) }
+    }
+
+    /// Waits until they have.
+    ///
+    /// # Safety
+    /// As for [`have_stored`](Self::have_stored).
+    #[inline(always)]
+    pub unsafe fn wait(&self, neighbour: Option<u32>, epochs: u32) {
+        // SAFETY: the caller's facts. Each warp polls until it votes to stop, which shows the
+        // assembler that it stays together.
         unsafe {
-            // ORDERING: Acquire, device scope. Sees the cells that the Release in `raise` publishes,
-            // and the barrier below passes them on to the block.
-            let is_late = |tile: u32| atomic::load_acquire(self.address(tile)) < count;
-            self.watch.wait(|| (warp::ballot(neighbour.is_some_and(is_late)) == 0).then_some(()));
+            self.watch.wait(|| (warp::ballot(self.is_late(neighbour, epochs)) == 0).then_some(()));
             thread::sync_threads();
         }
     }
@@ -63,7 +84,7 @@ impl<'a> Flags<'a> {
     /// Says that `tile` has stored this many `epochs` of the pass.
     ///
     /// # Safety
-    /// As for [`await_neighbours`](Self::await_neighbours).
+    /// As for [`have_stored`](Self::have_stored).
     #[inline(always)]
     pub unsafe fn raise(&self, tile: u32, epochs: u32) {
         let count = self.pass.tiling.first_epoch + u64::from(epochs);
@@ -72,7 +93,7 @@ impl<'a> Flags<'a> {
             thread::sync_threads();
             if thread::thread_idx_x() == 0 {
                 // ORDERING: Release, device scope. Publishes the loads and stores of the whole
-                // block, which the barrier put before it, to the Acquire in `await_neighbours`.
+                // block, which the barrier put before it, to the Acquire in `is_late`.
                 atomic::store_release(self.address(tile), count);
             }
         }

@@ -135,9 +135,6 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Halo<'a, M, D, COARS
         let to_edge = [self.seat[AXIS] * cells, (threads - 1 - self.seat[AXIS]) * cells];
         let mut layers = Self::SIDES;
         layers[AXIS] = radius;
-        if radius == 0 || !(at_edge[0] | at_edge[1]) {
-            return;
-        }
         // Outwards from the patch, so that a clamped value passes from each layer to the next.
         let mut mend = |side: usize, mut at: [u32; 3]| {
             let (depth, mut inner) = (at[AXIS], at);

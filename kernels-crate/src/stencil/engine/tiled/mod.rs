@@ -73,17 +73,30 @@ unsafe fn epochs<M: Stencil<D>, const D: usize, const COARSE: bool>(
         let (mut source, mut target) = (pass.source, pass.target);
         let (mut turn, mut shift) = (thread::block_idx_x(), 0);
         let (mut epoch, mut done) = (0, 0);
+        // Raising a flag waits for the tile's stores to land. A block with many tiles seldom finds
+        // its neighbours late, so it looks at their flags, and loads its next tile, meanwhile.
+        let (has_many, mut owed) = (tiling.tiles > thread::grid_dim_x(), None);
+        let settle = |owed: &mut Option<(u32, u32)>| {
+            if let Some((tile, epochs)) = owed.take() {
+                flags.raise(tile, epochs);
+            }
+        };
         while done < pass.rounds {
             let (tile, count) = (wrap(turn + shift), tiling.rounds.min(pass.rounds - done));
             let place = Place::<M, D, COARSE>::new(arguments, tile);
-            if epoch > 0 {
-                flags.await_neighbours(place.member as u32, place.tile, epoch);
+            let neighbour = flags.neighbour(place.member as u32, place.tile);
+            place.compute_now();
+            if epoch > 0 && !(has_many && flags.have_stored(neighbour, epoch)) {
+                settle(&mut owed);
+                flags.wait(neighbour, epoch);
             }
             let mut cells = place.load(source);
+            settle(&mut owed);
             rounds.take(&place, &mut cells, pass.first_round + done, count);
             place.store(target, &cells);
-            if done + count < pass.rounds {
-                flags.raise(tile, epoch + 1);
+            owed = (done + count < pass.rounds).then_some((tile, epoch + 1));
+            if !has_many {
+                settle(&mut owed);
             }
 
             turn += thread::grid_dim_x();

@@ -75,6 +75,21 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Place<'a, M, D, COAR
         }
     }
 
+    /// Has the way to the cells worked out by this point, rather than after a wait.
+    #[inline(always)]
+    pub fn compute_now(&self) {
+        thread::compute_now(self.arguments.world.index(self.member, self.first));
+        for axis in 3 - D..3 {
+            thread::compute_now(self.before_end[axis].into());
+        }
+    }
+
+    /// Whether the tile reaches an edge of the field that is not periodic.
+    #[inline(always)]
+    pub fn is_at_edge(&self) -> bool {
+        (3 - D..3).fold(false, |found, axis| found | self.at_edge[axis][0] | self.at_edge[axis][1])
+    }
+
     /// A cell's position in its member.
     #[inline(always)]
     pub fn position(&self, cell: [u32; 3]) -> [u64; 3] {

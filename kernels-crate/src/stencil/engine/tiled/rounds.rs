@@ -50,6 +50,25 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Rounds<'a, M, D, COA
         first: u32,
         count: u32,
     ) {
+        // With no branch in it, a round's arithmetic overlaps its shuffles. So there are two loops.
+        // SAFETY: the caller's facts.
+        unsafe {
+            if place.is_at_edge() {
+                self.take_as::<true>(place, cells, first, count);
+            } else {
+                self.take_as::<false>(place, cells, first, count);
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn take_as<const AT_EDGE: bool>(
+        &mut self,
+        place: &Place<'_, M, D, COARSE>,
+        cells: &mut [M::Cell; MAX_CELLS],
+        first: u32,
+        count: u32,
+    ) {
         let (Arguments { pass, world, .. }, shape) = (self.arguments, Self::PATCH.cells);
         // SAFETY: the tile's member exists, and nobody writes its parameters.
         let model: M = unsafe { words::load(self.arguments.model_address(place.member), 0) };
@@ -80,7 +99,9 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Rounds<'a, M, D, COA
             // SAFETY: the caller's facts, and the window is filled first.
             unsafe {
                 self.halo.fill(&mut window, &model, cells);
-                self.halo.mend(&mut window, place.at_edge);
+                if AT_EDGE {
+                    self.halo.mend(&mut window, place.at_edge);
+                }
             }
             let mut valid = true;
             each(shape, |at| {
