@@ -132,12 +132,13 @@ pub fn lines<M: ExportedStencil<1>>(
 pub fn boxes<M: Stencil<D>, const D: usize>(
     device: &Device,
 ) -> impl Strategy<Value = Scenario<D>> + use<M, D> {
-    // The oracle takes time by the neighbour, and the simulator by the neighbour and the round.
+    // The oracle takes time by the neighbour. The simulator takes it by the neighbour and the round,
+    // and a row of one cell costs it a whole warp.
     let neighbours = (2 * M::RADIUS + 1).pow(D as u32);
     let colours = if M::UPDATE == Update::Together { 1 } else { (M::RADIUS + 1).pow(D as u32) };
-    let most_cells = match device.kind() {
-        DeviceKind::Simulator => 150_000 / neighbours / colours,
-        _ => 600_000 / neighbours,
+    let (most_cells, shortest_row) = match device.kind() {
+        DeviceKind::Simulator => (200_000 / neighbours / colours, 32),
+        _ => (600_000 / neighbours, 1),
     };
     let extent =
         |long: Vec<usize>| prop_oneof![1 => 1..8_usize, 2 => near(long.clone()), 1 => select(long)];
@@ -150,7 +151,8 @@ pub fn boxes<M: Stencil<D>, const D: usize>(
         },
     );
     let shapes = shapes.prop_filter("too many cells", move |(members, shape)| {
-        members * shape.iter().product::<usize>() <= most_cells
+        members * shape[..D - 1].iter().product::<usize>() * shape[D - 1].max(shortest_row)
+            <= most_cells
     });
     let forced = select(vec![
         None,
