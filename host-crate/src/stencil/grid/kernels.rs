@@ -7,6 +7,8 @@ use crate::machine::{self, Block, Program};
 
 /// The weight of a model that was built without PTX, and so runs only in the simulator.
 const ASSUMED_WEIGHT: u32 = 30;
+/// The weight of a step that does nothing. The estimates of `cost` were set with it.
+const BASE_WEIGHT: u32 = 1;
 /// The weight of a function that was not inlined.
 const CALL_WEIGHT: u32 = 200;
 
@@ -39,14 +41,14 @@ pub fn program<M: ExportedStencil<D>, const D: usize>() -> Program {
 pub fn weight<M: ExportedStencil<D>, const D: usize>() -> u32 {
     let entry = format!(".entry {}__weigh(", M::NAME);
     let text = M::PTX.last().map(machine::inflate).unwrap_or_default();
-    text.split_once(&entry).map_or(ASSUMED_WEIGHT, |(_, rest)| weigh(rest))
+    text.split_once(&entry).map_or(ASSUMED_WEIGHT, |(_, rest)| BASE_WEIGHT + weigh(rest))
 }
 
 /// Counts the work in the function that `ptx` starts with. Moving data in and out is not the
 /// step's, and loops count once.
 fn weigh(ptx: &str) -> u32 {
     let lines = ptx.lines().take_while(|&line| line != "}");
-    let operations = lines.filter_map(|line| line.trim_start().split(['.', ' ', '\t']).next());
+    let operations = lines.filter_map(|line| line.trim_start().split(['.', ' ', '\t', ';']).next());
     operations
         .map(|operation| match operation {
             "call" => CALL_WEIGHT,
