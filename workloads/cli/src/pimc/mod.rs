@@ -80,10 +80,9 @@ where
     let step = tune::<N, CELL>(&device, &mut field, system, seed)?;
 
     let schedule = Schedule::new(system, replicas, field.step(), sweeps);
-    let Schedule { equilibration, interval, samples, batches, .. } = schedule;
+    let Schedule { equilibration, interval, batching, .. } = schedule;
     let (start, total) = (field.step() + equilibration, equilibration + sweeps);
-    let [mut x2, mut energy, mut acceptance] =
-        [(); 3].map(|()| Batches::new(replicas * batches as usize));
+    let [mut x2, mut energy, mut acceptance] = [(); 3].map(|()| Batches::new(replicas, batching));
     let (mut trace, trace_every) =
         (Vec::new(), (total / interval).div_ceil(plot::MAX_COLUMNS as u64));
     let measure = Snapshots::observables(interval, |sweep, observed| {
@@ -94,12 +93,9 @@ where
                 .push((sweep as f64, sums(observed).map(energy_of).sum::<f64>() / replicas as f64));
         }
         if let Some(sample) = (sweep.saturating_sub(start) / interval).checked_sub(1) {
-            let batch = u128::from(sample) * u128::from(batches) / u128::from(samples);
-            for (batch, sums) in (batch as usize * replicas..).zip(sums(observed)) {
-                x2.add(batch, sums[SQUARES] / moves);
-                energy.add(batch, energy_of(sums));
-                acceptance.add(batch, sums[ACCEPTED] / moves);
-            }
+            x2.add(sample, sums(observed).map(|sums| sums[SQUARES] / moves));
+            energy.add(sample, sums(observed).map(energy_of));
+            acceptance.add(sample, sums(observed).map(|sums| sums[ACCEPTED] / moves));
         }
         Ok(())
     });

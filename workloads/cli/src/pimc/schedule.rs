@@ -5,6 +5,8 @@
 
 use perennial_workloads::pimc::System;
 
+use super::batches::Batching;
+
 /// A mode relaxes in a sweep by this much of its share of a bead's stiffness, when half the moves
 /// are accepted.
 const EFFICIENCY: f64 = 0.35;
@@ -29,9 +31,7 @@ pub struct Schedule {
     pub equilibration: u64,
     /// The sweeps from one measurement to the next.
     pub interval: u64,
-    pub samples: u64,
-    /// Of each replica.
-    pub batches: u64,
+    pub batching: Batching,
 }
 
 impl Schedule {
@@ -42,16 +42,17 @@ impl Schedule {
             ((relaxation / 16.0) as u64).max(LEAST_INTERVAL).min(sweeps.div_ceil(MOST_BATCHES));
         let equilibration = ((EQUILIBRATION * relaxation).ceil() as u64).min(sweeps.max(PATIENCE));
         let (replicas, samples) = (replicas as u64, sweeps / interval);
-        let batches = (sweeps as f64 / (BATCH * relaxation)) as u64;
+        let possible = (sweeps as f64 / (BATCH * relaxation)) as u64;
+        let batches = possible
+            .clamp(FEWEST_BATCHES.div_ceil(replicas), MOST_BATCHES.div_ceil(replicas))
+            .min(samples);
+        let halvings = (possible.min(samples) / batches).checked_ilog2().unwrap_or(0);
         Self {
             relaxation,
             replicas,
             equilibration: (tuned + equilibration).next_multiple_of(interval) - tuned,
             interval,
-            samples,
-            batches: batches
-                .clamp(FEWEST_BATCHES.div_ceil(replicas), MOST_BATCHES.div_ceil(replicas))
-                .min(samples),
+            batching: Batching { samples, batches: batches as usize, halvings },
         }
     }
 
