@@ -29,7 +29,7 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Resul
         if !existed {
             fs::remove_file(&path)?;
         }
-        let mut new = NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+        let mut new = beside(&path)?;
         new.as_file().set_permissions(old.metadata()?.permissions())?;
         fill(new.as_file_mut())?;
         new.persist(path)?;
@@ -38,21 +38,40 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Resul
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Checks that `bytes` can be written to `path`, and leaves whatever is there as it was.
+fn beside(canonical: &Path) -> io::Result<NamedTempFile> {
+    NamedTempFile::new_in(canonical.parent().unwrap_or(canonical))
+}
+
+fn unwritable(path: &Path) -> String {
+    format!("cannot write {}; name a file in a folder that you can write to", path.display())
+}
+
+/// Checks that [`replace`] can write `bytes`, for which it needs room beside the old file.
 pub fn check(path: &Path, bytes: u64) -> Result<()> {
+    if path.is_file() {
+        beside(&path.canonicalize()?).with_context(|| unwritable(path))?;
+    }
+    check_room(path, bytes, 0)
+}
+
+/// Checks that `bytes` can be written over what `path` holds.
+pub fn check_overwrite(path: &Path, bytes: u64) -> Result<()> {
+    check_room(path, bytes, path.metadata().map_or(0, |old| old.len()))
+}
+
+/// Leaves whatever is at `path` as it was.
+fn check_room(path: &Path, bytes: u64, freed_bytes: u64) -> Result<()> {
     let existed = path.symlink_metadata().is_ok();
     let opened =
         OpenOptions::new().append(true).create(true).open(path).and_then(|file| file.metadata());
-    let metadata = opened.with_context(|| {
-        format!("cannot write {}; name a file in a folder that you can write to", path.display())
-    })?;
+    let metadata = opened.with_context(|| unwritable(path))?;
     let available = fs4::available_space(path);
     if !existed {
         fs::remove_file(path)?;
     }
     if let (true, Ok(available)) = (metadata.is_file(), available) {
         ensure!(
-            bytes <= available + metadata.len(),
+            bytes <= available + freed_bytes,
             "{} would take {}, and its disk has {} free; save less, or elsewhere",
             path.display(),
             DecimalBytes(bytes),
@@ -60,4 +79,18 @@ pub fn check(path: &Path, bytes: u64) -> Result<()> {
         );
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_old_file_makes_room_only_if_it_is_overwritten() {
+        let old = NamedTempFile::new().unwrap();
+        old.as_file().set_len(1 << 40).unwrap();
+        let bytes = fs4::available_space(old.path()).unwrap() + (1 << 39);
+        check_overwrite(old.path(), bytes).unwrap();
+        assert!(check(old.path(), bytes).unwrap_err().to_string().contains("its disk has"));
+    }
 }

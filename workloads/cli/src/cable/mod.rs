@@ -44,11 +44,9 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
     let (length, every, device) = (shape[D - 1], options.every as u64, options.device.open()?);
     let (frames, row) = (steps / every + 1, cells / length / 2 * length);
     device::check_memory::<Cell>(&device, cells, "--cells")?;
-    for (path, bytes) in
-        [(&options.out, frames.saturating_mul(8 * cells as u64)), (&options.plot, 0)]
-    {
-        path.as_deref().map(|path| output::check(path, bytes)).transpose()?;
-    }
+    let bytes = frames.saturating_mul(8 * cells as u64);
+    options.out.as_deref().map(|path| output::check_overwrite(path, bytes)).transpose()?;
+    options.plot.as_deref().map(|path| output::check(path, 0)).transpose()?;
     let mut field = device.field_from_fn(cells, |_| Cell::RESTING)?.reshape(shape)?;
     let mut stepper = device.stencil(model)?.on_progress(progress::watch("steps")?);
 
