@@ -82,6 +82,7 @@ fn a_bad_file_is_named_and_the_output_stays() {
         (b"1,2\n3,4\n5,6\n".to_vec(), "not a whole .npy file"),
         (whole[..40].to_vec(), "its header is cut short"),
         (b"\x93NUMPY\x02\0\xff\xff\xff\x7f{".to_vec(), "its header is cut short"),
+        (npy(1, &"{".repeat(40), false, &[2, 2], &[0; 16]), "nests too deeply"),
         (whole[..whole.len() - 1].to_vec(), "only 15 bytes follow"),
         ([&whole[..], &whole].concat(), "save one array to a file"),
         (npy(1, "'<f8'", false, &[1 << 20, 1 << 20], &[0; 8]), "only 8 bytes follow"),

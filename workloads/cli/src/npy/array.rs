@@ -1,7 +1,7 @@
 //! Whole arrays, between a file and a device.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, Write};
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -16,6 +16,26 @@ use crate::output;
 const BATCH_BYTES: usize = 8 << 20;
 /// NumPy's own limit is 10,000.
 const MAX_HEADER_BYTES: u64 = 1 << 16;
+/// A plain array's header nests two brackets. The parser's time doubles with each.
+const MAX_HEADER_DEPTH: i32 = 12;
+/// The magic string, the version and the header's length take up to so many bytes.
+const PREAMBLE_BYTES: usize = 12;
+
+/// The header, or what is wrong with it in one line.
+fn parse_header(start: &mut Cursor<Vec<u8>>) -> Result<NpyHeader, String> {
+    let line = start.get_ref().iter().skip(PREAMBLE_BYTES).take_while(|&&byte| byte != b'\n');
+    let mut depths = line.scan(0, |depth, byte| {
+        *depth += i32::from(b"([{".contains(byte)) - i32::from(b")]}".contains(byte));
+        Some(*depth)
+    });
+    if depths.any(|depth| depth > MAX_HEADER_DEPTH) {
+        return Err("its header nests too deeply".to_owned());
+    }
+    NpyHeader::from_reader(start).map_err(|error| match error.kind() {
+        io::ErrorKind::UnexpectedEof => "its header is cut short".to_owned(),
+        _ => error.to_string().lines().take(1).collect(),
+    })
+}
 
 /// A file whose header has been read, and agrees with its size.
 pub struct ArrayFile {
@@ -38,14 +58,13 @@ impl ArrayFile {
     fn check(path: &Path) -> Result<Self> {
         ensure!(path.metadata()?.is_file(), "it is not a file; name one that `numpy.save` wrote");
         let mut file = File::open(path)?;
-        let header =
-            NpyHeader::from_reader((&mut file).take(MAX_HEADER_BYTES)).map_err(|error| {
-                let cause = match error.kind() {
-                    io::ErrorKind::UnexpectedEof => "its header is cut short".to_owned(),
-                    _ => error.to_string(),
-                };
-                anyhow!("it is not a whole .npy file ({cause}); write it again with `numpy.save`")
-            })?;
+        let mut start = Vec::new();
+        (&mut file).take(MAX_HEADER_BYTES).read_to_end(&mut start)?;
+        let mut reader = Cursor::new(start);
+        let header = parse_header(&mut reader).map_err(|cause| {
+            anyhow!("it is not a whole .npy file ({cause}); write it again with `numpy.save`")
+        })?;
+        file.seek(SeekFrom::Start(reader.position()))?;
         ensure!(
             !header.uses_pickled_array(),
             "it is an array of Python objects; convert it to a numeric dtype with `astype`"
