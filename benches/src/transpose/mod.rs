@@ -60,9 +60,11 @@ fn rate(bytes: usize, calls: u32, mut call: impl FnMut() -> Result<()>) -> Resul
     })
 }
 
-fn ours<T: Pod + Send>(gpu: &Device, shape: Shape) -> Result<Samples> {
+/// The source is the start of `noise`.
+fn ours<T: Pod>(gpu: &Device, shape: Shape, noise: &[u128]) -> Result<Samples> {
     let (Shape { count, rows, columns, in_place, .. }, len) = (shape, shape.len());
-    let mut source = gpu.buffer(&(0..len).into_par_iter().map(noise).collect::<Vec<T>>())?;
+    let items = &bytemuck::cast_slice::<_, T>(noise)[..len];
+    let mut source = gpu.buffer(items)?;
     let mut target = gpu.zeroed(if in_place { 0 } else { len })?;
     let matrices = Matrices::new(rows, columns).batch(count);
     let (mut checked, mut run) = (false, [T::zeroed(); 4096]);
@@ -77,7 +79,7 @@ fn ours<T: Pod + Send>(gpu: &Device, shape: Shape) -> Result<Samples> {
             result.read(start, &mut run)?;
             let expected = (start..).take(run.len()).map(|index| {
                 let (line, row) = (index / rows, index % rows);
-                noise::<T>((line / columns * rows + row) * columns + line % columns)
+                items[(line / columns * rows + row) * columns + line % columns]
             });
             let bytes = bytemuck::cast_slice::<T, u8>;
             ensure!(bytes(&run) == bytes(&expected.collect::<Vec<_>>()), "{shape} is wrong");
@@ -104,6 +106,8 @@ fn measure(bench: &mut Bench, shapes: &[Shape], with_torch: bool) -> Result<Vec<
         variants.extend(bench.baselines.run_python("transpose", &arguments(shapes))?);
     }
     ensure!(variants.iter().all(|variant| variant.error == 0.0), "a baseline's result is wrong");
+    let most_bytes = shapes.iter().map(|shape| shape.bytes()).max().unwrap_or(0);
+    let noise: Vec<u128> = (0..most_bytes.div_ceil(16)).into_par_iter().map(noise).collect();
     let outcome = |(index, &shape): (usize, &Shape)| {
         let suffix = format!("/{index}");
         let mut own = variants.extract_if(.., |variant| variant.name.ends_with(&suffix));
@@ -116,7 +120,7 @@ fn measure(bench: &mut Bench, shapes: &[Shape], with_torch: bool) -> Result<Vec<
         let sizes = [ours::<u8>, ours::<u16>, ours::<u32>, ours::<u64>, ours::<u128>];
         Ok(Outcome {
             shape,
-            ours: sizes[shape.element.ilog2() as usize](&gpu, shape)?,
+            ours: sizes[shape.element.ilog2() as usize](&gpu, shape, &noise)?,
             copy,
             others,
         })
