@@ -20,6 +20,15 @@ impl Architecture {
     pub(crate) fn number(self) -> u32 {
         self.0
     }
+
+    /// The most threads that an SM holds.
+    pub(crate) fn sm_threads(self) -> u32 {
+        match self.0 {
+            75 => 1024,
+            86..=89 | 120.. => 1536,
+            _ => 2048,
+        }
+    }
 }
 
 impl FromStr for Architecture {

@@ -156,7 +156,8 @@ impl Compiler {
         let dep_info = self.target_dir.join(TARGET).join(format!("release/lib{name}.d"));
         let mut sources = prerequisites(&fs::read_to_string(&dep_info).map_err(at(&dep_info))?);
         sources.retain(|source| !source.starts_with(&self.target_dir));
-        Ok(Module { ptx: rewrite(&fs::read_to_string(&ptx).map_err(at(&ptx))?), sources })
+        let ptx = fs::read_to_string(&ptx).map_err(at(&ptx))?;
+        Ok(Module { ptx: rewrite(&ptx, architecture.sm_threads()), sources })
     }
 
     fn find_rust_source(&self) -> Result<PathBuf, Error> {

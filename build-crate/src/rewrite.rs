@@ -3,22 +3,28 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-/// Starts a comment in a kernel's body, whose text belongs between its parameters and its body.
-const DIRECTIVES: &str = "// directives: ";
+/// Starts a comment in a kernel's body: the most threads of a block, and the blocks wanted on an SM.
+const BOUNDS: &str = "// bounds: ";
 const POOL: &str = "perennial_constants";
 /// Half of constant memory. Further constants stay where they are.
 const POOL_LEN: usize = 4096;
 
-pub fn rewrite(ptx: &str) -> String {
-    pool_constants(&hoist_directives(ptx))
+pub fn rewrite(ptx: &str, sm_threads: u32) -> String {
+    pool_constants(&hoist_bounds(ptx, sm_threads))
 }
 
 /// Told the size of a block, the assembler spends spare registers on overlapping formulas.
-fn hoist_directives(ptx: &str) -> String {
+/// It ignores a wish for more blocks than an SM holds, and warns.
+fn hoist_bounds(ptx: &str, sm_threads: u32) -> String {
+    let bounds = |line: &str| -> Option<[u32; 2]> {
+        let (threads, blocks) = line.trim().strip_prefix(BOUNDS)?.split_once(' ')?;
+        Some([threads.parse().ok()?, blocks.parse().ok()?])
+    };
     let (mut output, mut body_start) = (String::new(), 0);
     for line in ptx.lines() {
-        if let Some(directives) = line.trim_start().strip_prefix(DIRECTIVES) {
-            output.insert_str(body_start, &format!("{directives}\n"));
+        if let Some([threads, blocks]) = bounds(line) {
+            let blocks = blocks.min(sm_threads / threads.max(1));
+            output.insert_str(body_start, &format!(".maxntid {threads} .minnctapersm {blocks}\n"));
             continue;
         } else if line == "{" {
             body_start = output.len();
@@ -78,10 +84,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn directives_move_in_front_of_their_own_body() {
-        let ptx =
-            ".entry a(\n)\n{\n}\n.entry b(\n)\n{\n\t{\n\t}\n\t// directives: .maxntid 64\n}\n";
-        assert_eq!(rewrite(ptx), ".entry a(\n)\n{\n}\n.entry b(\n)\n.maxntid 64\n{\n\t{\n\t}\n}\n");
+    fn bounds_move_in_front_of_their_own_body_and_suit_the_sm() {
+        let ptx = ".entry a(\n)\n{\n}\n.entry b(\n)\n{\n\t{\n\t}\n\t// bounds: 512 3\n}\n";
+        assert_eq!(
+            rewrite(ptx, 1024),
+            ".entry a(\n)\n{\n}\n.entry b(\n)\n.maxntid 512 .minnctapersm 2\n{\n\t{\n\t}\n}\n"
+        );
     }
 
     #[test]
@@ -90,6 +98,7 @@ mod tests {
             ".address_size 64\n.global .f64 x = 0d3FF0000000000003;\n\
              \tfma.rn.f64 \t%a, 0d3FF0000000000001, 0d4000000000000000, 0d3FF0000000000002;\n\
              \tadd.rn.f64 \t%b, %a, 0d3FF0000000000002;\n",
+            2048,
         );
         assert!(ptx.contains("[] = {0x3ff0000000000001, 0x3ff0000000000002};"), "{ptx}");
         assert!(ptx.contains("%a, %pooled5, 0d4000000000000000, %pooled9;"), "{ptx}");
@@ -100,7 +109,7 @@ mod tests {
     #[test]
     fn literals_beyond_a_full_pool_stay() {
         let line = |n| format!("\tmov.b64 \t%a, 0d3FF00000{n:08X};\n");
-        let ptx = rewrite(&(1..=POOL_LEN + 2).map(line).collect::<String>());
+        let ptx = rewrite(&(1..=POOL_LEN + 2).map(line).collect::<String>(), 2048);
         assert_eq!(ptx.matches("0d3FF").count(), 2);
     }
 }

@@ -93,13 +93,13 @@ pub mod thread {
     }
 
     /// Limits this kernel's blocks to `THREADS` threads, and lets it take as many registers as
-    /// leave room for `BLOCKS` on an SM. The builder moves the comment to the kernel's head.
+    /// leave room for `BLOCKS` on an SM. The builder makes directives of the comment.
     #[inline(always)]
     pub fn launch_bounds<const THREADS: u32, const BLOCKS: u32>() {
         // SAFETY: a comment does nothing, and the driver refuses a larger block.
         unsafe {
             asm!(
-                "// directives: .maxntid {} .minnctapersm {}",
+                "// bounds: {} {}",
                 const THREADS, const BLOCKS, options(nomem, nostack)
             );
         }
