@@ -11,7 +11,6 @@ const CRATES: [&str; 3] = ["perennial", "perennial-build", "perennial-kernels"];
 
 const LIBRARY: &str = "#![no_std]
 #![cfg_attr(target_arch = \"nvptx64\", feature(abi_ptx))]
-pub mod mix;
 pub mod physical;
 #[cfg(target_arch = \"nvptx64\")]
 mod probes;
@@ -26,6 +25,7 @@ fn main() -> perennial::Result<()> {
     let mut rod = device.field(&[0.0, 8.0, 0.0])?;
     device.stencil(&Heat { rate: 0.25 })?.run(&mut rod, 1)?;
     assert_eq!(rod.to_vec()?, [2.0, 4.0, 2.0]);
+    assert!(perennial::Device::gpu().unwrap_err().to_string().contains(\"--features cuda\"));
     Heat::PTX.iter().for_each(|ptx| println!(\"{:?}\", ptx.deflated));
     Ok(())
 }
@@ -75,7 +75,7 @@ fn write_project(project: &Path) {
         fs::create_dir_all(project.join(path).parent().unwrap()).unwrap();
         fs::write(project.join(path), text).unwrap();
     }
-    for file in ["build.rs", "src/mix.rs", "src/physical.rs", "src/probes.rs"] {
+    for file in ["build.rs", "src/physical.rs", "src/probes.rs"] {
         fs::copy(workspace().join("tests/kernels").join(file), project.join("models").join(file))
             .unwrap();
     }

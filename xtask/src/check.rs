@@ -18,7 +18,11 @@ fn or_skip<T>(shell: &Shell, check: &str, tool: Result<T>) -> Result<Option<T>> 
 
 pub fn test(shell: &Shell, tools: &Tools) -> Result<()> {
     let libcuda = or_skip(shell, "all that needs the `cuda` feature", tools.prepare_cuda_build())?;
-    let features = (tools.has_driver() && libcuda.is_some()).then_some("--features=cuda");
+    let features = libcuda.is_some().then_some("--features=cuda");
+    // Without a driver the GPU's code still links, against a stub, and must say why it finds no GPU.
+    let _stub = libcuda
+        .filter(|_| !tools.has_driver())
+        .map(|folder| shell.push_env("LD_LIBRARY_PATH", folder));
     cmd!(shell, "cargo test --workspace {features...}").run()?;
 
     if or_skip(shell, "the checks on PTX", tools.rust_source().and_then(|_| tools.ptxas()))?
@@ -27,12 +31,6 @@ pub fn test(shell: &Shell, tools: &Tools) -> Result<()> {
         cmd!(shell, "cargo test --workspace {features...} --test toolchain -- --ignored").run()?;
     }
     if !tools.has_driver() {
-        if let Some(libcuda) = libcuda {
-            // The GPU's code must still build and link, and say why it finds no GPU.
-            cmd!(shell, "cargo test --workspace --features=cuda --test backends --test cable gpu")
-                .env("LD_LIBRARY_PATH", libcuda)
-                .run()?;
-        }
         eprintln!("skipped the runs on a GPU: there is no NVIDIA driver");
     }
     Ok(())
