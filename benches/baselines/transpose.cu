@@ -12,6 +12,9 @@
 
 #include "common.cuh"
 
+// A repeat ends early after this long, since geam is very slow on some shapes.
+constexpr double LONGEST_SECONDS = 0.02;
+
 // Floats in [1, 2), which as pairs are also ordinary doubles.
 __global__ void fill(unsigned *words, size_t count) {
     const size_t index = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
@@ -29,12 +32,14 @@ template <class Call> std::string rates(int repeats, int calls, size_t bytes, Ca
     std::string text;
     for (int repeat = 0; repeat <= repeats; repeat++) {
         const auto began = std::chrono::steady_clock::now();
-        for (int count = 0; count < calls; count++) {
+        std::chrono::duration<double> time{};
+        int count = 0;
+        for (; count < calls && time.count() < LONGEST_SECONDS; count++) {
             call();
             CHECK(cudaStreamSynchronize(nullptr));
+            time = std::chrono::steady_clock::now() - began;
         }
-        const std::chrono::duration<double> time = std::chrono::steady_clock::now() - began;
-        if (repeat > 0) text += " " + std::to_string(2e-9 * bytes * calls / time.count());
+        if (repeat > 0) text += " " + std::to_string(2e-9 * bytes * count / time.count());
     }
     return text;
 }

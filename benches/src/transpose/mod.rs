@@ -118,12 +118,10 @@ fn measure(bench: &mut Bench, shapes: &[Shape], with_torch: bool) -> Result<Vec<
             .filter(|_| shape.count == 1 && !shape.in_place)
             .collect();
         let sizes = [ours::<u8>, ours::<u16>, ours::<u32>, ours::<u64>, ours::<u128>];
-        Ok(Outcome {
-            shape,
-            ours: sizes[shape.element.ilog2() as usize](&gpu, shape, &noise)?,
-            copy,
-            others,
-        })
+        let ours = sizes[shape.element.ilog2() as usize](&gpu, shape, &noise)?;
+        let outcome = Outcome { shape, ours, copy, others };
+        eprintln!("{} of {}: {}", index + 1, shapes.len(), outcome.describe());
+        Ok(outcome)
     };
     shapes.iter().enumerate().map(outcome).collect()
 }
