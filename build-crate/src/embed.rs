@@ -23,7 +23,7 @@ fn setting(name: &str) -> Option<String> {
 }
 
 /// Whose kernels to compile.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub(crate) enum Source {
     ThisCrate,
     Transposes,
@@ -54,15 +54,10 @@ pub(crate) fn run(source: Source) -> Result<(), Error> {
     if let Some(rust_source) = setting("PERENNIAL_RUST_SRC") {
         compiler = compiler.rust_source(rust_source);
     }
-    let mut architectures: Vec<Architecture> = match setting("PERENNIAL_ARCH") {
+    let architectures: Vec<Architecture> = match setting("PERENNIAL_ARCH") {
         Some(list) => list.split(',').map(str::parse).collect::<Result<_, _>>()?,
         None => Architecture::DEFAULT.to_vec(),
     };
-
-    if source == Source::Transposes {
-        // They use nothing that a newer architecture adds.
-        architectures = architectures.into_iter().min().into_iter().collect();
-    }
 
     fs::create_dir_all(&folder).map_err(at(&folder))?;
     let mut models = BTreeMap::<String, String>::new();
