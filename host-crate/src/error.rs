@@ -63,7 +63,7 @@ pub enum Error {
     #[non_exhaustive]
     Rollback { model: &'static str, first: u32, second: Option<u32> },
 
-    /// A block waited too long for its neighbours, or for a slot.
+    /// A block waited too long for other blocks, a slot or a task.
     #[error(
         "block {block} of `{model}` waited more than {timeout:?} for other threads; \
          if their work can take that long, raise `timeout`"
@@ -80,8 +80,9 @@ pub enum Error {
     #[error("a sink of snapshots failed")]
     Sink(#[source] SinkError),
 
-    /// A run failed part-way through this field or pool, which is now in no defined state.
-    #[error("this field or pool was left unfinished by a run that failed; make a new one")]
+    /// A run failed part-way through this field, pool, queue or channel, which is now in no defined
+    /// state.
+    #[error("a run that failed left this field, pool, queue or channel unfinished; make a new one")]
     Spoiled,
 }
 

@@ -50,8 +50,11 @@ pub use buffer::Buffer;
 pub use device::{Device, DeviceKind};
 pub use error::{Error, Result, SinkError};
 pub use field::Field;
-pub use kernel::{Bind, Launcher};
+pub use kernel::{
+    Bind, InboxBuffer, Launcher, OutboxBuffer, Outcome, Receiver, Runner, Sender, WorkQueue,
+};
 pub use perennial_kernels::Edge;
+pub use perennial_kernels::queue::Full;
 pub use perennial_kernels::stencil::Observed;
 pub use pool::{PoolLimit, PoolOptions, PoolReport, SlotPool};
 pub use progress::Progress;

@@ -3,7 +3,7 @@
 //! A crate of models is compiled twice. For the GPU, an export macro writes the entry points.
 //! For the host it names them, and embeds the PTX that the crate's build script got from the first.
 
-use crate::{Kernel, PairSearch, Stencil};
+use crate::{Kernel, PairSearch, Persistent, Stencil};
 
 /// A model's PTX for one architecture.
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +42,7 @@ macro_rules! exported {
 exported!("add `export_stencil!(some_name: {Self});` beside it", ExportedStencil<const D: usize>: Stencil<D>);
 exported!("add `export_search!(some_name: {Self});` beside it", ExportedSearch: PairSearch);
 exported!("add `export_kernel!(some_name: {Self});` beside it", ExportedKernel: Kernel);
+exported!("add `export_persistent!(some_name: {Self});` beside it", ExportedPersistent: Persistent);
 
 /// Makes a fingerprint of what the host and a model's kernels must agree on: FNV-1a, by words.
 pub(crate) const fn hash(facts: &[usize]) -> u64 {
@@ -131,6 +132,15 @@ macro_rules! export_kernel {
     };
 }
 
+/// Makes a [`Persistent`] kernel runnable: `export_persistent!(solver: Solver);`. All else is as
+/// for [`export_stencil!`](crate::export_stencil).
+#[macro_export]
+macro_rules! export_persistent {
+    ($name:ident: $model:ty) => {
+        $crate::export_model!($name, $model, ExportedPersistent, persistent[]: steps);
+    };
+}
+
 /// Names a model, and finds its PTX.
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
@@ -139,7 +149,9 @@ macro_rules! export_model {
     ($name:ident, $model:ty, $exported:path, $module:ident[$($axes:ident)?]: $($kernel:ident)+) => {
         #[allow(unexpected_cfgs)]
         const _: () = {
-            use $crate::export::{ExportedKernel, ExportedSearch, ExportedStencil, Ptx};
+            use $crate::export::{
+                ExportedKernel, ExportedPersistent, ExportedSearch, ExportedStencil, Ptx,
+            };
 
             #[cfg(perennial_ptx)]
             const MODELS: &[(&str, &[Ptx])] =

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use crate::platform::{atomic, words};
+use crate::platform::{Operation, atomic, words};
 
 /// A buffer that all threads of a launch share. Every method panics on an index out of bounds.
 ///
@@ -24,9 +24,10 @@ pub struct Global<'a, T> {
     launch: PhantomData<&'a *mut T>,
 }
 
-impl<T: Pod> Global<'_, T> {
+impl<'a, T: Pod> Global<'a, T> {
     /// # Safety
-    /// `len` items are at `address` in global memory, and for the lifetime only kernels use them.
+    /// `len` items are at `address`, a multiple of 16 in global memory, and for the lifetime only
+    /// kernels use them.
     #[inline(always)]
     pub(crate) unsafe fn new(address: u64, len: usize) -> Self {
         Self { address, len, launch: PhantomData }
@@ -44,6 +45,12 @@ impl<T: Pod> Global<'_, T> {
         self.len == 0
     }
 
+    /// The same items, `N` at a time, which move in wider accesses. Any left over are left out.
+    #[inline(always)]
+    pub fn grouped<const N: usize>(self) -> Global<'a, [T; N]> {
+        Global { address: self.address, len: self.len / N, launch: PhantomData }
+    }
+
     #[inline(always)]
     #[track_caller]
     fn address(self, index: usize) -> u64 {
@@ -54,23 +61,25 @@ impl<T: Pod> Global<'_, T> {
     /// Reads an item.
     ///
     /// # Safety
-    /// No other thread writes it, unless a lease that one returns and the other takes lies between.
+    /// No other thread writes it, unless a barrier, a lease or a queued task orders the two.
     #[inline(always)]
     #[track_caller]
     pub unsafe fn read(self, index: usize) -> T {
-        // SAFETY: the item is in bounds, and the caller rules out a race.
-        unsafe { words::load(self.address(index), 0) }
+        let mut item = T::zeroed();
+        // SAFETY: the item is in bounds of an aligned buffer, and the caller rules out a race.
+        unsafe { words::load_run(self.address(index), bytemuck::bytes_of_mut(&mut item)) };
+        item
     }
 
     /// Writes an item.
     ///
     /// # Safety
-    /// No other thread uses it, unless a lease that one returns and the other takes lies between.
+    /// No other thread uses it, unless a barrier, a lease or a queued task orders the two.
     #[inline(always)]
     #[track_caller]
     pub unsafe fn write(self, index: usize, item: T) {
-        // SAFETY: the item is in bounds, and the caller rules out a race.
-        unsafe { words::store(self.address(index), 0, &item) }
+        // SAFETY: the item is in bounds of an aligned buffer, and the caller rules out a race.
+        unsafe { words::store_run(self.address(index), bytemuck::bytes_of(&item)) }
     }
 }
 
@@ -84,6 +93,11 @@ mod sealed {
         /// The address and the number of the items.
         fn locate(self) -> (u64, usize);
     }
+
+    pub trait Word: bytemuck::Pod + Into<u64> {}
+
+    impl Word for u32 {}
+    impl Word for u64 {}
 }
 
 impl<T> sealed::Locate<T> for &[T] {
@@ -100,23 +114,40 @@ impl<T> sealed::Locate<T> for Global<'_, T> {
     }
 }
 
-impl Global<'_, u64> {
-    /// Adds to an item atomically, wrapping, and returns what it was. This orders nothing else.
-    #[inline(always)]
-    #[track_caller]
-    pub fn fetch_add(self, index: usize, amount: u64) -> u64 {
-        // SAFETY: the item is in bounds, and whoever makes a plain access rules out a race.
-        // ORDERING: Relaxed, as documented.
-        unsafe { atomic::fetch_add_relaxed(self.address(index), amount) }
-    }
+/// An item with atomic operations: `u32` or `u64`.
+pub trait Atomic: sealed::Word {}
 
-    /// Raises an item to at least `value` atomically, and returns what it was. This orders nothing
-    /// else.
-    #[inline(always)]
-    #[track_caller]
-    pub fn fetch_max(self, index: usize, value: u64) -> u64 {
-        // SAFETY: as in `fetch_add`.
-        // ORDERING: Relaxed, as documented.
-        unsafe { atomic::fetch_max_relaxed(self.address(index), value) }
-    }
+impl<W: sealed::Word> Atomic for W {}
+
+macro_rules! atomics {
+    ($($(#[$doc:meta])+ $name:ident: $operation:ident,)+) => {
+        /// Each of these changes an item atomically, returns what it was, and orders nothing else.
+        impl<T: Atomic> Global<'_, T> {$(
+            $(#[$doc])+
+            #[inline(always)]
+            #[track_caller]
+            pub fn $name(self, index: usize, operand: T) -> T {
+                let (address, width) = (self.address(index), size_of::<T>() as u32);
+                // SAFETY: the item is in bounds, and whoever makes a plain access rules out a race.
+                // ORDERING: Relaxed, as documented.
+                let old = unsafe {
+                    atomic::fetch_relaxed(Operation::$operation, address, width, operand.into())
+                };
+                words::join(width, |_| old)
+            }
+        )+}
+    };
+}
+
+atomics! {
+    /// Adds, wrapping.
+    fetch_add: Add,
+    /// Keeps the lesser.
+    fetch_min: Min,
+    /// Keeps the greater.
+    fetch_max: Max,
+    /// Keeps the bits that both have.
+    fetch_and: And,
+    /// Sets bits.
+    fetch_or: Or,
 }

@@ -3,7 +3,7 @@
 //! A crate of models depends on this one, implements [`Stencil`] or [`PairSearch`] in safe Rust,
 //! and names each model in [`export_stencil!`] or [`export_search!`]. The `perennial` crate then
 //! runs it on a GPU, on the CPU or in the simulator, with the same bits coming out. A job of
-//! another kind is a [`Kernel`] of its own.
+//! another kind is a [`Kernel`] of its own, or a [`Persistent`] one.
 
 #![cfg_attr(target_arch = "nvptx64", no_std)]
 #![cfg_attr(
@@ -19,16 +19,18 @@
 )]
 
 pub mod block;
+pub mod channel;
 #[doc(hidden)]
 pub mod export;
 mod global;
-#[doc(hidden)]
 pub mod grid;
 pub mod kernel;
 pub mod math;
+pub mod persistent;
 #[doc(hidden)]
 pub mod platform;
 pub mod pool;
+pub mod queue;
 pub mod random;
 pub mod search;
 pub mod stencil;
@@ -39,6 +41,7 @@ pub mod transpose;
 pub mod warp;
 
 pub use kernel::Kernel;
+pub use persistent::Persistent;
 pub use search::PairSearch;
 pub use stencil::{Edge, Near, Site, Stencil, Update};
 pub use table::{Table, Tables};

@@ -2,8 +2,9 @@
 
 use crate::platform::{WARP_SIZE, thread};
 
-/// What a kernel keeps in its blocks' shared memory: `()`, the storage of a collective such as
-/// [`block::Transpose`](crate::block::Transpose), or a tuple of up to four of these.
+/// What a kernel keeps in its blocks' shared memory: `()`, a
+/// [`block::Array`](crate::block::Array), the storage of a collective such as
+/// [`block::Collective`](crate::block::Collective), or a tuple of up to four of these.
 pub trait Storage: Place {}
 
 impl<S: Place> Storage for S {}
@@ -15,6 +16,8 @@ impl<S: Place> Storage for S {}
 pub unsafe trait Place: Copy {
     /// The bytes for each warp of a block.
     const WARP_BYTES: u32;
+    /// And those for the block as a whole.
+    const BLOCK_BYTES: u32 = 0;
 
     /// # Safety
     /// The block has the bytes from `offset` on, a multiple of 8, for this storage alone.
@@ -24,7 +27,7 @@ pub unsafe trait Place: Copy {
 /// The shared memory that `S` takes in a block of `threads`.
 #[inline(always)]
 pub const fn bytes<S: Place>(threads: u32) -> u32 {
-    S::WARP_BYTES * (threads / WARP_SIZE)
+    S::BLOCK_BYTES + S::WARP_BYTES * (threads / WARP_SIZE)
 }
 
 // SAFETY: it uses nothing.
@@ -48,6 +51,7 @@ macro_rules! tuple {
         // SAFETY: the members lie one after the other.
         unsafe impl<$($Member: Place),+> Place for ($($Member,)+) {
             const WARP_BYTES: u32 = 0 $(+ $Member::WARP_BYTES)+;
+            const BLOCK_BYTES: u32 = 0 $(+ $Member::BLOCK_BYTES)+;
 
             #[inline(always)]
             unsafe fn at(mut offset: u32) -> Self {

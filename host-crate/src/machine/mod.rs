@@ -20,6 +20,10 @@ pub use cuda::open as open_gpu;
 /// that the device does not idle while the host reacts.
 pub const QUEUE_DEPTH: usize = 3;
 
+/// How long a launch should take: long enough to make launches free, and short enough for progress,
+/// Ctrl-C and a display's watchdog.
+pub const SLICE: Duration = Duration::from_millis(100);
+
 /// A GPU's memory, and the GPU.
 type Gpu = (std::sync::Arc<dyn crate::memory::Memory>, std::sync::Arc<dyn Machine>);
 
@@ -143,4 +147,16 @@ pub trait Queue: Send {
 
     /// Waits until nothing is in flight.
     fn drain(&mut self);
+
+    /// A batch of one launch, which has ended when this returns. The host sleeps meanwhile.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch), and no other batch is in flight.
+    unsafe fn run(&mut self, block: Block, grid: Grid, argument: *const ()) -> Result<()> {
+        self.begin(0)?;
+        // SAFETY: the caller's facts, and there are no transfers.
+        let launched =
+            unsafe { self.launch(block, grid, argument).and_then(|()| self.end(0, &[])) };
+        launched.and_then(|()| self.finish(0)).map(drop).inspect_err(|_| self.drain())
+    }
 }

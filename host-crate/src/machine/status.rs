@@ -89,13 +89,8 @@ impl Awaited {
         let share = threads.div_ceil(parts.into()).min(self.block.threads.into()) as u32;
         let block = Block { threads: share.next_multiple_of(WARP_SIZE), ..self.block };
         let grid = Grid::Ordinary(threads.div_ceil(block.threads.into()) as u32);
-        self.queue.begin(0)?;
         // SAFETY: the caller's facts, and the launch has ended before this returns.
-        let outcome = unsafe {
-            let launched = self.queue.launch(block, grid, ptr::from_ref(argument).cast());
-            launched.and_then(|()| self.queue.end(0, &[])).and_then(|()| self.queue.finish(0))
-        };
-        outcome.inspect_err(|_| self.queue.drain())?;
+        unsafe { self.queue.run(block, grid, ptr::from_ref(argument).cast())? };
         self.status.download(0, bytemuck::bytes_of_mut(&mut status))?;
         check(&status, self.model, timeout)
     }

@@ -56,7 +56,7 @@ impl Device {
             options: PoolOptions::default(),
             goal: Goal::Maximum,
             top: 1,
-            slice: Duration::from_millis(100),
+            slice: crate::machine::SLICE,
         };
         let (threads, shared_bytes) =
             (engine::bounds::pairs::<M>().threads, engine::shared_bytes::<M>());

@@ -1,11 +1,10 @@
-//! Chooses slices that take about a tenth of a second: long enough to make launches free, and
-//! short enough for progress, Ctrl-C and a display's watchdog.
+//! Chooses the steps of a slice, so that it takes about [`SLICE`].
 
 use std::time::Duration;
 
 use super::slice::MAX_STEPS;
+use crate::machine::SLICE;
 
-const TARGET: Duration = Duration::from_millis(100);
 /// How much longer a slice may be than the one it is estimated from.
 const GROWTH: u64 = 16;
 
@@ -28,9 +27,9 @@ impl Pacer {
 
     /// Learns from a slice of `steps` that took `time`.
     pub fn observe(&mut self, steps: u64, time: Duration) {
-        let in_target = (steps as f64 * TARGET.div_duration_f64(time)) as u64;
+        let in_target = (steps as f64 * SLICE.div_duration_f64(time)) as u64;
         // A slice that was cut short is mostly overhead, and no reason to shorten the next.
-        let floor = if time < TARGET / 4 { self.steps } else { 1 };
+        let floor = if time < SLICE / 4 { self.steps } else { 1 };
         self.steps = in_target.min(steps * GROWTH).max(floor).min(MAX_STEPS);
     }
 }

@@ -1,8 +1,4 @@
-//! Passing a value from one block to another, with no fence.
-//!
-//! A letter travels as 64-bit words, each four bytes of the value and a four-byte tag that counts
-//! the rounds. A word is one atomic access, so a reader that sees this round's tag in every word
-//! has the whole letter, and nothing else needs to be ordered.
+//! Passing a [`letter`] from one block to another in each round. Its tag counts the rounds.
 //!
 //! A mailbox has two slots, used by even and odd tags. The sender reuses a slot two rounds later.
 //! That is safe where blocks write to each other in every round: to get so far, it must have read
@@ -13,8 +9,9 @@ use core::marker::PhantomData;
 
 use bytemuck::Pod;
 
+use super::letter;
 use super::status::Watch;
-use crate::platform::{atomic, words};
+use crate::platform::atomic;
 
 /// One sender's letters, for any number of readers. It starts as zeros, so neither of the first
 /// two tags may be 0.
@@ -26,7 +23,7 @@ pub struct Mailbox<T> {
 
 impl<T: Pod> Mailbox<T> {
     /// A slot fills whole 32-byte sectors, the unit in which the L2 cache is written.
-    const SLOT_BYTES: u64 = (size_of::<T>().div_ceil(4) as u64 * 8).next_multiple_of(32);
+    const SLOT_BYTES: u64 = letter::bytes::<T>().next_multiple_of(32);
     pub const BYTES: u64 = 2 * Self::SLOT_BYTES;
 
     /// One of an array of mailboxes.
@@ -44,10 +41,10 @@ impl<T: Pod> Mailbox<T> {
     /// The mailbox is in bounds.
     #[inline(always)]
     pub unsafe fn post(self, tag: u32, letter: &T) {
-        words::split(letter, 4, |index, bits| {
+        letter::write(tag, letter, |index, word| {
             // SAFETY: the word is within the mailbox, where all accesses are atomic.
             // ORDERING: Relaxed, device scope. Read in `receive`; the word publishes only itself.
-            unsafe { atomic::store_relaxed(self.word(tag, index), u64::from(tag) << 32 | bits) }
+            unsafe { atomic::store_relaxed(self.word(tag, index), word) }
         });
     }
 
@@ -57,17 +54,10 @@ impl<T: Pod> Mailbox<T> {
     /// The mailbox is in bounds.
     #[inline(always)]
     pub unsafe fn receive(self, tag: u32, watch: Watch) -> T {
-        watch.wait(|| {
-            let mut complete = true;
-            let letter = words::join(4, |index| {
-                // SAFETY: the word is within the mailbox, where all accesses are atomic.
-                // ORDERING: Relaxed, device scope. Written in `post`, and vouched for by its tag.
-                let word = unsafe { atomic::load_relaxed(self.word(tag, index)) };
-                complete &= (word >> 32) as u32 == tag;
-                word
-            });
-            complete.then_some(letter)
-        })
+        // SAFETY: the word is within the mailbox, where all accesses are atomic.
+        // ORDERING: Relaxed, device scope. Written in `post`, and vouched for by its tag.
+        let load = |index| unsafe { atomic::load_relaxed(self.word(tag, index)) };
+        watch.wait(|| letter::read(tag, load))
     }
 }
 

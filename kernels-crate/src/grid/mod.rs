@@ -1,4 +1,88 @@
-//! What the blocks of a grid share: mailboxes, and the status through which a launch fails.
+//! What all the blocks of a [`Persistent`](crate::Persistent) kernel do together.
 
+mod barrier;
+#[doc(hidden)]
+pub mod board;
+mod collective;
+pub(crate) mod letter;
 pub(crate) mod mailbox;
+#[doc(hidden)]
 pub mod status;
+pub(crate) mod thread;
+
+use core::fmt;
+use core::marker::PhantomData;
+
+pub use barrier::Arrival;
+use board::Board;
+use status::{Patience, Watch};
+use thread::Thread;
+
+/// The collectives between two looks at whether the launch has failed.
+const CHECK_EVERY: u32 = 256;
+
+/// A thread's handle to a grid whose blocks all run at once. Only a persistent launch makes one.
+///
+/// Every wait has the launch's time-out.
+///
+/// # Safety
+/// All threads of the grid make the same calls in the same order. So the calls are `unsafe`:
+///
+/// ```compile_fail,E0133
+/// fn wait(grid: &mut perennial_kernels::grid::Grid<'_>) {
+///     grid.sync();
+/// }
+/// ```
+pub struct Grid<'a> {
+    board: Board,
+    watch: Watch,
+    thread: Thread,
+    pub(crate) step: u64,
+    /// The barriers of this launch so far, wrapping.
+    barriers: u32,
+    /// The same for its reductions.
+    rounds: u32,
+    /// The pointer keeps it on its thread.
+    launch: PhantomData<&'a *mut ()>,
+}
+
+impl Grid<'_> {
+    /// # Safety
+    /// All blocks are resident, and each thread makes one handle. The board is as new and is for
+    /// this grid, and blocks have [`board::SHARED_BYTES`].
+    #[inline(always)]
+    pub(crate) unsafe fn new(board: Board, watch: Watch, thread: Thread, step: u64) -> Self {
+        Self { board, watch, thread, step, barriers: 0, rounds: 0, launch: PhantomData }
+    }
+
+    /// The calling thread.
+    #[inline(always)]
+    pub fn thread(&self) -> Thread {
+        self.thread
+    }
+
+    /// The steps of this run before the present one.
+    #[inline(always)]
+    pub fn step(&self) -> u64 {
+        self.step
+    }
+
+    /// A collective need not wait long to be missing a thread that has failed. So now and then all
+    /// threads look, and exit if one has.
+    #[inline(always)]
+    fn check_at(&self, count: u32) {
+        if count.is_multiple_of(CHECK_EVERY) {
+            self.watch.check(&mut Patience::default());
+        }
+    }
+}
+
+impl fmt::Debug for Grid<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Grid")
+            .field("thread", &self.thread)
+            .field("step", &self.step)
+            .finish()
+    }
+}

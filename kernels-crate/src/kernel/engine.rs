@@ -1,20 +1,16 @@
-//! How a kernel's arguments travel, and the entry point that unpacks them.
+//! The entry point of an ordinary kernel, and what a persistent one shares with it.
 
 use core::marker::PhantomData;
 use core::mem::offset_of;
-use core::slice;
 
-use bytemuck::Pod;
-
-use super::{Global, Kernel, Thread};
+use super::decode::{Decode, Packed};
+use super::{Kernel, Thread};
 use crate::export::{hash, model_bytes};
 use crate::grid::status::{self, Status, Watch};
-use crate::platform::{WARP_SIZE, thread};
-use crate::pool::slot::{self, Layout};
-use crate::pool::{Pool, Scratch};
+use crate::platform::WARP_SIZE;
 use crate::storage::{self, Place};
 
-/// The room for a kernel's arguments. A buffer takes 2 words, and a pool 15.
+/// The room for a kernel's arguments. A buffer or a queue takes 2 words, a channel 3 and a pool 15.
 pub const WORDS: usize = 64;
 
 /// What a kernel is launched with.
@@ -27,7 +23,7 @@ pub struct Arguments<'a, K> {
     pub timeout_nanoseconds: u64,
     /// The threads that run the kernel. The rest of the last block do nothing.
     pub threads: u64,
-    /// Each argument in turn: a buffer's address and length, or a pool's [`Layout`].
+    /// Each argument in turn.
     pub words: [u64; WORDS],
     /// The kernel's parameters.
     pub kernel: K,
@@ -35,94 +31,34 @@ pub struct Arguments<'a, K> {
     pub borrow: PhantomData<&'a [u8]>,
 }
 
-/// The words that are still to be unpacked.
-pub struct Packed<'a> {
-    words: &'a [u64],
-    watch: Watch,
-}
-
-impl Packed<'_> {
-    #[inline(always)]
-    fn take<T: Pod>(&mut self) -> T {
-        let (own, rest) = self.words.split_at(size_of::<T>() / 8);
-        self.words = rest;
-        bytemuck::pod_read_unaligned(bytemuck::cast_slice(own))
+impl<K> Arguments<'_, K> {
+    /// A hash of all that the host and a kernel that takes `A` must agree on. Evaluating it checks
+    /// the limits.
+    pub(crate) const fn fingerprint<'a, A: Decode<'a>>(threads: u32, shared_bytes: u32) -> u64 {
+        assert!(A::WORDS <= WORDS, "a kernel has too many arguments; join some buffers");
+        assert!(
+            matches!(threads, 1..=1024) && threads.is_multiple_of(WARP_SIZE),
+            "a kernel's BLOCK_THREADS must be a multiple of 32, up to 1,024"
+        );
+        hash(&[
+            threads as usize,
+            shared_bytes as usize,
+            size_of::<Self>(),
+            offset_of!(Self, kernel),
+            size_of::<Status>(),
+            model_bytes::<K>(),
+            A::FINGERPRINT,
+        ])
     }
-}
-
-/// The inside of [`Argument`](super::Argument).
-///
-/// # Safety
-/// Only this crate implements it. `decode` takes `WORDS` words.
-pub unsafe trait Decode<'a> {
-    /// The words that it takes.
-    const WORDS: usize;
-    /// A hash of its layout.
-    const FINGERPRINT: usize;
 
     /// # Safety
-    /// The next words describe such an argument, which the launch has borrowed for `'a`.
-    unsafe fn decode(packed: &mut Packed<'a>) -> Self;
-}
-
-// SAFETY: `WORDS` is what `decode` takes.
-unsafe impl<'a, T: Pod> Decode<'a> for &'a [T] {
-    const WORDS: usize = 2;
-    const FINGERPRINT: usize = size_of::<T>();
-
+    /// The words describe an `A`.
     #[inline(always)]
-    unsafe fn decode(packed: &mut Packed<'a>) -> Self {
-        let [address, len]: [u64; 2] = packed.take();
-        // SAFETY: the buffer is borrowed for `'a`, so nobody writes it.
-        unsafe { slice::from_raw_parts(address as *const T, len as usize) }
+    pub(crate) unsafe fn decode<'a, A: Decode<'a>>(&'a self, watch: Watch) -> A {
+        // SAFETY: the duty passes to the caller.
+        unsafe { A::decode(&mut Packed { words: &self.words, watch }) }
     }
 }
-
-// SAFETY: `WORDS` is what `decode` takes.
-unsafe impl<'a, T: Pod> Decode<'a> for Global<'a, T> {
-    const WORDS: usize = 2;
-    const FINGERPRINT: usize = !size_of::<T>();
-
-    #[inline(always)]
-    unsafe fn decode(packed: &mut Packed<'a>) -> Self {
-        let [address, len]: [u64; 2] = packed.take();
-        // SAFETY: the buffer is borrowed exclusively for `'a`.
-        unsafe { Self::new(address, len as usize) }
-    }
-}
-
-// SAFETY: `WORDS` is what `decode` takes.
-unsafe impl<'a, S: Scratch> Decode<'a> for Pool<'a, S> {
-    const WORDS: usize = size_of::<Layout>() / 8;
-    const FINGERPRINT: usize = slot::fingerprint::<S>();
-
-    #[inline(always)]
-    unsafe fn decode(packed: &mut Packed<'a>) -> Self {
-        // SAFETY: the pool is borrowed exclusively for `'a`.
-        unsafe { Self::new(packed.take(), packed.watch) }
-    }
-}
-
-macro_rules! tuples {
-    () => {};
-    ($First:ident $($Rest:ident)*) => {
-        // SAFETY: `WORDS` is what `decode` takes.
-        unsafe impl<'a, $First: Decode<'a>, $($Rest: Decode<'a>),*> Decode<'a> for ($First, $($Rest),*) {
-            const WORDS: usize = $First::WORDS $(+ $Rest::WORDS)*;
-            const FINGERPRINT: usize = hash(&[$First::FINGERPRINT, $($Rest::FINGERPRINT),*]) as usize;
-
-            #[inline(always)]
-            unsafe fn decode(packed: &mut Packed<'a>) -> Self {
-                // SAFETY: the words describe each member in turn.
-                unsafe { ($First::decode(packed), $($Rest::decode(packed)),*) }
-            }
-        }
-
-        tuples!($($Rest)*);
-    };
-}
-
-tuples!(A B C D E F G H);
 
 /// The blocks that the kernel is compiled for.
 pub mod bounds {
@@ -142,23 +78,7 @@ pub const fn storage_bytes<K: Kernel>() -> u32 {
 
 /// A hash of all that the host and the kernel must agree on. Evaluating it checks the limits.
 pub const fn fingerprint<K: Kernel>() -> u64 {
-    assert!(
-        <K::Arguments<'_>>::WORDS <= WORDS,
-        "a kernel has too many arguments; join some buffers"
-    );
-    assert!(
-        matches!(K::BLOCK_THREADS, 1..=1024) && K::BLOCK_THREADS.is_multiple_of(WARP_SIZE),
-        "a kernel's BLOCK_THREADS must be a multiple of 32, up to 1,024"
-    );
-    hash(&[
-        K::BLOCK_THREADS as usize,
-        storage_bytes::<K>() as usize,
-        size_of::<Arguments<'_, K>>(),
-        offset_of!(Arguments<'_, K>, kernel),
-        size_of::<Status>(),
-        model_bytes::<K>(),
-        <K::Arguments<'_>>::FINGERPRINT,
-    ])
+    Arguments::<K>::fingerprint::<K::Arguments<'_>>(K::BLOCK_THREADS, storage_bytes::<K>())
 }
 
 /// The entry point.
@@ -168,15 +88,12 @@ pub const fn fingerprint<K: Kernel>() -> u64 {
 /// [`storage_bytes`]. If there are any of those, the threads are whole blocks.
 #[inline(always)]
 pub unsafe fn threads<K: Kernel>(arguments: &Arguments<'_, K>) {
-    let first = u64::from(thread::block_idx_x()) * u64::from(thread::block_dim_x());
-    let thread =
-        Thread { index: first + u64::from(thread::thread_idx_x()), count: arguments.threads };
+    let thread = Thread::among(arguments.threads);
     // SAFETY: the whole block starts here, and the caller vouches for the words.
     unsafe {
         let watch = Watch::start(arguments.status, arguments.timeout_nanoseconds);
-        if thread.index < thread.count {
-            let unpacked = Decode::decode(&mut Packed { words: &arguments.words, watch });
-            arguments.kernel.run(unpacked, Place::at(status::SHARED_BYTES), thread);
+        if thread.index() < thread.count() {
+            arguments.kernel.run(arguments.decode(watch), Place::at(status::SHARED_BYTES), thread);
         }
     }
 }

@@ -1,14 +1,14 @@
 //! Kernels of one's own, for jobs that are neither a stencil nor a pair search. They run on a GPU
 //! and in the simulator.
 
+mod decode;
 #[doc(hidden)]
 pub mod engine;
 
 use bytemuck::Pod;
 
-use crate::platform::{WARP_SIZE, thread};
-
-pub use crate::global::{Global, Readable};
+pub use crate::global::{Atomic, Global, Readable};
+pub use crate::grid::thread::Thread;
 pub use crate::storage::Storage;
 
 /// Code for each thread of an ordinary grid. The value of the kernel is its parameters.
@@ -56,39 +56,9 @@ pub trait Kernel: Pod + Send + Sync {
 /// | `&[T]` | `&Buffer<T>` |
 /// | [`Global<T>`] | `&mut Buffer<T>` |
 /// | [`Pool<S>`](crate::pool::Pool) | `&mut SlotPool<S>` |
-pub trait Argument<'a>: engine::Decode<'a> {}
+/// | [`Queue<T>`](crate::queue::Queue) | `&mut WorkQueue<T>` |
+/// | [`Inbox<T>`](crate::channel::Inbox) | `&mut InboxBuffer<T>` |
+/// | [`Outbox<T>`](crate::channel::Outbox) | `&mut OutboxBuffer<T>` |
+pub trait Argument<'a>: decode::Decode<'a> {}
 
-impl<'a, A: engine::Decode<'a>> Argument<'a> for A {}
-
-/// One thread of a launch.
-#[derive(Clone, Copy, Debug)]
-pub struct Thread {
-    index: u64,
-    count: u64,
-}
-
-impl Thread {
-    /// Which thread this is, from 0.
-    #[inline(always)]
-    pub fn index(self) -> u64 {
-        self.index
-    }
-
-    /// The index of the first thread of this one's block.
-    #[inline(always)]
-    pub fn block_start(self) -> u64 {
-        self.index - u64::from(thread::thread_idx_x())
-    }
-
-    /// The index of the first thread of this one's warp.
-    #[inline(always)]
-    pub fn warp_start(self) -> u64 {
-        self.index - self.index % u64::from(WARP_SIZE)
-    }
-
-    /// The threads of the launch.
-    #[inline(always)]
-    pub fn count(self) -> u64 {
-        self.count
-    }
-}
+impl<'a, A: decode::Decode<'a>> Argument<'a> for A {}

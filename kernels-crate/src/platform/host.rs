@@ -7,6 +7,8 @@
 use std::cell::Cell;
 use std::ptr;
 
+use super::Operation;
+
 /// What a thread asks of the scheduler.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "sim"), allow(dead_code))]
@@ -156,6 +158,14 @@ pub mod shared {
         // SAFETY: `locate` checked the bounds, and the bytes are `Cell`s.
         unsafe { global::store(locate(address, width), width, word) }
     }
+
+    /// Adds to 4 bytes, and returns what they held. Other threads may run first.
+    pub unsafe fn fetch_add(address: u32, amount: u32) -> u32 {
+        // SAFETY: `locate` checked the bounds, and the bytes are `Cell`s.
+        unsafe {
+            atomic::fetch_relaxed(Operation::Add, locate(address, 4), 4, amount.into()) as u32
+        }
+    }
 }
 
 /// Global memory, whose addresses are those of this process.
@@ -206,12 +216,12 @@ pub mod global {
 pub mod atomic {
     use super::*;
 
-    unsafe fn update(address: u64, change: impl FnOnce(u64) -> u64) -> u64 {
+    unsafe fn update(address: u64, width: u32, change: impl FnOnce(u64) -> u64) -> u64 {
         ask(Request::Yield);
         // SAFETY: the caller vouches for the address.
         unsafe {
-            let old = global::load(address, 8);
-            global::store(address, 8, change(old));
+            let old = global::load(address, width);
+            global::store(address, width, change(old));
             old
         }
     }
@@ -219,7 +229,7 @@ pub mod atomic {
     /// Reads a word.
     pub unsafe fn load_relaxed(address: u64) -> u64 {
         // SAFETY: the caller vouches for the address.
-        unsafe { update(address, |old| old) }
+        unsafe { update(address, 8, |old| old) }
     }
 
     /// Reads a word.
@@ -231,7 +241,7 @@ pub mod atomic {
     /// Writes a word.
     pub unsafe fn store_relaxed(address: u64, word: u64) {
         // SAFETY: the caller vouches for the address.
-        unsafe { update(address, |_| word) };
+        unsafe { update(address, 8, |_| word) };
     }
 
     /// Writes a word.
@@ -249,19 +259,65 @@ pub mod atomic {
     /// Adds to a word, and returns what it held.
     pub unsafe fn fetch_add_relaxed(address: u64, amount: u64) -> u64 {
         // SAFETY: the caller vouches for the address.
-        unsafe { update(address, |old| old.wrapping_add(amount)) }
+        unsafe { update(address, 8, |old| old.wrapping_add(amount)) }
     }
 
     /// Sets bits of a word, and returns what it held.
     pub unsafe fn fetch_or_acquire(address: u64, bits: u64) -> u64 {
         // SAFETY: the caller vouches for the address.
-        unsafe { update(address, |old| old | bits) }
+        unsafe { update(address, 8, |old| old | bits) }
     }
 
     /// Raises a word to at least `word`, and returns what it held.
     pub unsafe fn fetch_max_relaxed(address: u64, word: u64) -> u64 {
         // SAFETY: the caller vouches for the address.
-        unsafe { update(address, |old| old.max(word)) }
+        unsafe { update(address, 8, |old| old.max(word)) }
+    }
+
+    /// Changes a word of 4 or 8 bytes, and returns what it held.
+    pub unsafe fn fetch_relaxed(operation: Operation, address: u64, width: u32, word: u64) -> u64 {
+        let change = |old: u64| match operation {
+            Operation::Add => old.wrapping_add(word),
+            Operation::Min => old.min(word),
+            Operation::Max => old.max(word),
+            Operation::And => old & word,
+            Operation::Or => old | word,
+        };
+        // SAFETY: the caller vouches for the address.
+        unsafe { update(address, width, change) }
+    }
+
+    /// Replaces a word if it is `expected`, and says whether it was.
+    pub unsafe fn replace_relaxed(address: u64, expected: u64, word: u64) -> bool {
+        // SAFETY: the caller vouches for the address.
+        unsafe { update(address, 8, |old| if old == expected { word } else { old }) == expected }
+    }
+}
+
+/// Words that other threads of this process use meanwhile. Those may call these functions too.
+pub mod system {
+    use std::sync::atomic::{AtomicU64, Ordering};
+
+    use super::*;
+
+    unsafe fn word<'a>(address: u64) -> &'a AtomicU64 {
+        if !CURRENT.get().is_null() {
+            ask(Request::Yield);
+        }
+        // SAFETY: the caller vouches for the address, and that all accesses to it are atomic.
+        unsafe { AtomicU64::from_ptr(address as *mut u64) }
+    }
+
+    /// Reads a word.
+    pub unsafe fn load_relaxed(address: u64) -> u64 {
+        // SAFETY: the duties pass to the caller, who also says why no ordering is needed.
+        unsafe { word(address) }.load(Ordering::Relaxed)
+    }
+
+    /// Writes a word.
+    pub unsafe fn store_relaxed(address: u64, bits: u64) {
+        // SAFETY: the duties pass to the caller, who also says why no ordering is needed.
+        unsafe { word(address) }.store(bits, Ordering::Relaxed);
     }
 }
 

@@ -13,8 +13,8 @@
 //! - `shared` and `global`: the address is in bounds and aligned to the width, which is 1, 2, 4 or
 //!   8 bytes, or 16 for a quad. No other thread writes there without a barrier, or a release and
 //!   an acquire, in between.
-//! - `atomic`: the address is in global memory, in bounds and aligned, and all concurrent accesses
-//!   to it are atomic. The scope is always the whole device.
+//! - `atomic` and `system`: the address is in global memory, in bounds and aligned, and all concurrent accesses
+//!   to it are atomic. The scope is the whole device, or for `system` the host too.
 
 #[cfg(test)]
 pub(crate) mod banks;
@@ -28,11 +28,22 @@ pub mod sim;
 pub(crate) mod words;
 
 #[cfg(not(target_arch = "nvptx64"))]
-pub use host::{atomic, compiler, float, global, integer, shared, thread, warp};
+pub use host::{atomic, compiler, float, global, integer, shared, system, thread, warp};
 #[cfg(target_arch = "nvptx64")]
-pub use ptx::{atomic, compiler, float, global, integer, shared, thread, warp};
+pub use ptx::{atomic, compiler, float, global, integer, shared, system, thread, warp};
 
 pub use shared_array::SharedArray;
 
 /// The lanes of a warp.
 pub const WARP_SIZE: u32 = 32;
+
+/// What `atomic::fetch_relaxed` does to an unsigned word.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub enum Operation {
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+}

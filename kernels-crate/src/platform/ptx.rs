@@ -214,6 +214,20 @@ pub mod shared {
     }
 
     accesses!("shared", u32, reg32);
+
+    /// Adds to 4 bytes atomically, with no ordering, and returns what they held.
+    #[inline(always)]
+    pub unsafe fn fetch_add(address: u32, amount: u32) -> u32 {
+        let old: u32;
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!(
+                "atom.relaxed.cta.shared.add.u32 {}, [{}], {};",
+                out(reg32) old, in(reg32) address, in(reg32) amount, options(nostack)
+            );
+        }
+        old
+    }
 }
 
 /// Global memory.
@@ -261,15 +275,19 @@ pub mod global {
 /// Atomics at device scope. Those of `core` lose their ordering or widen to the whole system.
 pub mod atomic {
     use super::*;
+    use crate::platform::Operation;
 
     macro_rules! fetch {
-        ($opcode:literal, $address:ident, $operand:ident) => {{
-            let old: u64;
+        ($opcode:expr, $address:ident, $operand:ident) => {
+            fetch!($opcode, $address, $operand, u64, reg64)
+        };
+        ($opcode:expr, $address:ident, $operand:ident, $word:ty, $class:ident) => {{
+            let old: $word;
             // SAFETY: the caller vouches for the address.
             unsafe {
                 asm!(
                     concat!($opcode, " {}, [{}], {};"),
-                    out(reg64) old, in(reg64) $address, in(reg64) $operand, options(nostack)
+                    out($class) old, in(reg64) $address, in($class) $operand, options(nostack)
                 );
             }
             old
@@ -341,6 +359,74 @@ pub mod atomic {
     #[inline(always)]
     pub unsafe fn fetch_max_relaxed(address: u64, word: u64) -> u64 {
         fetch!("atom.relaxed.gpu.global.max.u64", address, word)
+    }
+
+    /// Changes a word of 4 or 8 bytes, with no ordering, and returns what it held.
+    #[inline(always)]
+    pub unsafe fn fetch_relaxed(operation: Operation, address: u64, width: u32, wide: u64) -> u64 {
+        let narrow = wide as u32;
+        macro_rules! either {
+            ($name:literal) => {
+                if width == 4 {
+                    fetch!(
+                        concat!("atom.relaxed.gpu.global.", $name, "32"),
+                        address,
+                        narrow,
+                        u32,
+                        reg32
+                    )
+                    .into()
+                } else {
+                    fetch!(concat!("atom.relaxed.gpu.global.", $name, "64"), address, wide)
+                }
+            };
+        }
+        match operation {
+            Operation::Add => either!("add.u"),
+            Operation::Min => either!("min.u"),
+            Operation::Max => either!("max.u"),
+            Operation::And => either!("and.b"),
+            Operation::Or => either!("or.b"),
+        }
+    }
+
+    /// Replaces a word if it is `expected`, with no ordering, and says whether it was.
+    #[inline(always)]
+    pub unsafe fn replace_relaxed(address: u64, expected: u64, word: u64) -> bool {
+        let old: u64;
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!(
+                "atom.relaxed.gpu.global.cas.b64 {}, [{}], {}, {};",
+                out(reg64) old, in(reg64) address, in(reg64) expected, in(reg64) word, options(nostack)
+            );
+        }
+        old == expected
+    }
+}
+
+/// Words of pinned memory that the host uses meanwhile. PCIe need not offer any other atomics.
+pub mod system {
+    use super::*;
+
+    /// Reads a word, with no ordering.
+    #[inline(always)]
+    pub unsafe fn load_relaxed(address: u64) -> u64 {
+        let word: u64;
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!("ld.relaxed.sys.global.u64 {}, [{}];", out(reg64) word, in(reg64) address, options(nostack));
+        }
+        word
+    }
+
+    /// Writes a word, with no ordering.
+    #[inline(always)]
+    pub unsafe fn store_relaxed(address: u64, word: u64) {
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!("st.relaxed.sys.global.u64 [{}], {};", in(reg64) address, in(reg64) word, options(nostack));
+        }
     }
 }
 

@@ -35,6 +35,14 @@ pub fn split<T: Pod>(value: &T, width: u32, mut word: impl FnMut(u32, u64)) {
     }
 }
 
+/// The 4-byte word at `index` of those that [`split`] hands out.
+#[inline(always)]
+pub fn nth<T: Pod>(value: &T, index: u32) -> u64 {
+    let mut found = 0;
+    split(value, 4, |other, bits| found |= if other == index { bits } else { 0 });
+    found
+}
+
 /// Reads one item of an array in global memory, with no help from other lanes.
 ///
 /// # Safety

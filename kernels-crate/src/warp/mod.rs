@@ -1,24 +1,38 @@
 //! What the lanes of a warp do together.
+//!
+//! # Safety
+//!
+//! All 32 lanes make each call, so an ordinary launch must be whole warps.
+#![allow(clippy::missing_safety_doc)]
 
+mod collective;
 mod transpose;
 
 use bytemuck::Pod;
 
-use crate::platform::{warp, words};
+use crate::platform::{WARP_SIZE, thread, warp, words};
 
+pub(crate) use collective::reduce_first;
+pub use collective::{all_reduce, exclusive_scan, reduce, reduce_each, scan};
 pub(crate) use transpose::Span;
 pub use transpose::Transpose;
 
-/// The `value` that `lane` passed.
-///
-/// # Safety
-/// The whole warp calls this.
+/// This thread's place in its warp, below 32.
 #[inline(always)]
-pub(crate) unsafe fn shuffle<T: Pod>(value: T, lane: u32) -> T {
-    words::join(4, |index| {
-        let mut own = 0;
-        words::split(&value, 4, |other, bits| own |= if other == index { bits } else { 0 });
-        // SAFETY: the whole warp is here, with the same number of words.
-        unsafe { warp::shuffle(own as u32, lane) }.into()
-    })
+pub fn lane() -> u32 {
+    thread::thread_idx_x() % WARP_SIZE
+}
+
+/// The `value` that lane `lane % 32` passed. If all name the same lane, this is a broadcast.
+#[inline(always)]
+pub unsafe fn shuffle<T: Pod>(value: T, lane: u32) -> T {
+    // SAFETY: the whole warp is here, with the same number of words.
+    words::join(4, |index| unsafe { warp::shuffle(words::nth(&value, index) as u32, lane) }.into())
+}
+
+/// Waits for the warp. Each of its lanes then sees what all of them wrote before.
+#[inline(always)]
+pub unsafe fn sync() {
+    // SAFETY: the duty passes to the caller.
+    unsafe { warp::sync_warp() }
 }

@@ -5,6 +5,8 @@
 #![allow(missing_docs)]
 
 pub mod arithmetic;
+pub mod barriers;
+pub mod collectives;
 pub mod faulty;
 pub mod leases;
 pub mod mix;
@@ -13,3 +15,4 @@ pub mod physical;
 mod probes;
 pub mod records;
 pub mod searches;
+pub mod tasks;

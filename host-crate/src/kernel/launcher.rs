@@ -1,0 +1,113 @@
+//! Launching an ordinary kernel.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use perennial_kernels::export::ExportedKernel;
+use perennial_kernels::grid::status::SHARED_BYTES;
+use perennial_kernels::kernel::engine;
+use perennial_kernels::platform::WARP_SIZE;
+use perennial_kernels::pool::Scratch;
+
+use super::{Bind, bind, machine_for, require_fit};
+use crate::error::require;
+use crate::machine::Block;
+use crate::machine::status::{Awaited, DEFAULT_TIMEOUT};
+use crate::pool::{Demand, Plan, Shape, Slots};
+use crate::{Device, PoolLimit, PoolOptions, Result, SlotPool, machine};
+
+/// A grid has under 2^31 blocks, of 32 threads or more.
+const MAX_THREADS: u64 = 1 << 35;
+
+/// A kernel on a device, ready to launch.
+pub struct Launcher<K> {
+    device: Device,
+    kernel: K,
+    loaded: Awaited,
+    timeout: Duration,
+}
+
+impl Device {
+    /// Loads a kernel of one's own. That needs a GPU or the simulator.
+    pub fn kernel<K: ExportedKernel>(&self, kernel: &K) -> Result<Launcher<K>> {
+        let machine = machine_for(self, K::NAME)?;
+        let block = Block {
+            kernel: 0,
+            threads: K::BLOCK_THREADS,
+            shared_bytes: SHARED_BYTES + engine::storage_bytes::<K>(),
+        };
+        let mut loaded =
+            Awaited::load(self, machine, machine::program!(K, engine: threads), block)?;
+        loaded.whole_blocks = engine::storage_bytes::<K>() > 0;
+        require_fit(K::NAME, block, loaded.resident_threads()?)?;
+        Ok(Launcher { device: self.clone(), kernel: *kernel, loaded, timeout: DEFAULT_TIMEOUT })
+    }
+}
+
+impl<K: ExportedKernel> Launcher<K> {
+    /// Sets how long a thread waits while no slot changes hands before the launch fails. The
+    /// default is 10 s.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// A pool for this kernel, whose slots are clones of `template`: `&T` for a struct, and a tuple
+    /// of slices for `Arrays`.
+    pub fn pool<S: Scratch>(
+        &self,
+        template: S::Template<'_>,
+        options: PoolOptions,
+    ) -> Result<SlotPool<S>> {
+        let shape = Shape::of::<S>(template)?;
+        let slots = (self.loaded.resident_threads()?, PoolLimit::Occupancy);
+        let demand = Demand { logs: 1, lanes: WARP_SIZE, multiple: 1, slots, other_bytes: [0; 2] };
+        let (plan, report) = Plan::choose(&self.device, &shape, options, demand)?;
+        let slots = Slots::new(&self.device, &shape, &plan)?;
+        Ok(SlotPool {
+            slots,
+            device: self.device.clone(),
+            report,
+            spoiled: false,
+            scratch: PhantomData,
+        })
+    }
+
+    /// Runs up to 2^35 threads, as many at a time as fit, and waits for them.
+    ///
+    /// If a thread panics or times out, the pools, queues and channels it was given are
+    /// [spoiled](crate::Error::Spoiled). The device stays usable.
+    pub fn launch<'a>(
+        &mut self,
+        threads: u64,
+        mut arguments: impl Bind<K::Arguments<'a>>,
+    ) -> Result<()> {
+        require(threads <= MAX_THREADS, || {
+            format!("cannot launch `{}` with {threads} threads; use at most 2^35", K::NAME)
+        })?;
+        let block = K::BLOCK_THREADS;
+        require(!self.loaded.whole_blocks || threads.is_multiple_of(block.into()), || {
+            format!(
+                "cannot launch `{}` with {threads} threads, because its blocks of {block} share \
+                 memory; round up to a multiple of {block}",
+                K::NAME
+            )
+        })?;
+        let watch = (self.loaded.status(), self.timeout);
+        let packed = bind::pack(&self.device, (self.kernel, &arguments), watch, threads)?;
+        if threads == 0 {
+            return Ok(());
+        }
+        // SAFETY: `Bind` packed the kernel's arguments, which stay borrowed until the launch ends.
+        unsafe { self.loaded.launch(threads, &packed, self.timeout) }
+            .inspect_err(|_| arguments.spoil())
+    }
+}
+
+impl<K> fmt::Debug for Launcher<K> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Launcher").field("device", &self.device).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,169 @@
+//! Running a persistent kernel, in slices.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+use std::{fmt, ptr};
+
+use perennial_kernels::export::ExportedPersistent;
+use perennial_kernels::grid::board::{self, Header, MAX_BLOCKS};
+use perennial_kernels::persistent::engine::{self, Arguments};
+
+use super::{Bind, bind, machine_for, require_fit};
+use crate::error::require;
+use crate::machine::status::{self, DEFAULT_TIMEOUT};
+use crate::machine::{self, Block, Grid, Queue, SLICE};
+use crate::progress::OnProgress;
+use crate::{Buffer, Device, Progress, Result};
+
+/// A persistent kernel on a device, ready to run.
+pub struct Runner<'a, K> {
+    device: Device,
+    kernel: K,
+    queue: Box<dyn Queue>,
+    block: Block,
+    blocks: u32,
+    max_blocks: u32,
+    board: Buffer<u8>,
+    timeout: Duration,
+    max_slice_steps: u64,
+    on_progress: Option<OnProgress<'a>>,
+}
+
+/// How a run of a persistent kernel ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The steps that it took.
+    pub steps: u64,
+    /// Whether the last of them returned `Break`. If not, it took all that it might, or
+    /// `on_progress` stopped it.
+    pub stopped: bool,
+    /// The time that it took.
+    pub elapsed: Duration,
+}
+
+impl Device {
+    /// Loads a persistent kernel of one's own. That needs a GPU or the simulator.
+    pub fn persistent<'a, K: ExportedPersistent>(&self, kernel: &K) -> Result<Runner<'a, K>> {
+        let machine = machine_for(self, K::NAME)?;
+        let queue = machine.load(machine::program!(K, engine: steps))?;
+        let block = Block {
+            kernel: 0,
+            threads: K::BLOCK_THREADS,
+            shared_bytes: engine::shared_bytes::<K>(),
+        };
+        let max_blocks = queue.resident_blocks(block)?.min(MAX_BLOCKS);
+        require_fit(K::NAME, block, max_blocks)?;
+        Ok(Runner {
+            device: self.clone(),
+            kernel: *kernel,
+            queue,
+            block,
+            blocks: machine.sm_count().min(max_blocks),
+            max_blocks,
+            board: self.zeroed(board::bytes(max_blocks))?,
+            timeout: DEFAULT_TIMEOUT,
+            max_slice_steps: u64::MAX,
+            on_progress: None,
+        })
+    }
+}
+
+impl<'a, K: ExportedPersistent> Runner<'a, K> {
+    /// Sets the blocks of the grid. The default is one for each SM, which waits least at a barrier.
+    pub fn blocks(mut self, blocks: u32) -> Result<Self> {
+        require((1..=self.max_blocks).contains(&blocks), || {
+            format!(
+                "cannot launch `{}`: {blocks} blocks requested, but this device holds {} at once; \
+                 set `blocks` from 1 to that, or leave it unset",
+                K::NAME,
+                self.max_blocks
+            )
+        })?;
+        self.blocks = blocks;
+        Ok(self)
+    }
+
+    /// The most blocks that the device holds at once, up to 1,024.
+    pub fn max_blocks(&self) -> u32 {
+        self.max_blocks
+    }
+
+    /// The threads of the grid.
+    pub fn threads(&self) -> u64 {
+        u64::from(self.blocks * self.block.threads)
+    }
+
+    /// Sets how long a thread waits for others before the run fails. The default is 10 s.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Ends each slice after at most so many steps, and at least one. That tests `load` and `store`.
+    #[must_use]
+    pub fn max_slice_steps(mut self, steps: u64) -> Self {
+        self.max_slice_steps = steps.max(1);
+        self
+    }
+
+    /// Is called after each slice, and can end the run there.
+    #[must_use]
+    pub fn on_progress(
+        mut self,
+        on_progress: impl FnMut(Progress) -> ControlFlow<()> + Send + 'a,
+    ) -> Self {
+        self.on_progress = Some(Box::new(on_progress));
+        self
+    }
+
+    /// Takes steps until one returns `Break`, but no more than `max_steps`.
+    ///
+    /// If a thread panics or times out, the pools, queues and channels it was given are
+    /// [spoiled](crate::Error::Spoiled). The device stays usable.
+    pub fn run<'b>(
+        &mut self,
+        max_steps: u64,
+        mut arguments: impl Bind<K::Arguments<'b>>,
+    ) -> Result<Outcome> {
+        let (began, watch) = (Instant::now(), (self.board.allocation.address(), self.timeout));
+        let common = bind::pack(&self.device, (self.kernel, &arguments), watch, self.threads())?;
+        let (mut steps, mut stopped) = (0, false);
+        while steps < max_steps && !stopped {
+            let end = max_steps.min(steps.saturating_add(self.max_slice_steps));
+            let slice =
+                Arguments { steps: [steps, end], nanoseconds: status::nanoseconds(SLICE), common };
+            // SAFETY: `Bind` packed the kernel's arguments, which are still borrowed.
+            let header = unsafe { self.launch(&slice) }.inspect_err(|_| arguments.spoil())?;
+            (steps, stopped) = (header.steps, header.stopped());
+            let progress = Progress { done: steps, total: max_steps };
+            if self.on_progress.as_mut().is_some_and(|report| report(progress).is_break()) {
+                break;
+            }
+        }
+        Ok(Outcome { steps, stopped, elapsed: began.elapsed() })
+    }
+
+    /// # Safety
+    /// The slice's words describe the kernel's arguments, and its status is this board.
+    unsafe fn launch(&mut self, slice: &Arguments<'_, K>) -> Result<Header> {
+        let mut header = Header::initial();
+        let mut initial = bytemuck::bytes_of(&header).to_vec();
+        initial.resize(board::bytes(self.blocks), 0);
+        self.board.write(0, &initial)?;
+        // SAFETY: the caller's facts. The launch is cooperative, and its board is as new.
+        unsafe {
+            self.queue.run(self.block, Grid::Resident(self.blocks), ptr::from_ref(slice).cast())?
+        };
+        self.board.read(0, bytemuck::bytes_of_mut(&mut header))?;
+        status::check(&header.status, K::NAME, self.timeout).map(|()| header)
+    }
+}
+
+impl<K> fmt::Debug for Runner<'_, K> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut runner = formatter.debug_struct("Runner");
+        runner.field("device", &self.device).field("blocks", &self.blocks).finish_non_exhaustive()
+    }
+}

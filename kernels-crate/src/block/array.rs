@@ -1,0 +1,67 @@
+//! Shared memory that a kernel uses as it likes.
+
+use core::fmt;
+
+use bytemuck::Pod;
+
+use crate::platform::SharedArray;
+use crate::storage::Place;
+
+/// `LEN` items in a block's shared memory, which start as any bytes. Consecutive items meet in no
+/// bank. Both methods panic on an index out of bounds.
+#[derive(Clone, Copy)]
+pub struct Array<T, const LEN: usize>(SharedArray<T>);
+
+// SAFETY: every index is checked against `LEN`.
+unsafe impl<T: Pod, const LEN: usize> Place for Array<T, LEN> {
+    const WARP_BYTES: u32 = 0;
+    const BLOCK_BYTES: u32 = {
+        assert!(
+            size_of::<T>() > 0 && size_of::<[T; LEN]>() <= 1 << 24,
+            "an array in shared memory needs items with a size, and at most 16 MiB"
+        );
+        SharedArray::<T>::bytes(LEN as u32)
+    };
+
+    #[inline(always)]
+    unsafe fn at(offset: u32) -> Self {
+        Self(SharedArray::at(offset))
+    }
+}
+
+impl<T: Pod, const LEN: usize> Array<T, LEN> {
+    #[inline(always)]
+    #[track_caller]
+    fn check(index: usize) -> u32 {
+        assert!(index < LEN, "an index is beyond its array");
+        index as u32
+    }
+
+    /// Reads an item.
+    ///
+    /// # Safety
+    /// No other thread writes it, unless a barrier orders the two.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn read(self, index: usize) -> T {
+        // SAFETY: the item is in bounds, and the caller rules out a race.
+        unsafe { self.0.read(Self::check(index)) }
+    }
+
+    /// Writes an item.
+    ///
+    /// # Safety
+    /// No other thread uses it, unless a barrier orders the two.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn write(self, index: usize, item: T) {
+        // SAFETY: the item is in bounds, and the caller rules out a race.
+        unsafe { self.0.write(Self::check(index), &item) }
+    }
+}
+
+impl<T, const LEN: usize> fmt::Debug for Array<T, LEN> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Array").field("len", &LEN).finish()
+    }
+}

@@ -1,0 +1,134 @@
+//! The grid's barrier: one counter that only grows, and so needs no reset.
+//!
+//! A block meets, and its first thread *arrives* by adding one with a release. That thread *waits*
+//! with acquires until the count has reached a multiple of the blocks, and the block meets again.
+//! No block gets more than one barrier ahead, so counts compare rightly by their wrapped difference.
+//!
+//! An arrival can carry a vote to end the launch, in the counter's low half. A waiter that reads
+//! exactly its target has the votes of its own barrier. One that reads more knows that some block
+//! went on, so there were none, and any that it sees belong to the next barrier.
+#![allow(clippy::missing_safety_doc)]
+
+use super::Grid;
+use super::board::{ARRIVAL, FIRST_COUNT, PAUSE, STOP};
+use crate::platform::{atomic, thread};
+
+#[inline(always)]
+fn is_leader() -> bool {
+    thread::thread_idx_x() == 0
+}
+
+impl<'a> Grid<'a> {
+    /// Waits for the grid. Every thread then sees what all threads wrote before.
+    #[inline(always)]
+    pub unsafe fn sync(&mut self) {
+        // SAFETY: the duty passes to the caller.
+        unsafe { self.arrive().wait() }
+    }
+
+    /// The first half of [`sync`](Self::sync), which publishes the writes so far and waits only for
+    /// this block. Work that needs nothing from other blocks can hide the rest.
+    ///
+    /// The arrival must be awaited, and until then the grid cannot be used:
+    ///
+    /// ```compile_fail,E0499
+    /// unsafe fn twice(grid: &mut perennial_kernels::grid::Grid<'_>) {
+    ///     let arrival = grid.arrive();
+    ///     grid.sync();
+    ///     arrival.wait();
+    /// }
+    /// ```
+    #[inline(always)]
+    pub unsafe fn arrive(&mut self) -> Arrival<'_, 'a> {
+        // SAFETY: the whole grid is here.
+        unsafe {
+            thread::sync_threads();
+            self.count_in(0);
+        }
+        Arrival(self)
+    }
+
+    /// The barrier that ends a step. It says to all alike whether the launch goes on, which it does
+    /// unless some thread would `stop` or some block's first thread would `pause`. That thread
+    /// does what it likes `meanwhile`.
+    #[inline(always)]
+    pub(crate) unsafe fn end_step(
+        &mut self,
+        stop: bool,
+        pause: bool,
+        meanwhile: impl FnOnce(),
+    ) -> bool {
+        // SAFETY: the whole grid is here.
+        unsafe {
+            let stop = thread::sync_threads_or(stop);
+            self.count_in(u32::from(stop) * STOP + u32::from(pause) * PAUSE);
+            let goes_on = is_leader() && {
+                meanwhile();
+                !self.await_votes()
+            };
+            if thread::sync_threads_or(goes_on) {
+                self.check_at(self.barriers);
+                return true;
+            }
+            follow_leader();
+        }
+        false
+    }
+
+    #[inline(always)]
+    unsafe fn count_in(&mut self, vote: u32) {
+        self.barriers = self.barriers.wrapping_add(1);
+        if is_leader() {
+            // SAFETY: the word is the board's, and all accesses to it are atomic.
+            // ORDERING: Release, device scope. Publishes what the block wrote before it met, to
+            // the Acquire in `await_votes`.
+            unsafe { atomic::add_release(self.board.barrier(), ARRIVAL + u64::from(vote)) };
+        }
+    }
+
+    /// Waits for all arrivals, and says whether any had a vote.
+    #[inline(always)]
+    unsafe fn await_votes(&self) -> bool {
+        let target = FIRST_COUNT.wrapping_add(self.barriers.wrapping_mul(thread::grid_dim_x()));
+        self.watch.wait(|| {
+            // SAFETY: the word is the board's, and all accesses to it are atomic.
+            // ORDERING: Acquire, device scope. The additions in `count_in` form a release
+            // sequence, so this sees what every block published.
+            let word = unsafe { atomic::load_acquire(self.board.barrier()) };
+            let beyond = ((word / ARRIVAL) as u32).wrapping_sub(target) as i32;
+            (beyond >= 0).then_some(beyond == 0 && word as u32 != 0)
+        })
+    }
+}
+
+/// The block meets. If its first thread has exited instead, the launch has failed and all follow.
+#[inline(always)]
+unsafe fn follow_leader() {
+    // SAFETY: the whole block is here, and a launch that has failed needs no destructors.
+    unsafe {
+        if !thread::sync_threads_or(is_leader()) {
+            thread::exit();
+        }
+    }
+}
+
+/// A barrier that this thread has [arrived](Grid::arrive) at.
+#[must_use = "an arrival must be awaited"]
+#[derive(Debug)]
+pub struct Arrival<'g, 'a>(&'g mut Grid<'a>);
+
+impl Arrival<'_, '_> {
+    /// Waits until the whole grid has arrived. Every thread then sees what all threads wrote before
+    /// they did.
+    #[inline(always)]
+    pub unsafe fn wait(self) {
+        // SAFETY: the whole grid has arrived or will, and the whole block is here.
+        unsafe {
+            if is_leader() {
+                self.0.await_votes();
+            }
+            follow_leader();
+        }
+        self.0.check_at(self.0.barriers);
+    }
+}

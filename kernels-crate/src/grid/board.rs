@@ -1,0 +1,103 @@
+//! The global memory through which a grid's blocks meet. The host renews it for each launch.
+
+use core::mem::offset_of;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::letter;
+use super::status::{self, Status};
+use crate::platform::{SharedArray, WARP_SIZE, thread};
+
+/// The most blocks of a grid, so that a block can combine a value from each in two levels.
+pub const MAX_BLOCKS: u32 = WARP_SIZE * WARP_SIZE;
+/// The largest value of a grid's reduction.
+pub(super) type Largest = [u64; 8];
+/// The running sums of `Grid::sum`. Its bits depend on this number.
+pub(super) const RUNNING_SUMS: u32 = 1 << 17;
+
+/// The partials of one level of a reduction.
+const LEVEL_BYTES: u32 = SharedArray::<Largest>::bytes(WARP_SIZE);
+/// The shared memory before a persistent kernel's own: the status's, and two levels.
+pub const SHARED_BYTES: u32 = status::SHARED_BYTES + 2 * LEVEL_BYTES;
+
+/// The barrier's count wraps within the first barriers of every launch, and so in every test.
+pub(super) const FIRST_COUNT: u32 = u32::MAX - 4;
+pub(super) const ARRIVAL: u64 = 1 << 32;
+/// A block's vote to end the launch, and to end the run as well.
+pub(crate) const PAUSE: u32 = 1;
+pub(crate) const STOP: u32 = 1 << 16;
+
+/// The start of a board. The letters of the reductions follow.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Header {
+    /// How the launch failed, if it did.
+    pub status: Status,
+    /// Arrivals in the high half, and votes in the low.
+    barrier: u64,
+    /// The steps of the run when the launch ended.
+    pub steps: u64,
+    /// The letters start a cache line of their own.
+    padding: [u64; 14],
+}
+
+impl Header {
+    /// What a launch starts with. The rest of its board is zeros.
+    pub fn initial() -> Self {
+        Self { barrier: u64::from(FIRST_COUNT) * ARRIVAL, ..Self::zeroed() }
+    }
+
+    /// Whether the kernel ended the run.
+    pub fn stopped(&self) -> bool {
+        self.barrier as u32 >= STOP
+    }
+}
+
+/// The letters of a round, at most.
+#[inline(always)]
+fn slots(blocks: u32) -> u64 {
+    blocks.max(RUNNING_SUMS / MAX_BLOCKS).next_multiple_of(16).into()
+}
+
+/// The size of the board of a grid.
+pub fn bytes(blocks: u32) -> usize {
+    size_of::<Header>() + (2 * slots(blocks) * letter::bytes::<Largest>()) as usize
+}
+
+/// A board's address.
+#[derive(Clone, Copy)]
+pub(crate) struct Board(pub u64);
+
+impl Board {
+    #[inline(always)]
+    pub(super) fn barrier(self) -> u64 {
+        self.0 + offset_of!(Header, barrier) as u64
+    }
+
+    #[inline(always)]
+    pub fn steps(self) -> u64 {
+        self.0 + offset_of!(Header, steps) as u64
+    }
+
+    /// A word of a letter. The same words of neighbouring slots are adjacent, so reads coalesce.
+    #[inline(always)]
+    pub(super) fn word(self, round: u32, slot: u32, index: u32) -> u64 {
+        let row = u64::from(round % 2) * letter::bytes::<Largest>() + 8 * u64::from(index);
+        self.0
+            + size_of::<Header>() as u64
+            + row * slots(thread::grid_dim_x())
+            + 8 * u64::from(slot)
+    }
+}
+
+/// The block's storage for level 0 or 1 of a reduction.
+#[inline(always)]
+pub(super) fn partials<T: Pod>(level: u32) -> SharedArray<T> {
+    const {
+        assert!(
+            size_of::<T>() > 0 && size_of::<T>() <= size_of::<Largest>(),
+            "a grid reduces and broadcasts values of 1 to 64 bytes"
+        );
+    };
+    SharedArray::at(status::SHARED_BYTES + level * LEVEL_BYTES)
+}

@@ -1,0 +1,32 @@
+//! A value that travels between threads with no fence.
+//!
+//! A letter is 64-bit words, each four bytes of the value and a four-byte tag. A word is one atomic
+//! access, so a reader that sees the tag it expects in every word has the whole letter, and nothing
+//! else needs to be ordered.
+
+use bytemuck::Pod;
+
+use crate::platform::words;
+
+/// The bytes of a letter's words.
+pub const fn bytes<T>() -> u64 {
+    size_of::<T>().div_ceil(4) as u64 * 8
+}
+
+/// Hands each word to `store`, with its index.
+#[inline(always)]
+pub fn write<T: Pod>(tag: u32, value: &T, mut store: impl FnMut(u32, u64)) {
+    words::split(value, 4, |index, bits| store(index, u64::from(tag) << 32 | bits));
+}
+
+/// The value, if each word that `load` gives for an index has the tag.
+#[inline(always)]
+pub fn read<T: Pod>(tag: u32, load: impl Fn(u32) -> u64) -> Option<T> {
+    let mut complete = true;
+    let value = words::join(4, |index| {
+        let word = load(index);
+        complete &= (word >> 32) as u32 == tag;
+        word
+    });
+    complete.then_some(value)
+}
