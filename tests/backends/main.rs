@@ -4,12 +4,17 @@
 
 mod agreement;
 mod arithmetic;
+mod barriers;
+mod channels;
+mod collectives;
+mod examples;
 mod failures;
 mod heart;
 mod oracle;
 mod physics;
 mod plans;
 mod pools;
+mod queues;
 mod random;
 mod records;
 mod runs;
@@ -30,10 +35,13 @@ const KERNELS: &[DeviceKind] = &[DeviceKind::Simulator, DeviceKind::Gpu];
 const GPU: &[DeviceKind] = &[DeviceKind::Gpu];
 
 /// A kernel's time includes its wait for other cases' kernels, some of which fill the GPU for
-/// seconds. So these cases, which look at times or at free memory, run with the GPU to themselves.
+/// seconds. So these cases, which look at times or at free memory or wait for the device very
+/// often, run with the GPU to themselves.
 const ALONE: &[&str] = &[
     "a_slow_sink_is_named_as_the_bottleneck",
     "a_large_field_needs_one_more_copy_and_little_else",
+    "ten_million_barriers_in_a_row",
+    "every_message_is_answered_once",
 ];
 static GPU_IN_USE: RwLock<()> = RwLock::new(());
 
@@ -67,11 +75,16 @@ fn main() {
     let cases = [
         agreement::CASES,
         arithmetic::CASES,
+        barriers::CASES,
+        channels::CASES,
+        collectives::CASES,
+        examples::CASES,
         failures::CASES,
         heart::CASES,
         physics::CASES,
         plans::CASES,
         pools::CASES,
+        queues::CASES,
         random::CASES,
         records::CASES,
         runs::CASES,

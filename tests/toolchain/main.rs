@@ -140,6 +140,27 @@ fn a_lease_acquires_and_its_return_releases() {
 }
 
 #[test]
+#[ignore = "needs rust-src: run `cargo xtask test`"]
+fn barriers_and_queues_order_at_device_scope_and_only_channels_reach_the_host() {
+    let (shipped, tested) = (workloads("sm_90"), test_models("sm_90"));
+    for name in ["cg__steps", "rnn__steps", "hops__steps"] {
+        let kernel = traps::entry(&shipped, name);
+        assert!(!kernel.contains(".local") && !kernel.contains(".sys"), "{name}");
+        assert_eq!(["fence", "membar"].map(|opcode| traps::count(kernel, opcode)), [0; 2]);
+    }
+    // The loop's two barriers and one of its own. A reduction orders nothing.
+    let wait = traps::entry(&tested, "wait__steps");
+    let [arrivals, waits] =
+        ["red.release.gpu", "ld.acquire.gpu"].map(|opcode| traps::count(wait, opcode));
+    assert!(arrivals >= 3 && waits >= arrivals, "{arrivals} arrivals and {waits} waits");
+    assert_eq!(traps::count(traps::entry(&shipped, "cg__steps"), "red.release.gpu"), 2);
+    assert!(traps::count(traps::entry(&shipped, "hops__steps"), "st.release.gpu") > 0);
+    let echo = traps::entry(&tested, "echo__steps");
+    assert!(traps::count(echo, "ld.relaxed.sys") > 0 && traps::count(echo, "st.relaxed.sys") > 0);
+    assert!(!echo.lines().any(|line| line.contains("atom.") && line.contains(".sys")));
+}
+
+#[test]
 #[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
 fn the_transposes_cannot_panic_and_suit_every_architecture() {
     let ptx = finish(Compiler::transposes(library(), target_dir()), "sm_75");

@@ -36,6 +36,7 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
         "--bin=perennial-bench",
         "--test=backends",
         "--test=cable",
+        "--test=examples",
         "--test=heat",
         "--test=pairs",
         "--test=pimc",

@@ -2,14 +2,18 @@
 
 mod arguments;
 mod cable;
+mod cg;
 mod device;
+mod graph;
 mod heat;
+mod hops;
 mod npy;
 mod output;
 mod pairs;
 mod pimc;
 mod plot;
 mod progress;
+mod rnn;
 mod speed;
 mod transpose;
 
@@ -39,6 +43,17 @@ enum Command {
     /// Find the two seeds from which a threshold cascade spreads furthest in a graph
     #[command(after_help = "Example:\n  perennial pairs edges.txt --threshold 0.5 --top 10")]
     Pairs(pairs::Options),
+    /// Count the hops from one node of a graph to all others
+    #[command(after_help = "Example:\n  perennial hops edges.txt --from 17 --out hops.jsonl")]
+    Hops(hops::Options),
+    /// Solve a sparse, symmetric, positive definite system by conjugate gradients
+    #[command(after_help = "Example:\n  perennial cg stiffness.mtx --tolerance 1e-10 --out x.npy")]
+    Cg(cg::Options),
+    /// Run a tanh recurrent layer over a sequence, and check it against a reference
+    #[command(
+        after_help = "Example:\n  perennial rnn --hidden 1024 --inputs 16 --batch 4 --steps 1000"
+    )]
+    Rnn(rnn::Options),
     /// Swap the last two axes of a NumPy array
     #[command(after_help = "Example:\n  perennial transpose points.npy columns.npy")]
     Transpose(transpose::Options),
@@ -72,6 +87,9 @@ fn main() -> ExitCode {
         Command::Heat(options) => heat::run(&options),
         Command::Pimc(options) => pimc::run(&options),
         Command::Pairs(options) => pairs::run(&options),
+        Command::Hops(options) => hops::run(&options),
+        Command::Cg(options) => cg::run(&options),
+        Command::Rnn(options) => rnn::run(&options),
         Command::Transpose(options) => transpose::run(&options),
     };
     match outcome {

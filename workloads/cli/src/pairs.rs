@@ -1,16 +1,14 @@
 //! `perennial pairs`.
 
 use std::fmt;
-use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use clap::builder::BoolishValueParser;
+use anyhow::Result;
 use indicatif::{DecimalBytes, HumanCount};
 use perennial::{Device, Found, PoolOptions};
-use perennial_graphs::{Graph, Id, ReadOptions, SeedSearch, Threshold};
+use perennial_graphs::{Graph, Id, SeedSearch, Threshold};
 use serde::Serialize;
 
-use crate::{Ending, device, output, progress};
+use crate::{Ending, device, graph, output, progress};
 
 /// The size of the graph that is generated when no file is given.
 const GENERATED_NODES: u32 = 23_133;
@@ -18,8 +16,8 @@ const GENERATED_NODES: u32 = 23_133;
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Options {
-    /// An edge list, with two ids on each line; without one, a graph is generated
-    graph: Option<PathBuf>,
+    #[command(flatten)]
+    graph: graph::Source,
     /// The share of its neighbours that must be active for a node to turn active
     #[arg(long, default_value = "0.5")]
     threshold: Threshold,
@@ -29,12 +27,6 @@ pub struct Options {
     /// The most memory for scratch, such as 500MB or 2GiB; by default half of what is free
     #[arg(long, value_name = "SIZE", value_parser = size)]
     memory: Option<u64>,
-    /// Whether the file's first line is a header, where that is unclear
-    #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true, requires = "graph")]
-    header: Option<bool>,
-    /// Take every id as a name, even one that is a number
-    #[arg(long, requires = "graph")]
-    names: bool,
     /// Where to run
     #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
     device: device::Choice,
@@ -126,14 +118,7 @@ impl fmt::Display for Summary<'_> {
 
 pub fn run(options: &Options) -> Result<Ending> {
     let device = options.device.open()?;
-    let graph = match &options.graph {
-        Some(path) => perennial_graphs::read(
-            path,
-            ReadOptions { header: options.header, names: options.names },
-        )
-        .with_context(|| format!("cannot read {}", path.display()))?,
-        None => perennial_graphs::collaborations(GENERATED_NODES),
-    };
+    let graph = options.graph.read_or(|| perennial_graphs::collaborations(GENERATED_NODES))?;
     let pool = PoolOptions::default();
     let found = SeedSearch {
         graph: &graph,

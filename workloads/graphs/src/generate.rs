@@ -1,4 +1,4 @@
-//! A graph to try the search on.
+//! Graphs to try the searches on.
 
 use crate::{Graph, Id};
 
@@ -48,4 +48,12 @@ pub fn collaborations(authors: u32) -> Graph {
     let edges: Vec<_> =
         edges.into_iter().map(|edge| edge.map(|author| ids[author as usize])).collect();
     Graph::new(&edges, |id| Id::Number(id.into()))
+}
+
+/// A square of nodes, each joined to the four beside it. Ids count from 0, row by row. `side` is
+/// from 2 to 2^14.
+pub fn lattice(side: u32) -> Graph {
+    let along = (0..side * side).filter(|node| node % side > 0).map(|node| [node - 1, node]);
+    let down = (side..side * side).map(|node| [node - side, node]);
+    Graph::new(&along.chain(down).collect::<Vec<_>>(), |id| Id::Number(id.into()))
 }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::edge_list::whole_number;
+
 /// What a file calls a node. Numbers are ordered by value, and names by their bytes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(untagged)]
@@ -56,6 +58,12 @@ impl Graph {
     /// The id of each node.
     pub fn ids(&self) -> &[Id] {
         &self.ids
+    }
+
+    /// The node whose id is written so.
+    pub fn find(&self, id: &str) -> Option<u32> {
+        let ids = [Some(Id::Name(id.to_owned())), whole_number(id.trim()).map(Id::Number)];
+        ids.iter().flatten().find_map(|id| self.ids.binary_search(id).ok()).map(|node| node as u32)
     }
 
     /// The number of edges.

@@ -3,11 +3,13 @@
 mod edge_list;
 mod generate;
 mod graph;
+mod hops;
 mod seeds;
 mod threshold;
 
 pub use edge_list::{ReadError, ReadOptions, parse, read};
-pub use generate::collaborations;
+pub use generate::{collaborations, lattice};
 pub use graph::{Graph, Id};
+pub use hops::{HopCounts, hop_counts};
 pub use seeds::{SeedSearch, Seeds};
 pub use threshold::Threshold;

@@ -1,9 +1,16 @@
-//! The models that ship with Perennial, in safe Rust on its public API alone.
+//! The models that ship with Perennial, on its public API alone. All but the persistent kernels
+//! are safe Rust.
 
 #![no_std]
 #![deny(unsafe_code)]
 
 pub mod cascade;
+#[allow(unsafe_code)]
+pub mod cg;
 pub mod heart;
 pub mod heat;
+#[allow(unsafe_code)]
+pub mod hops;
 pub mod pimc;
+#[allow(unsafe_code)]
+pub mod rnn;

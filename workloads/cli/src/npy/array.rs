@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytemuck::Pod;
 use npyz::{
-    DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriteOptions, WriterBuilder,
+    AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriteOptions,
+    WriterBuilder,
 };
 use perennial::{Buffer, Device};
 
@@ -159,6 +160,14 @@ pub fn save<T: Pod>(
             read(start, batch)?;
             Ok(file.write_all(bytemuck::cast_slice(batch))?)
         })
+    })
+}
+
+/// Writes an array that is on the host.
+pub fn save_slice<T: Pod + AutoSerialize>(path: &Path, shape: &[usize], items: &[T]) -> Result<()> {
+    save(path, T::default_dtype(), shape, |start, batch: &mut [T]| {
+        batch.copy_from_slice(&items[start..][..batch.len()]);
+        Ok(())
     })
 }
 

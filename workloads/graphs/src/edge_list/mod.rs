@@ -11,7 +11,8 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use crate::{Graph, Id};
-use line::{Columns, Line, SAMPLE_LINES, Separator, whole_number};
+pub(crate) use line::whole_number;
+use line::{Columns, Line, SAMPLE_LINES, Separator};
 
 /// An edge takes at least four bytes, so this keeps every count within 32 bits.
 const MAX_FILE_BYTES: u64 = 1 << 30;

@@ -1,0 +1,14 @@
+//! The host's side of the conjugate gradient and the recurrent layer. On the CPU each runs the plain
+//! reference that its kernel is tested against.
+
+pub mod cg;
+pub mod market;
+mod matrix;
+pub mod rnn;
+
+use std::ops::ControlFlow;
+
+pub use matrix::{Matrix, MatrixError};
+
+/// As for `Runner::on_progress`.
+pub type OnProgress<'a> = &'a mut (dyn FnMut(perennial::Progress) -> ControlFlow<()> + Send);

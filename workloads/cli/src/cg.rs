@@ -1,0 +1,134 @@
+//! `perennial cg`.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use perennial_algebra::cg::{self, Problem, Solution};
+use perennial_algebra::{Matrix, market};
+use serde::Serialize;
+
+use crate::{Ending, arguments, device, npy, output, progress};
+
+/// The default limit is so many iterations for each row, and at least the second.
+const ITERATIONS: [u64; 2] = [10, 1000];
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Options {
+    /// A Matrix Market file; without one, Poisson's equation on a square
+    matrix: Option<PathBuf>,
+    /// The points along a side of that square
+    #[arg(long, default_value_t = 256, value_parser = clap::value_parser!(u32).range(1..=4096), conflicts_with = "matrix")]
+    side: u32,
+    /// The right-hand side, as a Matrix Market file of one column; by default all ones
+    #[arg(long, value_name = "FILE")]
+    rhs: Option<PathBuf>,
+    /// The largest |b - Ax| / |b| that will do
+    #[arg(long, value_name = "T", default_value = "1e-8", value_parser = arguments::positive)]
+    tolerance: f64,
+    /// When to give up; by default after ten for each row, and at least 1000
+    #[arg(long, value_name = "N", value_parser = arguments::count)]
+    max_iterations: Option<usize>,
+    /// A NumPy file for the solution
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Where to run
+    #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
+    device: device::Choice,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    device: &'static str,
+    device_name: String,
+    rows: usize,
+    entries: usize,
+    converged: bool,
+    iterations: u64,
+    residual: f64,
+    seconds: f64,
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { iterations, residual, seconds, .. } = *self;
+        writeln!(formatter, "device     {}", self.device_name)?;
+        writeln!(formatter, "matrix     {} rows, {} entries", self.rows, self.entries)?;
+        writeln!(formatter, "residual   {residual:.2e} after {iterations} iterations")?;
+        let each = 1e6 * seconds / iterations.max(1) as f64;
+        write!(formatter, "speed      {each:.2} µs/iteration: {seconds:.4} s in all")
+    }
+}
+
+fn read(path: &Path) -> Result<Matrix> {
+    let entries = market::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Matrix::new(&entries).with_context(|| format!("cannot solve with {}", path.display()))
+}
+
+fn judge(&Solution { ending, iterations, residual, .. }: &Solution) -> Result<Ending> {
+    match ending {
+        cg::Ending::Converged => Ok(Ending::Complete),
+        cg::Ending::Interrupted => {
+            eprintln!("interrupted after {iterations} iterations");
+            Ok(Ending::Interrupted)
+        }
+        cg::Ending::Indefinite => bail!(
+            "the matrix is indefinite or singular: iteration {} found a direction p with p·Ap ≤ 0; \
+             the method needs a positive definite matrix",
+            iterations + 1
+        ),
+        cg::Ending::NotFinite => bail!(
+            "the numbers overflowed after {iterations} iterations; scale the system nearer to 1"
+        ),
+        cg::Ending::Stalled => bail!(
+            "did not converge: rounding holds the residual at {residual:.1e}; raise --tolerance \
+             above that, and check that the matrix is not singular"
+        ),
+        cg::Ending::Exhausted => bail!(
+            "did not converge: the residual is {residual:.1e} after {iterations} iterations; raise \
+             --max-iterations or --tolerance"
+        ),
+    }
+}
+
+pub fn run(options: &Options) -> Result<Ending> {
+    let device = options.device.open()?;
+    let matrix = options
+        .matrix
+        .as_deref()
+        .map_or_else(|| Ok(Matrix::poisson(options.side as usize)), read)?;
+    let rows = matrix.rows();
+    let rhs = match &options.rhs {
+        Some(path) => market::read_column(path, rows)
+            .with_context(|| format!("cannot read {}", path.display()))?,
+        None => vec![1.0; rows],
+    };
+    options.out.as_deref().map(|path| output::check(path, 8 * rows as u64)).transpose()?;
+    let usual = (ITERATIONS[0] * rows as u64).max(ITERATIONS[1]);
+    let solution = Problem {
+        matrix: &matrix,
+        rhs: &rhs,
+        tolerance: options.tolerance,
+        max_iterations: options.max_iterations.map_or(usual, |count| count as u64),
+        on_progress: &mut progress::watch("iterations")?,
+    }
+    .solve(&device)?;
+
+    let ending = judge(&solution)?;
+    options.out.as_deref().map(|path| npy::save_slice(path, &[rows], &solution.x)).transpose()?;
+    let summary = Summary {
+        device: device::label(&device),
+        device_name: device.to_string(),
+        rows,
+        entries: matrix.compressed().2.len(),
+        converged: solution.ending == cg::Ending::Converged,
+        iterations: solution.iterations,
+        residual: solution.residual,
+        seconds: solution.elapsed.as_secs_f64(),
+    };
+    output::print(&summary, options.json).map(|()| ending)
+}

@@ -1,0 +1,113 @@
+//! `perennial hops`.
+
+use std::fmt;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use perennial_graphs::{Graph, Id};
+use serde::Serialize;
+
+use crate::{Ending, Usage, device, graph, output};
+
+/// The side of the lattice that is generated when no file is given.
+const GENERATED_SIDE: u32 = 1024;
+/// A line of `--out` with a short id.
+const LINE_BYTES: u64 = 20;
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Options {
+    #[command(flatten)]
+    graph: graph::Source,
+    /// The node to count from
+    #[arg(long, value_name = "ID")]
+    from: String,
+    /// A file for each node's count, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Where to run
+    #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
+    device: device::Choice,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Node<'a> {
+    id: &'a Id,
+    hops: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    device: &'static str,
+    device_name: String,
+    nodes: usize,
+    edges: usize,
+    from: &'a Id,
+    reached: usize,
+    farthest: &'a Id,
+    nodes_by_hops: Vec<usize>,
+    seconds: f64,
+}
+
+impl fmt::Display for Summary<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(formatter, "device     {}", self.device_name)?;
+        writeln!(formatter, "graph      {} nodes, {} edges", self.nodes, self.edges)?;
+        writeln!(formatter, "reached    {} nodes from {}", self.reached, self.from)?;
+        writeln!(
+            formatter,
+            "farthest   {}, at {} hops",
+            self.farthest,
+            self.nodes_by_hops.len() - 1
+        )?;
+        write!(formatter, "time       {:.3} ms", 1e3 * self.seconds)
+    }
+}
+
+fn save(path: &Path, graph: &Graph, hops: &[Option<u32>]) -> Result<()> {
+    output::replace(path, |file| {
+        let mut file = BufWriter::new(file);
+        for (id, &hops) in graph.ids().iter().zip(hops) {
+            serde_json::to_writer(&mut file, &Node { id, hops })?;
+            writeln!(file)?;
+        }
+        Ok(file.flush()?)
+    })
+}
+
+pub fn run(options: &Options) -> Result<Ending> {
+    let device = options.device.open()?;
+    let graph = options.graph.read_or(|| perennial_graphs::lattice(GENERATED_SIDE))?;
+    let ids = graph.ids();
+    let source = graph.find(&options.from).ok_or_else(|| {
+        let (first, last) = (&ids[0], &ids[ids.len() - 1]);
+        Usage(format!("the graph has no node {:?}; give --from one of its ids, which run from {first} to {last}", options.from))
+    })?;
+    options
+        .out
+        .as_deref()
+        .map(|path| output::check(path, LINE_BYTES * ids.len() as u64))
+        .transpose()?;
+    let found = perennial_graphs::hop_counts(&device, &graph, source)?;
+
+    let most = found.hops.iter().flatten().fold(0, |most, &hops| hops.max(most));
+    let mut nodes_by_hops = vec![0; most as usize + 1];
+    found.hops.iter().flatten().for_each(|&hops| nodes_by_hops[hops as usize] += 1);
+    let summary = Summary {
+        device: device::label(&device),
+        device_name: device.to_string(),
+        nodes: ids.len(),
+        edges: graph.edge_count(),
+        from: &ids[source as usize],
+        reached: nodes_by_hops.iter().sum(),
+        farthest: &ids[found.hops.iter().take_while(|&&hops| hops != Some(most)).count()],
+        nodes_by_hops,
+        seconds: found.elapsed.as_secs_f64(),
+    };
+    options.out.as_deref().map(|path| save(path, &graph, &found.hops)).transpose()?;
+    output::print(&summary, options.json).map(|()| Ending::Complete)
+}
