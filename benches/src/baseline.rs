@@ -62,6 +62,12 @@ impl Baselines {
     }
 }
 
+/// The variant with the least time.
+pub fn fastest(variants: impl IntoIterator<Item = Variant>) -> Result<Variant> {
+    let by_time = |a: &Variant, b: &Variant| a.samples.median().total_cmp(&b.samples.median());
+    variants.into_iter().min_by(by_time).context("no baseline ran")
+}
+
 fn variants(command: &mut Command) -> Result<Vec<Variant>> {
     let output = command.stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "{}", output.status);

@@ -3,6 +3,7 @@
 
 mod baseline;
 mod cable;
+mod examples;
 mod heat;
 mod measure;
 mod pairs;
@@ -11,6 +12,7 @@ mod plain_cascade;
 mod scalar_cable;
 mod stencil;
 mod transpose;
+mod waits;
 
 use std::path::PathBuf;
 
@@ -50,6 +52,13 @@ const ROWS: &[(&str, Row)] = &[
     ("transpose-shapes", transpose::all_shapes),
     ("transpose-kernel", transpose::in_a_kernel),
     ("transpose-cpu", transpose::cpu::against_crates),
+    ("barrier", waits::barrier),
+    ("empty-step", waits::empty_step),
+    ("all-reduce", waits::all_reduce),
+    ("round-trip", waits::round_trip),
+    ("cg", examples::cg),
+    ("rnn", examples::rnn),
+    ("queue", examples::queue),
 ];
 
 /// Times Perennial beside its baselines. A ratio above 1 means that Perennial is faster.
@@ -66,7 +75,7 @@ struct Options {
     /// An SVG file for the chart of `transpose-shapes`
     #[arg(long)]
     plot: Option<PathBuf>,
-    /// Leave out `torch.compile`, which needs PyTorch
+    /// Leave out `torch.compile` and `rnn`, which need PyTorch
     #[arg(long)]
     without_torch: bool,
     /// The folder of the baselines' sources
@@ -107,6 +116,10 @@ fn main() -> Result<()> {
     let mut results = Vec::new();
     for (name, row) in ROWS {
         if !options.names.is_empty() && !options.names.iter().any(|chosen| chosen == name) {
+            continue;
+        }
+        if *name == "rnn" && bench.without_torch {
+            eprintln!("skipped rnn, whose baseline is PyTorch");
             continue;
         }
         let comparison = row(&mut bench)?;

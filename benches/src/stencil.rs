@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use perennial::Report;
 
-use crate::baseline::Variant;
+use crate::baseline::{Variant, fastest};
 use crate::measure::{Comparison, Samples};
 
 pub const UNIT: &str = "µs/step";
@@ -26,10 +26,7 @@ pub fn against_fastest(
     (ours, report): (Samples, Report),
     variants: impl IntoIterator<Item = Variant>,
 ) -> Result<Comparison> {
-    let fastest = variants
-        .into_iter()
-        .min_by(|a, b| a.samples.median().total_cmp(&b.samples.median()))
-        .context("no baseline ran")?;
+    let fastest = fastest(variants)?;
     let strategy = report.strategy.context("this row needs a GPU")?;
     let tiles = report.tiles.map_or_else(String::new, |tiles| {
         format!(" {:?} for {} rounds", tiles.shape, tiles.exchange_every.unwrap_or(u32::MAX))
