@@ -5,7 +5,18 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::Usage;
+use crate::{Usage, device};
+
+/// The options of every command that prints results.
+#[derive(Clone, Copy, clap::Args)]
+pub struct Common {
+    /// Where to run
+    #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
+    pub device: device::Choice,
+    /// Print the results as JSON
+    #[arg(long)]
+    pub json: bool,
+}
 
 pub fn count(text: &str) -> Result<usize, &'static str> {
     text.parse()

@@ -33,18 +33,14 @@ pub struct Options {
     /// A NumPy file for the solution
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Where to run
-    #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
-    device: device::Choice,
-    /// Print the results as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    common: arguments::Common,
 }
 
 #[derive(Serialize)]
 struct Summary {
-    device: &'static str,
-    device_name: String,
+    #[serde(flatten)]
+    device: device::Named,
     rows: usize,
     entries: usize,
     converged: bool,
@@ -56,7 +52,7 @@ struct Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { iterations, residual, seconds, .. } = *self;
-        writeln!(formatter, "device     {}", self.device_name)?;
+        writeln!(formatter, "device     {}", self.device.name)?;
         writeln!(formatter, "matrix     {} rows, {} entries", self.rows, self.entries)?;
         writeln!(formatter, "residual   {residual:.2e} after {iterations} iterations")?;
         let each = 1e6 * seconds / iterations.max(1) as f64;
@@ -96,7 +92,7 @@ fn judge(&Solution { ending, iterations, residual, .. }: &Solution) -> Result<En
 }
 
 pub fn run(options: &Options) -> Result<Ending> {
-    let device = options.device.open()?;
+    let device = options.common.device.open()?;
     let matrix = options
         .matrix
         .as_deref()
@@ -121,8 +117,7 @@ pub fn run(options: &Options) -> Result<Ending> {
     let ending = judge(&solution)?;
     options.out.as_deref().map(|path| npy::save_slice(path, &[rows], &solution.x)).transpose()?;
     let summary = Summary {
-        device: device::label(&device),
-        device_name: device.to_string(),
+        device: device::Named::of(&device),
         rows,
         entries: matrix.compressed().2.len(),
         converged: solution.ending == cg::Ending::Converged,
@@ -130,5 +125,5 @@ pub fn run(options: &Options) -> Result<Ending> {
         residual: solution.residual,
         seconds: solution.elapsed.as_secs_f64(),
     };
-    output::print(&summary, options.json).map(|()| ending)
+    output::print(&summary, options.common.json).map(|()| ending)
 }

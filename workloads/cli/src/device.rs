@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use indicatif::DecimalBytes;
 use perennial::{Device, DeviceKind};
+use serde::Serialize;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Choice {
@@ -37,7 +38,18 @@ pub fn check_memory<Cell>(device: &Device, cells: usize, option: &str) -> Result
     Ok(())
 }
 
-/// What JSON calls a device.
-pub fn label(device: &Device) -> &'static str {
-    if device.kind() == DeviceKind::Gpu { "gpu" } else { "cpu" }
+/// What a summary says of its device.
+#[derive(Serialize)]
+pub struct Named {
+    #[serde(rename = "device")]
+    kind: &'static str,
+    #[serde(rename = "device_name")]
+    pub name: String,
+}
+
+impl Named {
+    pub fn of(device: &Device) -> Self {
+        let kind = if device.kind() == DeviceKind::Gpu { "gpu" } else { "cpu" };
+        Self { kind, name: device.to_string() }
+    }
 }

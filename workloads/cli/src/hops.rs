@@ -8,7 +8,7 @@ use anyhow::Result;
 use perennial_graphs::{Graph, Id};
 use serde::Serialize;
 
-use crate::{Ending, Usage, device, graph, output};
+use crate::{Ending, Usage, arguments, device, graph, output};
 
 /// The side of the lattice that is generated when no file is given.
 const GENERATED_SIDE: u32 = 1024;
@@ -26,12 +26,8 @@ pub struct Options {
     /// A file for each node's count, as JSON Lines
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Where to run
-    #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
-    device: device::Choice,
-    /// Print the results as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    common: arguments::Common,
 }
 
 #[derive(Serialize)]
@@ -42,8 +38,8 @@ struct Node<'a> {
 
 #[derive(Serialize)]
 struct Summary<'a> {
-    device: &'static str,
-    device_name: String,
+    #[serde(flatten)]
+    device: device::Named,
     nodes: usize,
     edges: usize,
     from: &'a Id,
@@ -55,7 +51,7 @@ struct Summary<'a> {
 
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(formatter, "device     {}", self.device_name)?;
+        writeln!(formatter, "device     {}", self.device.name)?;
         writeln!(formatter, "graph      {} nodes, {} edges", self.nodes, self.edges)?;
         writeln!(formatter, "reached    {} nodes from {}", self.reached, self.from)?;
         writeln!(
@@ -80,7 +76,7 @@ fn save(path: &Path, graph: &Graph, hops: &[Option<u32>]) -> Result<()> {
 }
 
 pub fn run(options: &Options) -> Result<Ending> {
-    let device = options.device.open()?;
+    let device = options.common.device.open()?;
     let graph = options.graph.read_or(|| perennial_graphs::lattice(GENERATED_SIDE))?;
     let ids = graph.ids();
     let source = graph.find(&options.from).ok_or_else(|| {
@@ -98,8 +94,7 @@ pub fn run(options: &Options) -> Result<Ending> {
     let mut nodes_by_hops = vec![0; most as usize + 1];
     found.hops.iter().flatten().for_each(|&hops| nodes_by_hops[hops as usize] += 1);
     let summary = Summary {
-        device: device::label(&device),
-        device_name: device.to_string(),
+        device: device::Named::of(&device),
         nodes: ids.len(),
         edges: graph.edge_count(),
         from: &ids[source as usize],
@@ -109,5 +104,5 @@ pub fn run(options: &Options) -> Result<Ending> {
         seconds: found.elapsed.as_secs_f64(),
     };
     options.out.as_deref().map(|path| save(path, &graph, &found.hops)).transpose()?;
-    output::print(&summary, options.json).map(|()| Ending::Complete)
+    output::print(&summary, options.common.json).map(|()| Ending::Complete)
 }

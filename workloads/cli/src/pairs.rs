@@ -8,7 +8,7 @@ use perennial::{Device, Found, PoolOptions};
 use perennial_graphs::{Graph, Id, SeedSearch, Threshold};
 use serde::Serialize;
 
-use crate::{Ending, device, graph, output, progress};
+use crate::{Ending, arguments, device, graph, output, progress};
 
 /// The size of the graph that is generated when no file is given.
 const GENERATED_NODES: u32 = 23_133;
@@ -27,12 +27,8 @@ pub struct Options {
     /// The most memory for scratch, such as 500MB or 2GiB; by default half of what is free
     #[arg(long, value_name = "SIZE", value_parser = size)]
     memory: Option<u64>,
-    /// Where to run
-    #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
-    device: device::Choice,
-    /// Print the results as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    common: arguments::Common,
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {
@@ -47,8 +43,8 @@ struct Seeds<'a> {
 
 #[derive(Serialize)]
 struct Summary<'a> {
-    device: &'static str,
-    device_name: String,
+    #[serde(flatten)]
+    device: device::Named,
     nodes: usize,
     edges: usize,
     score: Option<u32>,
@@ -72,8 +68,7 @@ impl<'a> Summary<'a> {
             .map(|best| Seeds { score: best.score, pair: [id(best.first), id(best.second)] });
         let top: Vec<_> = best.collect();
         Self {
-            device: device::label(device),
-            device_name: device.to_string(),
+            device: device::Named::of(device),
             nodes: graph.ids().len(),
             edges: graph.edge_count(),
             score: top.first().map(|best| best.score),
@@ -92,7 +87,7 @@ impl<'a> Summary<'a> {
 
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(formatter, "device     {}", self.device_name)?;
+        writeln!(formatter, "device     {}", self.device.name)?;
         writeln!(formatter, "graph      {} nodes, {} edges", self.nodes, self.edges)?;
         for (rank, Seeds { score, pair: [first, second] }) in self.top.iter().enumerate() {
             let title = if rank == 0 { "best pair" } else { "" };
@@ -117,7 +112,7 @@ impl fmt::Display for Summary<'_> {
 }
 
 pub fn run(options: &Options) -> Result<Ending> {
-    let device = options.device.open()?;
+    let device = options.common.device.open()?;
     let graph = options.graph.read_or(|| perennial_graphs::collaborations(GENERATED_NODES))?;
     let pool = PoolOptions::default();
     let found = SeedSearch {
@@ -129,7 +124,7 @@ pub fn run(options: &Options) -> Result<Ending> {
     }
     .load(&device, |search| search())??;
 
-    output::print(&Summary::new(&device, &graph, &found), options.json)?;
+    output::print(&Summary::new(&device, &graph, &found), options.common.json)?;
     if !found.complete {
         eprintln!("interrupted: these are the best of the first {} pairs", HumanCount(found.pairs));
         return Ok(Ending::Interrupted);

@@ -10,7 +10,7 @@ use perennial::Device;
 use perennial_algebra::rnn::{Layer, Shape};
 use serde::Serialize;
 
-use crate::{Ending, device, npy, output, progress};
+use crate::{Ending, arguments, device, npy, output, progress};
 
 /// The check takes about so many products, which is under a second, and at least two steps.
 const CHECKED_PRODUCTS: usize = 1 << 28;
@@ -42,18 +42,14 @@ pub struct Options {
     /// A NumPy file for the states, of shape (steps, batch, hidden)
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Where to run
-    #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
-    device: device::Choice,
-    /// Print the results as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    common: arguments::Common,
 }
 
 #[derive(Serialize)]
 struct Summary {
-    device: &'static str,
-    device_name: String,
+    #[serde(flatten)]
+    device: device::Named,
     steps: usize,
     weights_on_chip: f64,
     checked_steps: usize,
@@ -64,7 +60,7 @@ struct Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { steps, checked_steps, largest_error, microseconds_per_step, .. } = *self;
-        writeln!(formatter, "device     {}", self.device_name)?;
+        writeln!(formatter, "device     {}", self.device.name)?;
         if self.weights_on_chip > 0.0 {
             let rest = if self.weights_on_chip < 1.0 {
                 "; each step reads the rest from memory"
@@ -86,9 +82,9 @@ impl fmt::Display for Summary {
 }
 
 pub fn run(
-    &Options { hidden, inputs, batch, steps, seed, ref out, device, json }: &Options,
+    &Options { hidden, inputs, batch, steps, seed, ref out, common }: &Options,
 ) -> Result<Ending> {
-    let (shape, device) = (Shape { hidden, inputs, batch, steps }, device.open()?);
+    let (shape, device) = (Shape { hidden, inputs, batch, steps }, common.device.open()?);
     for place in [&device, &Device::cpu()] {
         let free = place.free_bytes()?;
         ensure!(
@@ -115,14 +111,13 @@ pub fn run(
         .map(|path| npy::save_slice(path, &[states.steps, batch, hidden], &states.h))
         .transpose()?;
     let summary = Summary {
-        device: device::label(&device),
-        device_name: device.to_string(),
+        device: device::Named::of(&device),
         steps: states.steps,
         weights_on_chip: states.held,
         checked_steps,
         largest_error,
         microseconds_per_step: 1e6 * states.elapsed.as_secs_f64() / states.steps as f64,
     };
-    output::print(&summary, json)?;
+    output::print(&summary, common.json)?;
     Ok(Ending::after(states.steps as u64, steps as u64, "steps"))
 }

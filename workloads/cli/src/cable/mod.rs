@@ -41,7 +41,8 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
 ) -> Result<Ending> {
     let (shape, cells) =
         (array::from_fn(|axis| options.cells.extents()[axis]), options.cells.cells());
-    let (length, every, device) = (shape[D - 1], options.every as u64, options.device.open()?);
+    let (length, every, device) =
+        (shape[D - 1], options.every as u64, options.common.device.open()?);
     let (frames, row) = (steps / every + 1, cells / length / 2 * length);
     device::check_memory::<Cell>(&device, cells, "--cells")?;
     let bytes = frames.saturating_mul(8 * cells as u64);
@@ -105,6 +106,6 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
     let summary = Summary::new(options, &device, &report, &beats, saved?);
     drawn.transpose()?;
 
-    output::print(&summary, options.json)?;
+    output::print(&summary, options.common.json)?;
     Ok(Ending::after(report.steps, steps, "steps"))
 }

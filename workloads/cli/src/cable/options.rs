@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use perennial_workloads::heart::{Cable, Stimulus};
 
-use crate::arguments::{self, Shape, count, finite, not_negative, positive};
-use crate::{Usage, device};
+use crate::Usage;
+use crate::arguments::{self, Common, Shape, count, finite, not_negative, positive};
 
 /// The stimulus is timed in `f64`, to a ten-thousandth of a step.
 const MAX_STEPS: f64 = 1e11;
@@ -49,12 +49,8 @@ pub struct Options {
     /// Draw the voltage over position and time; of a sheet, along its middle row
     #[arg(long, value_name = "FILE.png")]
     pub plot: Option<PathBuf>,
-    /// Where to run
-    #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
-    pub device: device::Choice,
-    /// Print the results as JSON
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub common: Common,
 }
 
 impl Options {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::Options;
 use super::beat::Beat;
 use crate::arguments::Shape;
+use crate::device;
 use crate::speed::Speed;
 
 #[derive(Serialize)]
@@ -18,8 +19,8 @@ struct Activation {
 
 #[derive(Serialize)]
 pub struct Summary {
-    device: &'static str,
-    device_name: String,
+    #[serde(flatten)]
+    device: device::Named,
     cells: usize,
     shape: Shape,
     steps: u64,
@@ -55,8 +56,7 @@ impl Summary {
             _ => None,
         };
         Self {
-            device: crate::device::label(device),
-            device_name: device.to_string(),
+            device: device::Named::of(device),
             cells: options.cells.cells(),
             shape: options.cells.clone(),
             steps: report.steps,
@@ -96,7 +96,7 @@ impl fmt::Display for Summary {
             }
             (_, None) => unreached(middle.cell),
         };
-        writeln!(formatter, "device               {}", self.device_name)?;
+        writeln!(formatter, "device               {}", self.device.name)?;
         writeln!(formatter, "conduction velocity  {velocity}")?;
         writeln!(formatter, "APD90                {apd90}")?;
         if let Some(frames) = self.frames {

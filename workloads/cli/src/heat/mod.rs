@@ -28,8 +28,8 @@ struct Temperature {
 
 #[derive(Serialize)]
 struct Summary {
-    device: &'static str,
-    device_name: String,
+    #[serde(flatten)]
+    device: device::Named,
     shape: Shape,
     steps: u64,
     /// After the last step, unless the run was interrupted.
@@ -40,7 +40,7 @@ struct Summary {
 
 impl fmt::Display for Summary {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(formatter, "device               {}", self.device_name)?;
+        writeln!(formatter, "device               {}", self.device.name)?;
         writeln!(formatter, "shape                {}", self.shape)?;
         if let Some(Temperature { mean, min, max }) = self.temperature {
             let [mean, min, max] = [mean, min, max].map(|value| value as f32);
@@ -68,7 +68,7 @@ fn diffuse<const D: usize>(
 where
     Heat<D>: ExportedStencil<D, Cell = f32, Visible = f32>,
 {
-    let (device, cells, steps) = (options.device.open()?, shape.cells(), options.steps);
+    let (device, cells, steps) = (options.common.device.open()?, shape.cells(), options.steps);
     device::check_memory::<f32>(&device, cells, "--shape")?;
     for (path, bytes) in [(&options.out, 4 * cells as u64), (&options.plot, 0)] {
         path.as_deref().map(|path| output::check(path, bytes)).transpose()?;
@@ -110,14 +110,13 @@ where
         _ => picture::plane(path, &field),
     });
     let summary = Summary {
-        device: device::label(&device),
-        device_name: device.to_string(),
+        device: device::Named::of(&device),
         shape,
         steps: report.steps,
         temperature,
         speed: Speed::new(&report, cells),
     };
-    output::print(&summary, options.json)?;
+    output::print(&summary, options.common.json)?;
     saved.transpose().and(drawn.transpose())?;
     Ok(Ending::after(report.steps, steps, "steps"))
 }

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use perennial::Edge;
 
-use crate::arguments::{self, Shape, finite, not_negative};
+use crate::Usage;
+use crate::arguments::{self, Common, Shape, finite, not_negative};
 use crate::npy::ArrayFile;
-use crate::{Usage, device};
 
 /// A step adds up twelve temperatures, and that must not overflow.
 pub const MAX_TEMPERATURE: f64 = 1e37;
@@ -37,12 +37,8 @@ pub struct Options {
     /// Draw a line over time, or else the last plane; of three axes, the middle one
     #[arg(long, value_name = "FILE.png")]
     pub plot: Option<PathBuf>,
-    /// Where to run
-    #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
-    pub device: device::Choice,
-    /// Print the results as JSON
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub common: Common,
 }
 
 fn edge(text: &str) -> Result<Edge<f32>, String> {

@@ -70,7 +70,8 @@ fn sample<const N: usize, const CELL: usize>(options: &Options, system: &System)
 where
     Pimc<N, CELL>: ExportedStencil<1, Cell = [f32; CELL]>,
 {
-    let (&Options { replicas, sweeps, seed, .. }, device) = (options, options.device.open()?);
+    let (&Options { replicas, sweeps, seed, .. }, device) =
+        (options, options.common.device.open()?);
     let (beads, moves) = (system.beads as f64, (system.beads * system.particles) as f64);
     let cells = replicas * system.beads;
     device::check_memory::<[f32; CELL]>(&device, cells, "--beads times --replicas")?;
@@ -107,8 +108,7 @@ where
 
     let measured = report.steps.saturating_sub(equilibration);
     let summary = Summary {
-        device: device::label(&device),
-        device_name: device.to_string(),
+        device: device::Named::of(&device),
         replicas,
         equilibration_sweeps: field.step() - measured,
         sweeps: measured,
@@ -119,7 +119,7 @@ where
         warning: schedule.warning(measured),
         speed: Speed::new(&report, cells),
     };
-    output::print(&summary, options.json)?;
+    output::print(&summary, options.common.json)?;
     if let Some(warning) = &summary.warning {
         eprintln!("warning: {warning}");
     }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::builder::RangedU64ValueParser;
 use perennial_workloads::pimc::System;
 
-use crate::arguments::{self, finite};
-use crate::{Usage, device};
+use crate::Usage;
+use crate::arguments::{self, Common, finite};
 
 /// Within this factor of 1, every product of the parameters is a normal `f32`.
 const RANGE: f64 = 1e6;
@@ -45,12 +45,8 @@ pub struct Options {
     /// Draw the first replica's last paths, and the energy over the run
     #[arg(long, value_name = "FILE.png")]
     pub plot: Option<PathBuf>,
-    /// Where to run
-    #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
-    pub device: device::Choice,
-    /// Print the results as JSON
-    #[arg(long)]
-    pub json: bool,
+    #[command(flatten)]
+    pub common: Common,
 }
 
 fn scale(text: &str) -> Result<f64, String> {

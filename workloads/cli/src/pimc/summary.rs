@@ -5,13 +5,14 @@ use std::fmt;
 use serde::Serialize;
 
 use super::batches::Estimate;
+use crate::device;
 use crate::speed::Speed;
 
 /// The measured values are absent if the run was interrupted before its first sample.
 #[derive(Serialize)]
 pub struct Summary {
-    pub device: &'static str,
-    pub device_name: String,
+    #[serde(flatten)]
+    pub device: device::Named,
     pub replicas: usize,
     /// Tuning included.
     pub equilibration_sweeps: u64,
@@ -28,7 +29,7 @@ pub struct Summary {
 
 impl fmt::Display for Summary {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(formatter, "device               {}", self.device_name)?;
+        writeln!(formatter, "device               {}", self.device.name)?;
         if let (Some(x2), Some(energy), Some(acceptance)) = (self.x2, self.energy, self.acceptance)
         {
             writeln!(formatter, "x²                   {x2}")?;
