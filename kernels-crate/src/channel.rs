@@ -15,7 +15,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::grid::letter;
 use crate::platform::{atomic, system};
-pub use crate::queue::Full;
+use crate::queue::Full;
 
 /// A channel's memory, which starts as zeros.
 ///
@@ -44,7 +44,7 @@ impl<T: Pod> Ring<T> {
         size_of::<T>()
     };
     /// The pinned memory for each message.
-    pub const SLOT_BYTES: u64 = 8 + 8 * Self::MESSAGE_BYTES.div_ceil(4) as u64;
+    pub const SLOT_BYTES: u64 = 8 + letter::bytes(Self::MESSAGE_BYTES);
     /// The device memory.
     pub const CURSOR_BYTES: usize = 16;
 

@@ -5,11 +5,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use perennial_kernels::channel::{Full, Ring};
+use perennial_kernels::channel::Ring;
 
 use crate::error::require;
 use crate::memory::{Allocation, Space};
-use crate::{Buffer, Device, Result};
+use crate::{Buffer, Device, Full, Result};
 
 /// Pinned memory is scarce.
 const MAX_CAPACITY: usize = 1 << 20;

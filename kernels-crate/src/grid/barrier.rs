@@ -67,7 +67,7 @@ impl<'a> Grid<'a> {
                 !self.await_votes()
             };
             if thread::sync_threads_or(goes_on) {
-                self.check_at(self.barriers);
+                self.watch.check_at(self.barriers);
                 return true;
             }
             follow_leader();
@@ -129,6 +129,6 @@ impl Arrival<'_, '_> {
             }
             follow_leader();
         }
-        self.0.check_at(self.0.barriers);
+        self.0.watch.check_at(self.0.barriers);
     }
 }

@@ -12,6 +12,7 @@ use crate::platform::{SharedArray, WARP_SIZE, thread};
 pub const MAX_BLOCKS: u32 = WARP_SIZE * WARP_SIZE;
 /// The largest value of a grid's reduction.
 pub(super) type Largest = [u64; 8];
+const LETTER_BYTES: u64 = letter::bytes(size_of::<Largest>());
 /// The running sums of `Grid::sum`. Its bits depend on this number.
 pub(super) const RUNNING_SUMS: u32 = 1 << 17;
 
@@ -61,7 +62,7 @@ fn slots(blocks: u32) -> u64 {
 
 /// The size of the board of a grid.
 pub fn bytes(blocks: u32) -> usize {
-    size_of::<Header>() + (2 * slots(blocks) * letter::bytes::<Largest>()) as usize
+    size_of::<Header>() + (2 * slots(blocks) * LETTER_BYTES) as usize
 }
 
 /// A board's address.
@@ -82,7 +83,7 @@ impl Board {
     /// A word of a letter. The same words of neighbouring slots are adjacent, so reads coalesce.
     #[inline(always)]
     pub(super) fn word(self, round: u32, slot: u32, index: u32) -> u64 {
-        let row = u64::from(round % 2) * letter::bytes::<Largest>() + 8 * u64::from(index);
+        let row = u64::from(round % 2) * LETTER_BYTES + 8 * u64::from(index);
         self.0
             + size_of::<Header>() as u64
             + row * slots(thread::grid_dim_x())

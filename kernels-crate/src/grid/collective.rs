@@ -105,7 +105,7 @@ impl Grid<'_> {
     fn begin_round(&mut self) {
         // A slot may hold the tag of any earlier round, so tags must not wrap.
         self.rounds = self.rounds.checked_add(1).expect("a step has over 2^32 reductions");
-        self.check_at(self.rounds);
+        self.watch.check_at(self.rounds);
     }
 
     /// Posts the value of the block's first thread.

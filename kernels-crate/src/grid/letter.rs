@@ -9,8 +9,8 @@ use bytemuck::Pod;
 use crate::platform::words;
 
 /// The bytes of a letter's words.
-pub const fn bytes<T>() -> u64 {
-    size_of::<T>().div_ceil(4) as u64 * 8
+pub const fn bytes(value_bytes: usize) -> u64 {
+    value_bytes.div_ceil(4) as u64 * 8
 }
 
 /// Hands each word to `store`, with its index.

@@ -23,7 +23,7 @@ pub struct Mailbox<T> {
 
 impl<T: Pod> Mailbox<T> {
     /// A slot fills whole 32-byte sectors, the unit in which the L2 cache is written.
-    const SLOT_BYTES: u64 = letter::bytes::<T>().next_multiple_of(32);
+    const SLOT_BYTES: u64 = letter::bytes(size_of::<T>()).next_multiple_of(32);
     pub const BYTES: u64 = 2 * Self::SLOT_BYTES;
 
     /// One of an array of mailboxes.

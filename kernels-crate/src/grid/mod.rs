@@ -15,11 +15,8 @@ use core::marker::PhantomData;
 
 pub use barrier::Arrival;
 use board::Board;
-use status::{Patience, Watch};
+use status::Watch;
 use thread::Thread;
-
-/// The collectives between two looks at whether the launch has failed.
-const CHECK_EVERY: u32 = 256;
 
 /// A thread's handle to a grid whose blocks all run at once. Only a persistent launch makes one.
 ///
@@ -40,7 +37,7 @@ pub struct Grid<'a> {
     pub(crate) step: u64,
     /// The barriers of this launch so far, wrapping.
     barriers: u32,
-    /// The same for its reductions.
+    /// Its reductions so far.
     rounds: u32,
     /// The pointer keeps it on its thread.
     launch: PhantomData<&'a *mut ()>,
@@ -65,15 +62,6 @@ impl Grid<'_> {
     #[inline(always)]
     pub fn step(&self) -> u64 {
         self.step
-    }
-
-    /// A collective need not wait long to be missing a thread that has failed. So now and then all
-    /// threads look, and exit if one has.
-    #[inline(always)]
-    fn check_at(&self, count: u32) {
-        if count.is_multiple_of(CHECK_EVERY) {
-            self.watch.check(&mut Patience::default());
-        }
     }
 }
 

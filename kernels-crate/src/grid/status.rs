@@ -20,7 +20,9 @@ const FILE_BYTES: usize = 216;
 const PANICKED: u64 = 1;
 const TIMED_OUT: u64 = 2;
 /// Polls between two looks at the clock: well under a millisecond.
-const POLLS_PER_CHECK: u32 = 256;
+pub(crate) const POLLS_PER_CHECK: u32 = 256;
+/// The rounds of a busy thread between two looks at whether the launch has failed.
+const ROUNDS_PER_CHECK: u32 = 256;
 /// A longer gap between two looks means that the whole kernel was suspended, so it does not count.
 const LONGEST_GAP_NANOSECONDS: u64 = 10_000_000;
 
@@ -140,6 +142,15 @@ impl Watch {
             if atomic::load_relaxed(self.status + offset_of!(Status, claimed) as u64) != 0 {
                 thread::exit();
             }
+        }
+    }
+
+    /// For a loop that need not wait long to be missing a thread that has failed: in some of its
+    /// rounds the thread looks, and exits if one has.
+    #[inline(always)]
+    pub fn check_at(self, round: u32) {
+        if round.is_multiple_of(ROUNDS_PER_CHECK) {
+            self.check(&mut Patience::default());
         }
     }
 

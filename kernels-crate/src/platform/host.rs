@@ -259,7 +259,7 @@ pub mod atomic {
     /// Adds to a word, and returns what it held.
     pub unsafe fn fetch_add_relaxed(address: u64, amount: u64) -> u64 {
         // SAFETY: the caller vouches for the address.
-        unsafe { update(address, 8, |old| old.wrapping_add(amount)) }
+        unsafe { fetch_relaxed(Operation::Add, address, 8, amount) }
     }
 
     /// Sets bits of a word, and returns what it held.
@@ -271,7 +271,7 @@ pub mod atomic {
     /// Raises a word to at least `word`, and returns what it held.
     pub unsafe fn fetch_max_relaxed(address: u64, word: u64) -> u64 {
         // SAFETY: the caller vouches for the address.
-        unsafe { update(address, 8, |old| old.max(word)) }
+        unsafe { fetch_relaxed(Operation::Max, address, 8, word) }
     }
 
     /// Changes a word of 4 or 8 bytes, and returns what it held.

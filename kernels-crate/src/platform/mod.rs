@@ -13,8 +13,9 @@
 //! - `shared` and `global`: the address is in bounds and aligned to the width, which is 1, 2, 4 or
 //!   8 bytes, or 16 for a quad. No other thread writes there without a barrier, or a release and
 //!   an acquire, in between.
-//! - `atomic` and `system`: the address is in global memory, in bounds and aligned, and all concurrent accesses
-//!   to it are atomic. The scope is the whole device, or for `system` the host too.
+//! - `atomic` and `system`: the address is in global memory, in bounds and aligned, and all
+//!   concurrent accesses to it are atomic. The scope is the whole device, or for `system` the host
+//!   too.
 
 #[cfg(test)]
 pub(crate) mod banks;

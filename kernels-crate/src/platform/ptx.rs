@@ -346,7 +346,8 @@ pub mod atomic {
     /// Adds to a word, with no ordering, and returns what it held.
     #[inline(always)]
     pub unsafe fn fetch_add_relaxed(address: u64, amount: u64) -> u64 {
-        fetch!("atom.relaxed.gpu.global.add.u64", address, amount)
+        // SAFETY: the caller vouches for the address.
+        unsafe { fetch_relaxed(Operation::Add, address, 8, amount) }
     }
 
     /// Sets bits of a word, returns what it held, and sees what its last release published.
@@ -358,7 +359,8 @@ pub mod atomic {
     /// Raises a word to at least `word`, with no ordering, and returns what it held.
     #[inline(always)]
     pub unsafe fn fetch_max_relaxed(address: u64, word: u64) -> u64 {
-        fetch!("atom.relaxed.gpu.global.max.u64", address, word)
+        // SAFETY: the caller vouches for the address.
+        unsafe { fetch_relaxed(Operation::Max, address, 8, word) }
     }
 
     /// Changes a word of 4 or 8 bytes, with no ordering, and returns what it held.

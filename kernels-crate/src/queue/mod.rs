@@ -13,16 +13,13 @@ use core::marker::PhantomData;
 use bytemuck::{Pod, Zeroable};
 
 use crate::grid::Grid;
-use crate::grid::status::{Patience, Watch};
+use crate::grid::status::Watch;
 use crate::platform::{self, WARP_SIZE};
 use crate::warp;
 #[doc(hidden)]
 pub use ring::Ring;
 use ring::Taken;
 pub use stash::Stash;
-
-/// A busy warp's rounds between two looks at whether the launch has failed.
-const ROUNDS_PER_CHECK: u32 = 256;
 
 /// There was no room for this, so it is handed back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,9 +98,7 @@ impl<T: Pod> Queue<'_, T> {
                 if warp::lane() == 0 {
                     self.ring.beat(thread.index(), rounds);
                 }
-                if rounds.is_multiple_of(ROUNDS_PER_CHECK) {
-                    self.watch.check(&mut Patience::default());
-                }
+                self.watch.check_at(rounds);
                 warp::sync();
             }
             grid.sync();

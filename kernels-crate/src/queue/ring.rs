@@ -23,7 +23,7 @@ use core::marker::PhantomData;
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::grid::status::{Patience, Watch};
+use crate::grid::status::{POLLS_PER_CHECK, Patience, Watch};
 use crate::platform::{WARP_SIZE, atomic, thread, words};
 use crate::warp;
 
@@ -33,7 +33,6 @@ const LAP: u64 = 2 * GROUP;
 const BUSY: u64 = 1 << 32;
 /// An idle warp looks at the count of work so seldom, to keep out of the producers' way.
 const POLLS_PER_LOOK: u32 = 16;
-const POLLS_PER_CHECK: u32 = 256;
 
 /// The words before the turns, each in a cache line of its own.
 #[derive(Clone, Copy)]

@@ -5,6 +5,7 @@ use core::ops::Range;
 
 use bytemuck::Pod;
 
+use super::lane;
 use crate::global::{Global, Readable};
 use crate::platform::{WARP_SIZE, global, shared, thread, warp, words};
 use crate::storage::Place;
@@ -84,11 +85,6 @@ impl Span {
         let (array, len) = records.locate();
         Self::new::<T>(array, first.min(len) as i64, 0..len as i64)
     }
-}
-
-#[inline(always)]
-fn lane() -> u32 {
-    thread::thread_idx_x() % WARP_SIZE
 }
 
 // SAFETY: each warp stays within its own `WARP_BYTES`.

@@ -19,7 +19,7 @@ use crate::export::{hash, model_bytes};
 use crate::grid::status::{self, Status, Watch};
 use crate::platform::{WARP_SIZE, atomic, shared, thread, warp};
 use crate::pool::slot::{self, ENTRY_BYTES, Layout, Place, Slot, Window};
-use crate::warp::shuffle;
+use crate::warp::{lane, shuffle};
 use crate::{PairSearch, Tables};
 
 /// The steps between two looks at the clock, once a stretch has shown that its steps are quick.
@@ -125,7 +125,7 @@ pub const fn shared_bytes<M: PairSearch>() -> u32 {
 
 #[inline(always)]
 fn window<M: PairSearch>() -> Window {
-    let (entries, lane) = (window_entries::<M>(), thread::thread_idx_x() % WARP_SIZE);
+    let (entries, lane) = (window_entries::<M>(), lane());
     let offset = status::SHARED_BYTES
         + ENTRY_BYTES as u32 * ((thread::thread_idx_x() - lane) * entries + lane);
     Window { address: shared::base() + offset, entries }

@@ -121,7 +121,7 @@ pub unsafe fn observe<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M
         return;
     }
     let (Arguments { pass, world, .. }, count) = (arguments, M::OBSERVABLES);
-    let (groups, lane) = (Groups::new(world.member_cells()), thread::thread_idx_x() % WARP_SIZE);
+    let (groups, lane) = (Groups::new(world.member_cells()), warp::lane());
     let warp = u64::from(thread::block_idx_x()) * u64::from(thread::block_dim_x() / WARP_SIZE)
         + u64::from(thread::thread_idx_x() / WARP_SIZE);
     let warps_per_member = if pass.rounds == 0 { groups.count().max(1) } else { 1 };

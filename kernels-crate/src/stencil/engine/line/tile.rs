@@ -9,7 +9,7 @@ use crate::grid::mailbox::Mailbox;
 use crate::grid::status::Watch;
 use crate::platform::{WARP_SIZE, thread};
 use crate::stencil::engine::{Arguments, EdgeKind};
-use crate::warp::Span;
+use crate::warp::{self, Span};
 
 const TILE: u64 = WARP_SIZE as u64;
 
@@ -33,7 +33,7 @@ impl Tile {
     pub fn new(cells: u64) -> Self {
         let start = u64::from(thread::block_idx_x()) * TILE;
         let len = (cells - start).min(TILE) as u32;
-        let lane = thread::thread_idx_x() % WARP_SIZE;
+        let lane = warp::lane();
         Self { start, len, lane, offset: lane.min(len - 1) }
     }
 

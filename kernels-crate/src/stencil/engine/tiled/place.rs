@@ -5,10 +5,10 @@ use core::array;
 use bytemuck::Zeroable;
 
 use super::patch::{MAX_CELLS, Patch};
-use crate::Stencil;
 use crate::platform::{WARP_SIZE, thread, words};
 use crate::stencil::engine::Arguments;
 use crate::stencil::engine::window::{each, number};
+use crate::{Stencil, warp};
 
 /// This thread's place among those of its tile, along each axis.
 #[inline(always)]
@@ -165,8 +165,7 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Place<'a, M, D, COAR
     /// The field is at `target`, and nobody else uses those cells there meanwhile.
     #[inline(always)]
     pub unsafe fn store(&self, target: u64, cells: &[M::Cell; MAX_CELLS]) {
-        let seated =
-            thread::thread_idx_x() % WARP_SIZE < self.arguments.pass.tiling.cuts[2].threads;
+        let seated = warp::lane() < self.arguments.pass.tiling.cuts[2].threads;
         self.runs(
             target,
             self.unwrapped,
