@@ -87,7 +87,8 @@ impl Problem<'_> {
             let left: Vec<f64> =
                 rhs.iter().zip(self.matrix.multiply(&x)).map(|(b, ax)| b - ax).collect();
             let (left, scale) = scaled(&left);
-            let residual = scale * dot(&left, &left).sqrt() / rhs_norm;
+            let squared = dot(&left, &left);
+            let residual = scale * squared.sqrt() / rhs_norm;
             let ending = match failure {
                 _ if !x.iter().all(|x| (x * rhs_scale).is_finite()) => Some(Ending::NotFinite),
                 _ if residual <= self.tolerance => Some(Ending::Converged),
@@ -101,7 +102,7 @@ impl Problem<'_> {
 
             // Far below the rounding of its start, a pass's own residual means nothing.
             let share = (self.tolerance / residual).max(f64::EPSILON / 16.0);
-            let goal = share * share * dot(&left, &left);
+            let goal = share * share * squared;
             let budget = self.max_iterations - iterations;
             let pass = match device.kind() {
                 DeviceKind::Cpu => self.reference(left, goal, budget),

@@ -62,17 +62,18 @@ impl Matrix {
         {
             return Err(MatrixError::NotFinite(row + 1, column + 1));
         }
-        let scales: Vec<f64> = (0..rows).map(|row| entry(row, row).abs().sqrt()).collect();
+        let diagonal: Vec<f64> = (0..rows).map(|row| entry(row, row)).collect();
+        let scales: Vec<f64> = diagonal.iter().map(|value| value.abs().sqrt()).collect();
         for (row, column, &value) in matrix.triplet_iter() {
             let mirrored = entry(column, row);
             if (value - mirrored).abs() > ASYMMETRY * scales[row] * scales[column] {
                 return Err(MatrixError::NotSymmetric(row + 1, column + 1, value, mirrored));
             }
         }
-        if let Some(row) = (0..rows).find(|&row| entry(row, row) <= 0.0) {
+        if let Some(row) = diagonal.iter().position(|&value| value <= 0.0) {
             return Err(MatrixError::Diagonal(row + 1));
         }
-        let inverse_diagonal = (0..rows).map(|row| entry(row, row).recip()).collect();
+        let inverse_diagonal = diagonal.into_iter().map(f64::recip).collect();
         let (offsets, columns, values) = matrix.disassemble();
         let narrow = |wide: Vec<usize>| {
             wide.into_iter().map(|index| index.try_into().expect("2^32 entries")).collect()

@@ -73,7 +73,7 @@ impl Layer {
     }
 
     /// Each step's h by member and unit, from plain loops in `f64`.
-    pub fn reference(&self) -> impl Iterator<Item = Vec<f64>> {
+    fn reference(&self) -> impl Iterator<Item = Vec<f64>> {
         let Shape { hidden, inputs, batch, .. } = self.shape;
         self.sequence.chunks(batch * inputs).scan(vec![0.0; batch * hidden], move |h, x| {
             let member = |(h, x): (&[f64], &[f32])| -> Vec<f64> {
