@@ -115,6 +115,7 @@ fn a_build_script_works_with_the_packaged_crates() {
         found.lines().flat_map(|path| fs::read(path).unwrap()).collect::<Vec<u8>>()
     };
     traps::check_probes(str::from_utf8(&built("*/ptx_sm_90*/kernels.ptx")).unwrap(), "sm_90");
+    assert!(inflate(built("*/transpose_4.sm_75.deflate")).contains(".entry transpose_4__gather("));
     let narrow = inflate(built("*/transpose_1.sm_90.deflate"));
     assert!(traps::entry(&narrow, "transpose_1__gather").contains(".minnctapersm 3"));
 
