@@ -42,14 +42,14 @@ struct Trial {
         CHECK(cudaGraphDestroy(graph));
     }
 
-    // Runs nothing and returns false if a thread is needed for each item and they do not all fit.
+    // Runs nothing and returns false if no block fits, or each item needs a thread and they do not all fit.
     template <class... Arguments>
     bool cooperative(const std::string &name, int threads, int items, bool thread_per_item,
                      void (*kernel)(Arguments...), Arguments... arguments) const {
         int per_sm, sms, blocks = (items + threads - 1) / threads;
         CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, kernel, threads, 0));
         CHECK(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0));
-        if (thread_per_item && blocks > per_sm * sms) return false;
+        if (per_sm == 0 || (thread_per_item && blocks > per_sm * sms)) return false;
         void *pointers[] = {&arguments...};
         blocks = std::min(blocks, per_sm * sms);
         time(name, threads, [&] { return cudaLaunchCooperativeKernel(kernel, blocks, threads, pointers, 0, stream); });

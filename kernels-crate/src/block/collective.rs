@@ -9,7 +9,7 @@ use crate::platform::{SharedArray, WARP_SIZE, thread};
 use crate::storage::Place;
 use crate::warp;
 
-/// Combines `count` items pairwise, and gives lane 0 of each warp the result. It does not depend on
+/// Combines `count` items pairwise, and gives the first thread the result. It does not depend on
 /// the size of the block. Each item is asked of one thread.
 ///
 /// # Safety
@@ -64,7 +64,26 @@ unsafe fn reduce_partials<T: Pod>(
     // SAFETY: the whole block is here, and has written so many partials before the barrier.
     unsafe {
         thread::sync_threads();
+        if thread::thread_idx_x() >= WARP_SIZE {
+            return T::zeroed();
+        }
         warp::reduce_first(partials.read(warp::lane().min(count - 1)), [count; 2], combine)
+    }
+}
+
+/// Gives all threads the `value` of thread `from`.
+///
+/// # Safety
+/// The whole block calls this. A barrier lies between this call and any other use of `cell`.
+#[inline(always)]
+pub(crate) unsafe fn spread<T: Pod>(cell: SharedArray<T>, value: T, from: u32) -> T {
+    // SAFETY: the whole block is here. One thread writes, before the barrier.
+    unsafe {
+        if thread::thread_idx_x() == from {
+            cell.write(0, &value);
+        }
+        thread::sync_threads();
+        cell.read(0)
     }
 }
 
@@ -125,12 +144,8 @@ impl<T: Pod> Collective<T> {
     /// Gives every thread the result of [`reduce`](Self::reduce).
     #[inline(always)]
     pub unsafe fn all_reduce(self, value: T, combine: impl Fn(T, T) -> T) -> T {
-        // SAFETY: the whole block is here, and every call ends with a barrier.
-        unsafe {
-            let total = reduce_threads(self.0, value, combine);
-            thread::sync_threads();
-            warp::shuffle(total, 0)
-        }
+        // SAFETY: the duty passes to the caller.
+        unsafe { self.broadcast(self.reduce(value, combine).unwrap_or(value), 0) }
     }
 
     /// The `value` of the block's thread `from`, which all agree on. Panics if there is none.
@@ -138,13 +153,9 @@ impl<T: Pod> Collective<T> {
     #[track_caller]
     pub unsafe fn broadcast(self, value: T, from: u32) -> T {
         assert!(from < thread::block_dim_x(), "a broadcast is from beyond its block");
-        // SAFETY: the whole block is here. One thread writes, and barriers surround the reads.
+        // SAFETY: the whole block is here, and every call ends with a barrier.
         unsafe {
-            if thread::thread_idx_x() == from {
-                self.0.write(0, &value);
-            }
-            thread::sync_threads();
-            let value = self.0.read(0);
+            let value = spread(self.0, value, from);
             thread::sync_threads();
             value
         }

@@ -13,6 +13,10 @@ use super::Grid;
 use super::board::{ARRIVAL, FIRST_COUNT, PAUSE, STOP};
 use crate::platform::{atomic, thread};
 
+/// The time for an arrival to reach the counter. A poll before that only slows the arrivals down
+/// (1.00 against 0.88 µs, `barrier`, H100).
+const LANDING_CYCLES: u32 = 281;
+
 #[inline(always)]
 fn is_leader() -> bool {
     thread::thread_idx_x() == 0
@@ -23,7 +27,11 @@ impl<'a> Grid<'a> {
     #[inline(always)]
     pub unsafe fn sync(&mut self) {
         // SAFETY: the duty passes to the caller.
-        unsafe { self.arrive().wait() }
+        unsafe {
+            thread::sync_threads();
+            self.count_in(0);
+            self.await_grid(thread::idle::<LANDING_CYCLES>);
+        }
     }
 
     /// The first half of [`sync`](Self::sync), which publishes the writes so far and waits only for
@@ -64,6 +72,7 @@ impl<'a> Grid<'a> {
             self.count_in(u32::from(stop) * STOP + u32::from(pause) * PAUSE);
             let goes_on = is_leader() && {
                 meanwhile();
+                thread::idle::<LANDING_CYCLES>();
                 !self.await_votes()
             };
             if thread::sync_threads_or(goes_on) {
@@ -84,6 +93,20 @@ impl<'a> Grid<'a> {
             // the Acquire in `await_votes`.
             unsafe { atomic::add_release(self.board.barrier(), ARRIVAL + u64::from(vote)) };
         }
+    }
+
+    /// The second half of a barrier. The block's first thread does `first` before it polls.
+    #[inline(always)]
+    unsafe fn await_grid(&self, first: impl FnOnce()) {
+        // SAFETY: the whole grid has arrived or will, and the whole block is here.
+        unsafe {
+            if is_leader() {
+                first();
+                self.await_votes();
+            }
+            follow_leader();
+        }
+        self.watch.check_at(self.barriers);
     }
 
     /// Waits for all arrivals, and says whether any had a vote.
@@ -122,13 +145,7 @@ impl Arrival<'_, '_> {
     /// they did.
     #[inline(always)]
     pub unsafe fn wait(self) {
-        // SAFETY: the whole grid has arrived or will, and the whole block is here.
-        unsafe {
-            if is_leader() {
-                self.0.await_votes();
-            }
-            follow_leader();
-        }
-        self.0.watch.check_at(self.0.barriers);
+        // SAFETY: the duty passes to the caller.
+        unsafe { self.0.await_grid(|| ()) }
     }
 }

@@ -18,8 +18,9 @@ pub(super) const RUNNING_SUMS: u32 = 1 << 17;
 
 /// The partials of one level of a reduction.
 const LEVEL_BYTES: u32 = SharedArray::<Largest>::bytes(WARP_SIZE);
-/// The shared memory before a persistent kernel's own: the status's, and two levels.
-pub const SHARED_BYTES: u32 = status::SHARED_BYTES + 2 * LEVEL_BYTES;
+/// The shared memory before a persistent kernel's own: the status's, two levels and a total.
+pub const SHARED_BYTES: u32 =
+    status::SHARED_BYTES + 2 * LEVEL_BYTES + SharedArray::<Largest>::bytes(1);
 
 /// The barrier's count wraps within the first barriers of every launch, and so in every test.
 pub(super) const FIRST_COUNT: u32 = u32::MAX - 4;
@@ -91,7 +92,7 @@ impl Board {
     }
 }
 
-/// The block's storage for level 0 or 1 of a reduction.
+/// The block's storage for level 0 or 1 of a reduction, or with 2 for its total.
 #[inline(always)]
 pub(super) fn partials<T: Pod>(level: u32) -> SharedArray<T> {
     const {

@@ -4,8 +4,6 @@
 //! reads all blocks' letters and combines them itself. Even and odd rounds have their own slots. A
 //! slot is written again two rounds later, and to get so far its writer must have read every block's
 //! letter of the round between, which each block posted after it had read this one.
-//!
-//! A block's two levels of partials alternate, and each level's barrier frees the other.
 #![allow(clippy::missing_safety_doc)]
 
 use core::ops::Add;
@@ -14,16 +12,19 @@ use bytemuck::Pod;
 
 use super::board::{MAX_BLOCKS, RUNNING_SUMS, partials};
 use super::{Grid, letter};
+use crate::block;
 use crate::platform::{WARP_SIZE, atomic, thread, words};
-use crate::{block, warp};
 
 /// The terms of a running sum that are asked for together, so that their loads overlap.
 const TERMS_AT_ONCE: usize = 4;
+/// The time for a letter to reach its slot. A line that is polled before that takes each of its 16
+/// letters more slowly (2.0 against 1.4 µs, `all-reduce`, H100).
+const LANDING_CYCLES: u32 = 323;
 
 /// These take values of 1 to 64 bytes. They wait for every thread's value, but unlike
 /// [`sync`](Grid::sync) they do not order other reads and writes.
 impl Grid<'_> {
-    /// Combines all threads' values [pairwise](warp::reduce), within blocks and then across them,
+    /// Combines all threads' values [pairwise](crate::warp::reduce), within blocks and then across them,
     /// and gives every thread the result. `combine` must be associative.
     #[inline(always)]
     pub unsafe fn all_reduce<T: Pod>(&mut self, value: T, combine: impl Fn(T, T) -> T) -> T {
@@ -60,7 +61,7 @@ impl Grid<'_> {
     /// `len`, and each term is asked of one of them. Zero bytes must be a `T` that adds nothing.
     ///
     /// Term i goes to running sum i mod 2^17, in ascending order and starting from zero. The running
-    /// sums are then added [pairwise](warp::reduce).
+    /// sums are then added [pairwise](crate::warp::reduce).
     #[inline(always)]
     pub unsafe fn sum<T: Pod + Add<Output = T>>(
         &mut self,
@@ -130,7 +131,13 @@ impl Grid<'_> {
                 |index| unsafe { atomic::load_relaxed(self.board.word(self.rounds, slot, index)) };
             self.watch.wait(|| letter::read(self.rounds, load))
         };
-        // SAFETY: the whole block is here.
-        unsafe { warp::shuffle(block::reduce_items(partials(1), slots, receive, combine), 0) }
+        // SAFETY: the whole block is here, and a barrier lies between any two uses of a level.
+        unsafe {
+            if thread::thread_idx_x() == 0 {
+                thread::idle::<LANDING_CYCLES>();
+            }
+            thread::sync_threads();
+            block::spread(partials(2), block::reduce_items(partials(1), slots, receive, combine), 0)
+        }
     }
 }

@@ -45,8 +45,8 @@ pub const fn fingerprint<K: Persistent>() -> u64 {
 /// The entry point.
 ///
 /// # Safety
-/// All blocks are resident, have [`shared_bytes`], and make up `common.threads`. The words describe
-/// `K::Arguments`, and the board is as new and is for this grid.
+/// All blocks are resident, have `K::BLOCK_THREADS` and [`shared_bytes`], and make up
+/// `common.threads`. The words describe `K::Arguments`, and the board is as new and is for this grid.
 #[inline(always)]
 pub unsafe fn steps<K: Persistent>(arguments: &Arguments<'_, K>) {
     let (Arguments { steps: [start, end], nanoseconds, common }, began) =
@@ -56,6 +56,8 @@ pub unsafe fn steps<K: Persistent>(arguments: &Arguments<'_, K>) {
     // SAFETY: the caller's facts. Every thread makes the same calls, since `end_step` tells all the
     // same, and only one writes the count of steps.
     unsafe {
+        // The levels of a reduction then need no branches.
+        core::hint::assert_unchecked(thread::block_dim_x() == K::BLOCK_THREADS);
         let watch = Watch::start(common.status, common.timeout_nanoseconds);
         let (unpacked, shared) = (common.decode(watch), Place::at(board::SHARED_BYTES));
         let (mut grid, mut is_late) = (Grid::new(board, watch, thread, *start), false);

@@ -93,6 +93,9 @@ pub mod thread {
         ask(Request::Yield);
     }
 
+    /// Nothing: a pause matters only to a GPU's speed.
+    pub fn idle<const CYCLES: u32>() {}
+
     /// Waits for the block.
     pub unsafe fn sync_threads() {
         ask(Request::Barrier(false));

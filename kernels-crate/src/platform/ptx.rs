@@ -77,6 +77,21 @@ pub mod thread {
         unsafe { asm!("nanosleep.u32 {};", in(reg32) nanoseconds, options(nostack)) }
     }
 
+    /// Does nothing for so many cycles of the SM, which is finer than [`sleep`] can be.
+    #[inline(always)]
+    pub fn idle<const CYCLES: u32>() {
+        // SAFETY: touches no memory, and the braces make the names local.
+        #[expect(named_asm_labels, reason = "PTX has no numbered labels")]
+        unsafe {
+            asm!(
+                "{{ .reg .u32 began, gone; .reg .pred soon; mov.u32 began, %clock;",
+                "IDLE: mov.u32 gone, %clock; sub.u32 gone, gone, began;",
+                "setp.lt.u32 soon, gone, {}; @soon bra IDLE; }}",
+                const CYCLES, options(nostack)
+            );
+        }
+    }
+
     /// Waits for the block. This is `barrier.sync` without `.aligned`, so threads may arrive from
     /// different places in the code.
     #[inline(always)]

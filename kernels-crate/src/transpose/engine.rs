@@ -37,12 +37,7 @@ pub mod bounds {
         Bounds { threads: THREADS, blocks: if size_of::<T>() < 4 { 3 } else { 2 } }
     }
 
-    /// Those of [`scatter`](super::scatter()), which would spill to make room for a third.
-    pub const fn scatter<T>() -> Bounds {
-        Bounds { threads: THREADS, blocks: 2 }
-    }
-
-    pub use {gather as batch, gather as swap};
+    pub use {gather as batch, gather as scatter, gather as swap};
 }
 
 /// A tile's matrix, and its place among that matrix's tiles.

@@ -8,9 +8,12 @@
 use core::array;
 use core::marker::PhantomData;
 
-use super::word::{Word, piece};
+use super::word::{Word, offsets, piece};
 use super::{Lines, Pass, Swizzle, TURNS, WORD};
 use crate::platform::{shared, thread};
+
+/// An offset far beyond any image.
+const NOWHERE: u32 = 1 << 31;
 
 /// The number of the word that this thread moves in a turn.
 #[inline(always)]
@@ -186,16 +189,22 @@ impl<T> Image<T> {
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "an iterator would put the words in memory")]
     pub unsafe fn cross_in(&self, pass: &Pass, far: Crossing) {
+        let pitch = pass.near.image_pitch.value;
         // SAFETY: the module's duties. Each piece of the image has one thread.
         unsafe {
-            let in_transit: [u64; TURNS as usize] =
-                array::from_fn(|turn| self.far_word(pass, far, turn).0.load::<T, false>());
-            for turn in 0..TURNS as usize {
+            let in_transit: [(u64, u32); TURNS as usize] = array::from_fn(|turn| {
                 let (word, in_image) = self.far_word(pass, far, turn);
-                word.for_pieces::<T>(|offset| {
-                    let bits = in_transit[turn] >> (8 * offset);
-                    shared::store(self.piece(in_image(offset)), piece::<T>(), bits);
-                });
+                (word.load::<T, false>(), if word.exists() { in_image(0) } else { NOWHERE })
+            });
+            for turn in 0..TURNS as usize {
+                let (bits, first) = in_transit[turn];
+                for offset in offsets::<T>() {
+                    // A piece before its line wraps around, so one test serves both ends.
+                    let at = first.wrapping_add(offset / Self::BYTES * pitch);
+                    if at < far.len * pitch {
+                        shared::store(self.piece(at), piece::<T>(), bits >> (8 * offset));
+                    }
+                }
             }
         }
     }

@@ -20,7 +20,7 @@ pub const fn piece<T>() -> u32 {
 
 /// Where the pieces start.
 #[inline(always)]
-fn offsets<T>() -> impl Iterator<Item = u32> {
+pub fn offsets<T>() -> impl Iterator<Item = u32> {
     (0..WORD / piece::<T>()).map(|index| index * piece::<T>())
 }
 
@@ -37,7 +37,7 @@ impl Word {
     }
 
     #[inline(always)]
-    pub fn is_whole(self) -> bool {
+    fn is_whole(self) -> bool {
         self.start <= 0 && self.end >= WORD as i32
     }
 
@@ -51,16 +51,6 @@ impl Word {
                     visit(offset);
                 }
             }
-        }
-    }
-
-    /// Calls `visit` with the offset of each piece that the line has.
-    #[inline(always)]
-    pub fn for_pieces<T>(self, visit: impl FnMut(u32)) {
-        if self.is_whole() {
-            offsets::<T>().for_each(visit);
-        } else {
-            self.for_ragged::<T>(visit);
         }
     }
 

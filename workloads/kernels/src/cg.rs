@@ -3,13 +3,14 @@
 //! It has Chronopoulos and Gear's form, in which all inner products of an iteration share one
 //! reduction. That form breaks down if rows differ greatly in size, so the diagonal preconditions it.
 //!
-//! Each thread keeps one row of the vectors and the start of that row of the matrix in registers.
-//! Longer rows, and rows beyond the grid's threads, come from memory in each iteration.
+//! Each thread keeps one row of the vectors in registers, and the start of that row of the matrix in
+//! shared memory. Longer rows, and rows beyond the grid's threads, are fetched in each iteration.
 
 use core::array;
 use core::ops::ControlFlow;
 
 use bytemuck::{Pod, Zeroable};
+use perennial_kernels::block::{self, Array};
 use perennial_kernels::grid::Grid;
 use perennial_kernels::kernel::{Global, Thread};
 use perennial_kernels::math::{div, mul_add};
@@ -17,6 +18,7 @@ use perennial_kernels::{Persistent, export_persistent};
 
 /// The entries of a row that stay on chip.
 const HELD: usize = 8;
+const THREADS: usize = 512;
 
 /// One row of each vector.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -51,14 +53,19 @@ pub struct Scalars {
 /// A matrix in compressed rows: where each row starts and the last ends, the columns, and the values.
 type Matrix<'a> = (&'a [u32], &'a [u32], &'a [f64]);
 
+/// The columns and values that a block holds. A shorter row is filled up with zeros.
+type Held = (Array<u32, { HELD * THREADS }>, Array<f64, { HELD * THREADS }>);
+
+/// Where this thread holds an entry of its row.
+fn place(entry: usize) -> usize {
+    entry * THREADS + block::thread_index() as usize
+}
+
 /// A thread's registers.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct State {
     row: Row,
     scalars: Scalars,
-    /// A shorter row is filled up with zeros.
-    columns: [u32; HELD],
-    values: [f64; HELD],
     /// The entries of the row that are not held.
     rest: [u32; 2],
 }
@@ -76,23 +83,27 @@ impl Persistent for Cg {
     /// The matrix, the rows, one set of scalars, and two copies of u for all to read: that of
     /// even steps, which the host fills, and that of odd ones.
     type Arguments<'a> = (Matrix<'a>, Global<'a, Row>, Global<'a, Scalars>, Global<'a, f64>);
-    type Shared = ();
+    type Shared = Held;
     type State = State;
-    const BLOCK_THREADS: u32 = 512;
+    const BLOCK_THREADS: u32 = THREADS as u32;
 
-    fn load(&self, arguments: Self::Arguments<'_>, _: (), thread: Thread) -> State {
+    fn load(&self, arguments: Self::Arguments<'_>, held: Held, thread: Thread) -> State {
         let (((offsets, columns, values), rows, scalars, _), own) =
             (arguments, thread.index() as usize);
         // SAFETY: they are written only in `store`.
         let mut state = State { scalars: unsafe { scalars.read(0) }, ..State::default() };
-        if own < rows.len() {
-            let (start, end) = (offsets[own] as usize, offsets[own + 1] as usize);
-            state.columns =
-                array::from_fn(|at| *columns[start..end].get(at).unwrap_or(&(own as u32)));
-            state.values = array::from_fn(|at| *values[start..end].get(at).unwrap_or(&0.0));
-            state.rest = [end.min(start + HELD) as u32, end as u32];
-            // SAFETY: each row has one thread.
-            state.row = unsafe { rows.read(own) };
+        let [start, end] = [own, own + 1].map(|row| offsets[row.min(rows.len())] as usize);
+        let padding = own.min(rows.len() - 1) as u32;
+        state.rest = [end.min(start + HELD) as u32, end as u32];
+        // SAFETY: each row, and each place, has one thread.
+        unsafe {
+            for at in 0..HELD {
+                held.0.write(place(at), *columns[start..end].get(at).unwrap_or(&padding));
+                held.1.write(place(at), *values[start..end].get(at).unwrap_or(&0.0));
+            }
+            if own < rows.len() {
+                state.row = rows.read(own);
+            }
         }
         state
     }
@@ -101,12 +112,12 @@ impl Persistent for Cg {
         &self,
         state: &mut State,
         arguments: Self::Arguments<'_>,
-        _: (),
+        held: Held,
         grid: &mut Grid<'_>,
     ) -> ControlFlow<()> {
         let ((offsets, columns, values), rows, _, copies) = arguments;
         let (own, threads) = (grid.thread().index() as usize, grid.thread().count() as usize);
-        let further = (own + threads..rows.len()).step_by(threads);
+        let further = (1..).map(|lap| own + lap * threads).take_while(|&index| index < rows.len());
         let [now, next] = [0, 1].map(|ahead| ((grid.step() + ahead) % 2) as usize * rows.len());
         // SAFETY: this step writes only the other copy.
         let u = |column: u32| unsafe { copies.read(now + column as usize) };
@@ -118,9 +129,12 @@ impl Persistent for Cg {
             [mul_add(r, r, rr), mul_add(r, scale * r, ru), mul_add(scale * r, au, uau)]
         };
 
-        let near = state.columns.map(u);
-        let held = (0..HELD).fold(0.0, |sum, at| mul_add(state.values[at], near[at], sum));
-        state.row.au = multiply(held, state.rest);
+        // SAFETY: each place has one thread.
+        let start = unsafe {
+            let near = array::from_fn::<_, HELD, _>(|at| held.0.read(place(at))).map(u);
+            (0..HELD).fold(0.0, |sum, at| mul_add(held.1.read(place(at)), near[at], sum))
+        };
+        state.row.au = multiply(start, state.rest);
         let mut products = add([0.0; 3], state.row);
         for index in further.clone() {
             let au = multiply(0.0, [offsets[index], offsets[index + 1]]);
@@ -161,7 +175,7 @@ impl Persistent for Cg {
         &self,
         state: State,
         (_, rows, scalars, _): Self::Arguments<'_>,
-        _: (),
+        _: Held,
         thread: Thread,
     ) {
         let own = thread.index() as usize;
