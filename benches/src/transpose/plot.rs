@@ -31,7 +31,7 @@ pub fn save(path: &Path, outcomes: &[Outcome]) -> Result<()> {
     chart
         .configure_mesh()
         .disable_y_mesh()
-        .max_light_lines(0)
+        .x_max_light_lines(0)
         .y_labels(outcomes.len())
         .y_label_formatter(&label)
         .label_style((FONT, 14))
@@ -58,4 +58,21 @@ pub fn save(path: &Path, outcomes: &[Outcome]) -> Result<()> {
         .border_style(BLACK)
         .draw()?;
     Ok(area.present()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::measure::Samples;
+    use crate::transpose::shapes::sweep;
+
+    #[test]
+    fn the_chart_names_every_shape() {
+        let (rate, file) = (Samples::new(vec![1.0]), tempfile::NamedTempFile::new().unwrap());
+        let outcome =
+            |shape| Outcome { shape, ours: rate.clone(), copy: rate.clone(), others: Vec::new() };
+        save(file.path(), &Vec::from_iter(sweep().into_iter().map(outcome))).unwrap();
+        let svg = std::fs::read_to_string(file.path()).unwrap();
+        assert!(sweep().iter().all(|shape| svg.contains(&shape.to_string())));
+    }
 }

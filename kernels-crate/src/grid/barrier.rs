@@ -76,7 +76,6 @@ impl<'a> Grid<'a> {
                 !self.await_votes()
             };
             if thread::sync_threads_or(goes_on) {
-                self.watch.check_at(self.barriers);
                 return true;
             }
             follow_leader();
@@ -106,13 +105,13 @@ impl<'a> Grid<'a> {
             }
             follow_leader();
         }
-        self.watch.check_at(self.barriers);
     }
 
     /// Waits for all arrivals, and says whether any had a vote.
     #[inline(always)]
     unsafe fn await_votes(&self) -> bool {
         let target = FIRST_COUNT.wrapping_add(self.barriers.wrapping_mul(thread::grid_dim_x()));
+        self.watch.check_at(self.barriers);
         self.watch.wait(|| {
             // SAFETY: the word is the board's, and all accesses to it are atomic.
             // ORDERING: Acquire, device scope. The additions in `count_in` form a release

@@ -6,13 +6,15 @@ use bytemuck::{Pod, Zeroable};
 
 use super::letter;
 use super::status::{self, Status};
-use crate::platform::{SharedArray, WARP_SIZE, thread};
+use crate::platform::{SharedArray, WARP_SIZE};
 
 /// The most blocks of a grid, so that a block can combine a value from each in two levels.
 pub const MAX_BLOCKS: u32 = WARP_SIZE * WARP_SIZE;
 /// The largest value of a grid's reduction.
 pub(super) type Largest = [u64; 8];
 const LETTER_BYTES: u64 = letter::bytes(size_of::<Largest>());
+/// The slots whose letters are interleaved.
+const GROUP: u32 = 16;
 /// The running sums of `Grid::sum`. Its bits depend on this number.
 pub(super) const RUNNING_SUMS: u32 = 1 << 17;
 
@@ -58,7 +60,7 @@ impl Header {
 /// The letters of a round, at most.
 #[inline(always)]
 fn slots(blocks: u32) -> u64 {
-    blocks.max(RUNNING_SUMS / MAX_BLOCKS).next_multiple_of(16).into()
+    blocks.max(RUNNING_SUMS / MAX_BLOCKS).next_multiple_of(GROUP).into()
 }
 
 /// The size of the board of a grid.
@@ -81,14 +83,12 @@ impl Board {
         self.0 + offset_of!(Header, steps) as u64
     }
 
-    /// A word of a letter. The same words of neighbouring slots are adjacent, so reads coalesce.
+    /// A word of a letter. The same words of a group's slots fill a cache line, so reads coalesce.
     #[inline(always)]
     pub(super) fn word(self, round: u32, slot: u32, index: u32) -> u64 {
-        let row = u64::from(round % 2) * LETTER_BYTES + 8 * u64::from(index);
-        self.0
-            + size_of::<Header>() as u64
-            + row * slots(thread::grid_dim_x())
-            + 8 * u64::from(slot)
+        let letters = slot / GROUP * 2 + round % 2;
+        let first = letters * GROUP * LETTER_BYTES as u32 + slot % GROUP * 8;
+        self.0 + u64::from(first) + (size_of::<Header>() as u64 + u64::from(8 * GROUP * index))
     }
 }
 

@@ -106,7 +106,6 @@ impl Grid<'_> {
     fn begin_round(&mut self) {
         // A slot may hold the tag of any earlier round, so tags must not wrap.
         self.rounds = self.rounds.checked_add(1).expect("a step has over 2^32 reductions");
-        self.watch.check_at(self.rounds);
     }
 
     /// Posts the value of the block's first thread.
@@ -136,6 +135,7 @@ impl Grid<'_> {
             if thread::thread_idx_x() == 0 {
                 thread::idle::<LANDING_CYCLES>();
             }
+            self.watch.check_at(self.rounds);
             thread::sync_threads();
             block::spread(partials(2), block::reduce_items(partials(1), slots, receive, combine), 0)
         }

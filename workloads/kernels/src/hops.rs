@@ -24,14 +24,6 @@ pub fn hops(label: u32) -> Option<u32> {
     (label != UNREACHED).then_some(label / 2)
 }
 
-/// A node, and where its neighbours start and end. Those are fetched along with its offer, which
-/// saves the task one of three trips to memory.
-type Task = [u32; 3];
-
-fn task(offsets: &[u32], node: u32) -> Task {
-    [node, offsets[node as usize], offsets[node as usize + 1]]
-}
-
 /// The search, which is one step.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -42,19 +34,16 @@ pub struct Hops {
 
 impl Persistent for Hops {
     /// The graph's offsets and neighbours, a label for each of its under 2^31 nodes, and the queue.
-    type Arguments<'a> = (&'a [u32], &'a [u32], Global<'a, u32>, Queue<'a, Task>);
-    type Shared = Stash<Task>;
+    type Arguments<'a> = (&'a [u32], &'a [u32], Global<'a, u32>, Queue<'a, u32>);
+    type Shared = Stash<u32>;
     type State = ();
 
-    fn load(&self, arguments: Self::Arguments<'_>, _: Stash<Task>, thread: Thread) {
-        let (offsets, _, labels, queue) = arguments;
+    fn load(&self, (_, _, labels, queue): Self::Arguments<'_>, _: Stash<u32>, thread: Thread) {
         for node in (thread.index() as usize..labels.len()).step_by(thread.count() as usize) {
             let is_source = node == self.source as usize;
             // SAFETY: each node has one thread.
             unsafe { labels.write(node, if is_source { QUEUED } else { UNREACHED }) };
-            if is_source {
-                assert!(queue.push(task(offsets, self.source)).is_ok(), "the queue is not empty");
-            }
+            assert!(!is_source || queue.push(self.source).is_ok(), "the queue is not empty");
         }
     }
 
@@ -62,24 +51,25 @@ impl Persistent for Hops {
         &self,
         _: &mut (),
         arguments: Self::Arguments<'_>,
-        stash: Stash<Task>,
+        stash: Stash<u32>,
         grid: &mut Grid<'_>,
     ) -> ControlFlow<()> {
         let (offsets, neighbours, labels, queue) = arguments;
         // SAFETY: all threads are here, and a task waits for nobody.
         unsafe {
-            queue.drain(grid, stash, |[node, start, end], spawner| {
+            queue.drain(grid, stash, |node, spawner| {
                 let label = labels.fetch_and(node as usize, !QUEUED);
-                for some in neighbours[start as usize..end as usize].chunks(OFFERS_AT_ONCE) {
+                let [start, end] = [0, 1].map(|next| offsets[node as usize + next] as usize);
+                for some in neighbours[start..end].chunks(OFFERS_AT_ONCE) {
                     let nodes: [u32; OFFERS_AT_ONCE] =
                         array::from_fn(|at| *some.get(at).unwrap_or(&node));
-                    let tasks = nodes.map(|node| task(offsets, node));
                     let offer = (label | QUEUED) + 2;
                     let old = nodes.map(|node| labels.fetch_min(node as usize, offer));
-                    for at in 0..OFFERS_AT_ONCE {
+                    // The last comes first, or the assembler holds it back until the first is answered.
+                    for at in (0..OFFERS_AT_ONCE).rev() {
                         if old[at] > offer && old[at] & QUEUED == 0 {
                             assert!(
-                                spawner.push(tasks[at]).is_ok(),
+                                spawner.push(nodes[at]).is_ok(),
                                 "the queue lacks room for a node"
                             );
                         }
