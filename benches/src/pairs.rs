@@ -36,9 +36,9 @@ fn ours(device: &Device, graph: &Graph) -> Result<(Samples, Found<u32>)> {
         on_progress: &mut |_| ControlFlow::Continue(()),
     };
     search.load(device, |search| {
-        let found = search()?;
+        let found = search(None)?;
         let samples = Samples::take(|| {
-            let (began, again) = (Instant::now(), search()?);
+            let (began, again) = (Instant::now(), search(None)?);
             ensure!(
                 (again.checksum, &again.best) == (found.checksum, &found.best),
                 "two searches differ"

@@ -30,11 +30,17 @@ impl Device {
         Ok(buffer)
     }
 
+    /// Room for `len` items on this device, which hold any bytes until they are written. The
+    /// simulator reports a kernel that reads one before that.
+    pub fn unwritten<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::allocate(self, len)
+    }
+
     /// `len` items on this device whose bytes are all zero.
     pub fn zeroed<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         let mut buffer = Buffer::allocate(self, len)?;
         // The host's memory starts as zeros.
-        if self.kind() == DeviceKind::Gpu {
+        if self.kind() != DeviceKind::Cpu {
             let bytes = len * size_of::<T>();
             let first = vec![0; bytes.min(BATCH_BYTES)];
             buffer.allocation.upload(0, &first)?;

@@ -50,11 +50,12 @@ impl Device {
         Self::new(Arc::new(HostMemory), None, DeviceKind::Cpu)
     }
 
-    /// A very small GPU, simulated: it runs the real kernels, in an order that `seed` decides.
+    /// A very small GPU, simulated: it runs the real kernels, in an order that `seed` decides,
+    /// and fails with [`Defect`](crate::Error::Defect) at the first race, deadlock or stray access.
     #[cfg(feature = "sim")]
     pub fn simulator(seed: u64) -> Self {
         let machine = Arc::new(machine::sim::Simulated { seed });
-        Self::new(Arc::new(HostMemory), Some(machine), DeviceKind::Simulator)
+        Self::new(machine.clone(), Some(machine), DeviceKind::Simulator)
     }
 
     fn new(memory: Arc<dyn Memory>, machine: Option<Arc<dyn Machine>>, kind: DeviceKind) -> Self {
@@ -71,9 +72,9 @@ impl Device {
         self.memory.free_bytes()
     }
 
-    /// Refuses data that this device cannot reach. All handles to the GPU share one context.
+    /// Refuses data that this device cannot reach. Devices of one kind share their memory.
     pub(crate) fn require_reach(&self, home: &Self, role: &str) -> Result<()> {
-        require((self.kind == DeviceKind::Gpu) == (home.kind == DeviceKind::Gpu), || {
+        require(self.kind == home.kind, || {
             format!(
                 "the {role} is on \"{home}\" and the model on \"{self}\"; make both from one device"
             )

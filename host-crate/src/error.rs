@@ -1,6 +1,6 @@
 //! Everything that can go wrong, each with its cause and a remedy.
 
-use std::any::Any;
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// The result of a call into this crate.
@@ -8,6 +8,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// Whatever a sink of snapshots fails with.
 pub type SinkError = Box<dyn std::error::Error + Send + Sync>;
+
+const DESERTION: &str = "whose threads are late, or do not make the same calls on the grid";
 
 /// Why a call failed.
 #[derive(Debug, thiserror::Error)]
@@ -20,7 +22,7 @@ pub enum Error {
     NoGpu { reason: String },
 
     /// The model's GPU code is missing, or does not suit this GPU or this program.
-    #[error("cannot load `{model}` on the GPU: {reason}")]
+    #[error("cannot load `{model}`: {reason}")]
     #[non_exhaustive]
     Load { model: &'static str, reason: String },
 
@@ -44,8 +46,8 @@ pub enum Error {
     #[non_exhaustive]
     Argument { reason: String },
 
-    /// The model panicked.
-    #[error("the model `{model}` panicked: {detail}")]
+    /// The model panicked. The detail starts with the file and the line.
+    #[error("the model `{model}` panicked {detail}")]
     #[non_exhaustive]
     Panicked { model: &'static str, detail: String },
 
@@ -65,16 +67,34 @@ pub enum Error {
 
     /// A block waited too long for other blocks, a slot or a task.
     #[error(
-        "block {block} of `{model}` waited more than {timeout:?} for other threads; \
-         if their work can take that long, raise `timeout`"
+        "block {block} of `{model}` waited more than {timeout:?} for {}; \
+         if their work can take that long, raise `timeout`",
+        match (missing_block, missing_count) {
+            (None, _) => "other threads".to_owned(),
+            (Some(first), ..=1) => format!("block {first}, {DESERTION}"),
+            (Some(first), count) => format!("block {first} and {} more, {DESERTION}", count - 1),
+        }
     )]
     #[non_exhaustive]
-    TimedOut { model: &'static str, block: u64, timeout: Duration },
+    TimedOut {
+        model: &'static str,
+        block: u64,
+        timeout: Duration,
+        /// At a barrier or a reduction of the grid, a block that had not come.
+        missing_block: Option<u32>,
+        /// How many such blocks it knows of.
+        missing_count: u32,
+    },
 
-    /// The simulator could not finish a launch.
-    #[error("the simulator failed: {reason}")]
+    /// The simulator found a mistake in a kernel. The report names the threads and their lines.
+    #[error("`{model}` has {report}\nnote: `Device::simulator({seed})` replays this")]
     #[non_exhaustive]
-    Simulator { reason: String },
+    Defect { model: &'static str, seed: u64, report: String },
+
+    /// A checkpoint cannot be saved, or is damaged, or is of a run with other parameters.
+    #[error("cannot {verb} the checkpoint {}: {reason}", path.display())]
+    #[non_exhaustive]
+    Checkpoint { verb: &'static str, path: PathBuf, reason: String },
 
     /// A sink of snapshots failed or panicked.
     #[error("a sink of snapshots failed")]
@@ -89,10 +109,4 @@ pub enum Error {
 /// Refuses a call unless `condition` holds.
 pub(crate) fn require(condition: bool, reason: impl FnOnce() -> String) -> Result<()> {
     if condition { Ok(()) } else { Err(Error::Argument { reason: reason() }) }
-}
-
-/// What a panic said.
-pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> String {
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message").to_owned()
 }

@@ -44,7 +44,7 @@ impl Device {
 }
 
 impl<T> Field<T, 1> {
-    fn new(len: usize, cells: impl FnOnce() -> Result<Buffer<T>>) -> Result<Self> {
+    pub(crate) fn new(len: usize, cells: impl FnOnce() -> Result<Buffer<T>>) -> Result<Self> {
         require((1..=1 << CELL_BITS).contains(&(len as u64)), || {
             format!("a field cannot have {len} cells; give it 1 to 2^{CELL_BITS}")
         })?;

@@ -34,12 +34,14 @@
 //! | `sim` | `Device::simulator`, which runs the GPU's kernels on the CPU, for tests |
 
 mod buffer;
+mod checkpoint;
 mod device;
 mod error;
 mod field;
 mod kernel;
 mod machine;
 mod memory;
+mod panics;
 mod pool;
 mod progress;
 mod search;
@@ -47,6 +49,7 @@ mod stencil;
 mod transpose;
 
 pub use buffer::Buffer;
+pub use checkpoint::Checkpoint;
 pub use device::{Device, DeviceKind};
 pub use error::{Error, Result, SinkError};
 pub use field::Field;

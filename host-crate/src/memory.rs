@@ -59,13 +59,13 @@ pub struct Allocation {
 impl Allocation {
     pub fn new(memory: &Arc<dyn Memory>, space: Space, bytes: usize) -> Result<Self> {
         // Whole words, so that a kernel may read all of the last.
-        let bytes = bytes.max(1).checked_next_multiple_of(8).unwrap_or(bytes);
-        Ok(Self {
-            memory: Arc::clone(memory),
-            space,
-            address: memory.allocate(space, bytes)?,
-            bytes,
-        })
+        let whole = bytes.max(1).checked_next_multiple_of(8).unwrap_or(bytes);
+        let address = memory.allocate(space, whole)?;
+        let mut new = Self { memory: Arc::clone(memory), space, address, bytes: whole };
+        if space == Space::Device && whole > bytes {
+            new.upload(bytes, &[0; 8][..whole - bytes])?;
+        }
+        Ok(new)
     }
 
     /// Makes `slot` hold at least `bytes`, and keeps what it has if that is enough.
@@ -133,7 +133,7 @@ impl Drop for Allocation {
     }
 }
 
-/// The memory of the CPU and the simulator.
+/// The memory of the CPU.
 pub struct HostMemory;
 
 impl HostMemory {

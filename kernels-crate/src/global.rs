@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use crate::platform::{Operation, atomic, words};
+use crate::platform::{Caller, Operation, atomic, words};
 
 /// A buffer that all threads of a launch share. Every method panics on an index out of bounds.
 ///
@@ -61,10 +61,11 @@ impl<'a, T: Pod> Global<'a, T> {
     /// Reads an item.
     ///
     /// # Safety
-    /// No other thread writes it, unless a barrier, a lease or a queued task orders the two.
+    /// No other thread writes it, unless a barrier, a lease, a task or fences order the two.
     #[inline(always)]
     #[track_caller]
     pub unsafe fn read(self, index: usize) -> T {
+        let _caller = Caller::here();
         let mut item = T::zeroed();
         // SAFETY: the item is in bounds of an aligned buffer, and the caller rules out a race.
         unsafe { words::load_run(self.address(index), bytemuck::bytes_of_mut(&mut item)) };
@@ -74,10 +75,11 @@ impl<'a, T: Pod> Global<'a, T> {
     /// Writes an item.
     ///
     /// # Safety
-    /// No other thread uses it, unless a barrier, a lease or a queued task orders the two.
+    /// No other thread uses it, unless a barrier, a lease, a task or fences order the two.
     #[inline(always)]
     #[track_caller]
     pub unsafe fn write(self, index: usize, item: T) {
+        let _caller = Caller::here();
         // SAFETY: the item is in bounds of an aligned buffer, and the caller rules out a race.
         unsafe { words::store_run(self.address(index), bytemuck::bytes_of(&item)) }
     }
@@ -119,6 +121,40 @@ pub trait Atomic: sealed::Word {}
 
 impl<W: sealed::Word> Atomic for W {}
 
+/// These are atomic, and order nothing else. A [fence](crate::grid::fence) on either side does.
+impl<T: Atomic> Global<'_, T> {
+    /// Reads an item.
+    #[inline(always)]
+    #[track_caller]
+    pub fn load(self, index: usize) -> T {
+        let (address, _caller) = (self.address(index), Caller::here());
+        // SAFETY: the item is in bounds, and whoever makes a plain access rules out a race.
+        // ORDERING: Relaxed, as documented.
+        let word = unsafe {
+            match size_of::<T>() {
+                4 => atomic::load_relaxed_narrow(address).into(),
+                _ => atomic::load_relaxed(address),
+            }
+        };
+        words::join(8, |_| word)
+    }
+
+    /// Writes an item.
+    #[inline(always)]
+    #[track_caller]
+    pub fn store(self, index: usize, item: T) {
+        let (address, word, _caller) = (self.address(index), item.into(), Caller::here());
+        // SAFETY: the item is in bounds, and whoever makes a plain access rules out a race.
+        // ORDERING: Relaxed, as documented.
+        unsafe {
+            match size_of::<T>() {
+                4 => atomic::store_relaxed_narrow(address, word as u32),
+                _ => atomic::store_relaxed(address, word),
+            }
+        }
+    }
+}
+
 macro_rules! atomics {
     ($($(#[$doc:meta])+ $name:ident: $operation:ident,)+) => {
         /// Each of these changes an item atomically, returns what it was, and orders nothing else.
@@ -127,6 +163,7 @@ macro_rules! atomics {
             #[inline(always)]
             #[track_caller]
             pub fn $name(self, index: usize, operand: T) -> T {
+                let _caller = Caller::here();
                 let (address, width) = (self.address(index), size_of::<T>() as u32);
                 // SAFETY: the item is in bounds, and whoever makes a plain access rules out a race.
                 // ORDERING: Relaxed, as documented.

@@ -26,6 +26,8 @@ mod global;
 pub mod grid;
 pub mod kernel;
 pub mod math;
+#[cfg(test)]
+mod models;
 pub mod persistent;
 #[doc(hidden)]
 pub mod platform;

@@ -85,17 +85,21 @@ fn a_block_that_leaves_early_is_a_time_out(device: &Device) {
     let timeout = Duration::from_micros(if device.kind() == DeviceKind::Gpu { 20_000 } else { 50 });
     let runner = device.persistent(&Relay { step: 2, culprit: 70, act: Relay::DESERT, ..PLAIN });
     let outcome = relay(device, runner.unwrap().timeout(timeout), 3, 1, u64::MAX);
-    assert!(matches!(outcome, Err(Error::TimedOut { .. })), "{outcome:?}");
+    let error = outcome.unwrap_err();
+    assert!(
+        matches!(error, Error::TimedOut { missing_block: Some(1), missing_count: 1, .. }),
+        "{error}"
+    );
+    assert!(error.to_string().contains("for block 1, whose threads"), "{error}");
     relay(device, device.persistent(&PLAIN).unwrap(), 3, 1, 5).unwrap();
 }
 
 fn a_panic_ends_an_endless_run(device: &Device) {
     for culprit in [0, 1, 64, 127] {
         let runner = device.persistent(&Relay { step: 2, culprit, act: Relay::PANIC, ..PLAIN });
-        let error = relay(device, runner.unwrap(), 3, 1, u64::MAX).unwrap_err().to_string();
-        let expected =
-            if device.kind() == DeviceKind::Gpu { "barriers.rs:" } else { "the culprit" };
-        assert!(error.contains(expected), "{error}");
+        let error = relay(device, runner.unwrap(), 3, 1, u64::MAX).unwrap_err();
+        let place = ("barriers.rs", include_str!("../kernels/src/barriers.rs"), "the culprit");
+        crate::failures::assert_panic(device, &error, place, "the culprit");
     }
     relay(device, device.persistent(&PLAIN).unwrap(), 3, 1, 5).unwrap();
 }

@@ -88,7 +88,8 @@ fn cg_goes_on_from_slice_to_slice(device: &Device) {
     let rhs = &vec![1.0; matrix.rows()];
     let problem =
         Problem { matrix: &matrix, rhs, tolerance: 1e-8, max_iterations: 3500, on_progress };
-    assert_eq!(problem.solve(device).unwrap().ending, Ending::Converged, "after {slices} slices");
+    assert_eq!(problem.solve(device).unwrap().ending, Ending::Converged);
+    assert!(slices > 1);
 }
 
 fn cg_takes_entries_of_very_different_sizes(device: &Device) {

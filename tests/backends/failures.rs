@@ -9,6 +9,8 @@ crate::cases! {
     ALL: a_panic_is_an_error,
     ALL: the_first_invalid_cell_is_named,
     GPU: a_late_neighbour_is_a_time_out_only_beyond_the_limit,
+    GPU: a_step_that_is_slow_for_all_is_no_time_out,
+    KERNELS: a_slow_sink_is_no_time_out,
 }
 
 const STRATEGIES: [Strategy; 5] =
@@ -24,21 +26,41 @@ fn assert_usable(device: &Device) {
     assert_eq!(field.to_vec().unwrap(), [9.0; 100]);
 }
 
+/// The error names the line of a file that holds some `code`. A GPU cannot give the message too.
+#[track_caller]
+pub fn assert_panic(
+    device: &Device,
+    error: &Error,
+    (file, source, code): (&str, &str, &str),
+    message: &str,
+) {
+    let line = 1 + source.lines().position(|line| line.contains(code)).unwrap();
+    let expected = match device.kind() {
+        DeviceKind::Gpu => [format!("{file}:{line};"), String::new()],
+        _ => [format!("{file}:{line}: "), message.to_owned()],
+    };
+    let is_named = expected.iter().all(|phrase| error.to_string().contains(phrase));
+    assert!(matches!(error, Error::Panicked { .. }) && is_named, "{error}");
+}
+
 fn a_panic_is_an_error(device: &Device) {
-    let faults =
-        [(Faulty::PANIC_IN_LOCAL, "as requested"), (Faulty::LOOK_TOO_FAR, "beyond its RADIUS")];
+    let faults = [
+        (Faulty::PANIC_IN_LOCAL, "as requested", "as requested"),
+        (Faulty::LOOK_TOO_FAR, "near[2]", "beyond its RADIUS"),
+    ];
     // Cell 63 is one whose letters its neighbour waits for.
-    for (strategy, (fault, message)) in
+    for (strategy, (fault, code, message)) in
         STRATEGIES.into_iter().flat_map(|strategy| faults.map(|fault| (strategy, fault)))
     {
         let mut field = device.field(&[0.0; 150]).unwrap();
         let mut stepper =
             device.stencil(&Faulty { fault, step: 20, cell: 63 }).unwrap().strategy(strategy);
         let error = stepper.run(&mut field, 1_000).unwrap_err();
-        let expected = if device.kind() == DeviceKind::Gpu { "faulty.rs:" } else { message };
-        assert!(
-            matches!(error, Error::Panicked { .. }) && error.to_string().contains(expected),
-            "{error}"
+        assert_panic(
+            device,
+            &error,
+            ("faulty.rs", include_str!("../kernels/src/faulty.rs"), code),
+            message,
         );
         assert!(matches!(field.to_vec(), Err(Error::Spoiled)));
         assert!(matches!(stepper.run(&mut field, 1), Err(Error::Spoiled)));
@@ -87,4 +109,27 @@ fn a_late_neighbour_is_a_time_out_only_beyond_the_limit(device: &Device) {
         assert_eq!(run(Duration::from_secs(10)).unwrap().steps, 60_000);
     }
     assert_usable(device);
+}
+
+fn a_step_that_is_slow_for_all_is_no_time_out(device: &Device) {
+    let timeout = Duration::from_millis(50);
+    let model = Faulty { fault: Faulty::ALL_DAWDLE, step: 50_000, cell: 0 };
+    let mut stepper = device.stencil(&model).unwrap().strategy(Strategy::Team).timeout(timeout);
+    let report = stepper.run(&mut device.field(&[0.0; 128]).unwrap(), 60_000).unwrap();
+    assert!(report.steps == 60_000 && report.compute > 2 * timeout, "{report:?}");
+}
+
+fn a_slow_sink_is_no_time_out(device: &Device) {
+    let (timeout, mut field) = (Duration::from_millis(20), device.field(&[0.0; 150]).unwrap());
+    let nap = Snapshots::new(
+        10,
+        |cell| cell,
+        |_, _: &[f32]| {
+            std::thread::sleep(3 * timeout);
+            Ok(())
+        },
+    );
+    let stepper = device.stencil(&Faulty { fault: Faulty::NONE, step: 0, cell: 0 }).unwrap();
+    stepper.timeout(timeout).max_slice_steps(10).record(&mut field, 60, [nap]).unwrap();
+    assert_eq!(field.to_vec().unwrap(), [60.0; 150]);
 }

@@ -6,10 +6,13 @@ mod agreement;
 mod arithmetic;
 mod barriers;
 mod channels;
+mod checkpoints;
 mod collectives;
 mod examples;
 mod failures;
+mod gallery;
 mod heart;
+mod loading;
 mod oracle;
 mod physics;
 mod plans;
@@ -20,7 +23,9 @@ mod records;
 mod runs;
 mod scenario;
 mod searches;
+mod sharing;
 mod snapshots;
+mod tour;
 mod transposes;
 
 use std::sync::RwLock;
@@ -32,6 +37,8 @@ const ALL: &[DeviceKind] = &[DeviceKind::Cpu, DeviceKind::Simulator, DeviceKind:
 /// Where a case's size would take the simulator minutes.
 const FAST: &[DeviceKind] = &[DeviceKind::Cpu, DeviceKind::Gpu];
 const KERNELS: &[DeviceKind] = &[DeviceKind::Simulator, DeviceKind::Gpu];
+const CPU: &[DeviceKind] = &[DeviceKind::Cpu];
+const SIMULATOR: &[DeviceKind] = &[DeviceKind::Simulator];
 const GPU: &[DeviceKind] = &[DeviceKind::Gpu];
 
 /// A kernel's time includes its wait for other cases' kernels, some of which fill the GPU for
@@ -42,6 +49,9 @@ const ALONE: &[&str] = &[
     "a_large_field_needs_one_more_copy_and_little_else",
     "ten_million_barriers_in_a_row",
     "every_message_is_answered_once",
+    "a_soak_ends_with_equal_bits_and_no_more_memory",
+    "two_processes_both_finish",
+    "loading_and_dropping_during_a_run_is_no_deadlock",
 ];
 static GPU_IN_USE: RwLock<()> = RwLock::new(());
 
@@ -77,10 +87,13 @@ fn main() {
         arithmetic::CASES,
         barriers::CASES,
         channels::CASES,
+        checkpoints::CASES,
         collectives::CASES,
         examples::CASES,
         failures::CASES,
+        gallery::CASES,
         heart::CASES,
+        loading::CASES,
         physics::CASES,
         plans::CASES,
         pools::CASES,
@@ -89,7 +102,9 @@ fn main() {
         records::CASES,
         runs::CASES,
         searches::CASES,
+        sharing::CASES,
         snapshots::CASES,
+        tour::CASES,
         transposes::CASES,
     ];
     let mut trials = Vec::new();

@@ -258,12 +258,8 @@ fn a_panic_in_a_search_is_an_error(device: &Device) {
         let mut searcher =
             device.search(&Logged(Tangle { panics, ..sound }), 70, plain.template()).unwrap();
         let error = searcher.run().unwrap_err();
-        let expected =
-            if device.kind() == DeviceKind::Gpu { "searches.rs:" } else { "as requested" };
-        assert!(
-            matches!(error, Error::Panicked { .. }) && error.to_string().contains(expected),
-            "{error}"
-        );
+        let place = ("searches.rs", include_str!("../kernels/src/searches.rs"), "as requested");
+        crate::failures::assert_panic(device, &error, place, "as requested");
 
         let unharmed =
             device.search(&Logged(sound), 70, plain.template()).unwrap().run_part(1, 3).unwrap();

@@ -111,6 +111,7 @@ fn several_series_pick_their_own_parts(device: &Device) {
 fn a_failing_sink_stops_the_run(device: &Device) {
     for panics in [false, true] {
         let mut field = device.field(&[0.0; 50]).unwrap();
+        let line = line!() + 6;
         let fail = Snapshots::new(
             2,
             |cell| cell,
@@ -121,10 +122,10 @@ fn a_failing_sink_stops_the_run(device: &Device) {
             },
         );
         let outcome = device.stencil(&COUNTER).unwrap().record(&mut field, 1 << 40, [fail]);
-        assert!(
-            matches!(&outcome, Err(Error::Sink(cause)) if cause.to_string() == "the disk is full"),
-            "{outcome:?}"
-        );
+        let Err(Error::Sink(cause)) = &outcome else { panic!("{outcome:?}") };
+        let place =
+            if panics { format!("it panicked at {}:{line}: ", file!()) } else { String::new() };
+        assert_eq!(cause.to_string(), place + "the disk is full");
         assert_eq!(field.to_vec().unwrap(), [field.step() as f32; 50]);
     }
 }

@@ -3,6 +3,7 @@
 //! These need `rust-src` and `ptxas`, which `cargo xtask test` provides.
 
 mod packaged;
+mod promises;
 mod traps;
 
 use std::path::{Path, PathBuf};
@@ -87,10 +88,8 @@ fn the_cable_is_straight_line_code_that_a_team_divides() {
         "the local half no longer hides the exchange"
     );
     // One barrier at the start, and one in each loop.
-    assert_eq!(
-        [resident, team, stream].map(|kernel| traps::count(kernel, "barrier.sync")),
-        [2, 6, 2]
-    );
+    assert_eq!([resident, team, stream].map(|kernel| traps::count(kernel, "bar.sync")), [2, 1, 2]);
+    assert_eq!(traps::count(team, "barrier.sync"), 5, "a team's warps meet from their own loops");
     let [alone, divided] = [resident, team].map(|kernel| traps::count(kernel, "fma.rn.f64"));
     assert!(
         divided < alone * 5 / 4,
@@ -168,7 +167,7 @@ fn the_transposes_cannot_panic_and_suit_every_architecture() {
         for name in ["gather", "scatter", "batch", "swap"] {
             let kernel = traps::entry(&ptx, &format!("transpose_{bytes}__{name}"));
             traps::check_engine(kernel);
-            assert_eq!(["exit", "barrier.sync"].map(|opcode| traps::count(kernel, opcode)), [0, 1]);
+            assert_eq!(["exit", "bar.sync"].map(|opcode| traps::count(kernel, opcode)), [0, 1]);
         }
     }
     for architecture in ["sm_75", "sm_120"] {

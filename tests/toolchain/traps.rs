@@ -53,11 +53,7 @@ pub fn check_engine(kernel: &str) {
 pub fn check_probes(ptx: &str, architecture: &str) {
     assert!(ptx.contains(&format!(".target {architecture}\n")), "the architecture flag was lost");
 
-    assert_eq!(
-        count(entry(ptx, "barrier_between_tests"), "barrier.sync"),
-        1,
-        "a barrier was cloned"
-    );
+    assert_eq!(count(entry(ptx, "barrier_between_tests"), "bar.sync"), 1, "a barrier was cloned");
     assert_eq!(count(entry(ptx, "shuffle_between_tests"), "shfl.sync"), 1, "a shuffle was cloned");
 
     let orderings = entry(ptx, "orderings");

@@ -29,6 +29,23 @@ here=$(dirname "$(realpath "$0")")
 exec "$here/perennial-bench" --baselines "$here/baselines" "$@"
 "#;
 
+const SANITIZE: &str = r#"#!/bin/sh
+# ./sanitize [TOOL...] runs every shipped kernel under each tool of NVIDIA's compute-sanitizer.
+here=$(dirname "$(realpath "$0")")
+status=0
+for tool in ${*:-memcheck racecheck synccheck initcheck}; do
+    compute-sanitizer --tool "$tool" --error-exitcode 1 \
+        "$here/tests/backends" --include-ignored gpu::the_tour_gives || status=1
+done
+exit $status
+"#;
+
+const SOAK: &str = r#"#!/bin/sh
+# ./soak [SECONDS] repeats mixed work, and checks its bits and the memory. Keep the GPU free for it.
+here=$(dirname "$(realpath "$0")")
+PERENNIAL_SOAK_SECONDS=${1:-300} exec "$here/tests/backends" --include-ignored gpu::a_soak
+"#;
+
 pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
     tools.prepare_cuda_build()?;
     let programs = [
@@ -36,6 +53,7 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
         "--bin=perennial-bench",
         "--test=backends",
         "--test=cable",
+        "--test=checkpoints",
         "--test=examples",
         "--test=heat",
         "--test=pairs",
@@ -61,7 +79,8 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
     for source in shell.read_dir("benches/baselines")? {
         shell.copy_file(source, &baselines)?;
     }
-    for (name, script) in [("test", TEST), ("bench", BENCH)] {
+    for (name, script) in [("test", TEST), ("bench", BENCH), ("sanitize", SANITIZE), ("soak", SOAK)]
+    {
         shell.write_file(bundle.join(name), script)?;
         fs::set_permissions(bundle.join(name), Permissions::from_mode(0o755))?;
     }

@@ -148,7 +148,7 @@ pub trait Queue: Send {
     /// Waits until nothing is in flight.
     fn drain(&mut self);
 
-    /// A batch of one launch, which has ended when this returns. The host sleeps meanwhile.
+    /// A batch of one launch, which has ended when this returns. In a long one the host sleeps.
     ///
     /// # Safety
     /// As for [`launch`](Self::launch), and no other batch is in flight.

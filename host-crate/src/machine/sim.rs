@@ -3,11 +3,11 @@
 use std::ptr;
 use std::time::Instant;
 
-use perennial_kernels::platform::sim::{Failure, Shape, Simulator};
+use perennial_kernels::platform::sim::{Failure, Shape, Simulator, regions};
 
 use super::{Block, Grid, Machine, Program, QUEUE_DEPTH, Queue, Timing, Transfer};
-use crate::error::panic_message;
-use crate::{Error, Result};
+use crate::memory::{HostMemory, Memory, Space};
+use crate::{Error, Result, panics};
 
 const SM_COUNT: u32 = 2;
 const BLOCKS_PER_SM: u32 = 4;
@@ -35,6 +35,7 @@ impl Machine for Simulated {
         let simulator = Simulator::new(self.seed);
         Ok(Box::new(SimulatedQueue {
             program,
+            seed: self.seed,
             simulator,
             began: Instant::now(),
             timings: Default::default(),
@@ -42,9 +43,47 @@ impl Machine for Simulated {
     }
 }
 
+/// The host's memory, of which the simulator is told all that happens.
+impl Memory for Simulated {
+    fn free_bytes(&self) -> Result<u64> {
+        HostMemory.free_bytes()
+    }
+
+    fn allocate(&self, space: Space, bytes: usize) -> Result<u64> {
+        let address = HostMemory.allocate(space, bytes)?;
+        // SAFETY: `release` removes the region before it frees the memory.
+        unsafe { regions::add(address, bytes) };
+        Ok(address)
+    }
+
+    unsafe fn release(&self, space: Space, address: u64, bytes: usize) {
+        regions::remove(address);
+        // SAFETY: the duties pass to the caller.
+        unsafe { HostMemory.release(space, address, bytes) }
+    }
+
+    unsafe fn upload(&self, target: u64, source: &[u8]) -> Result<()> {
+        regions::write(target, source.len());
+        // SAFETY: the duties pass to the caller.
+        unsafe { HostMemory.upload(target, source) }
+    }
+
+    unsafe fn download(&self, target: &mut [u8], source: u64) -> Result<()> {
+        // SAFETY: the duties pass to the caller.
+        unsafe { HostMemory.download(target, source) }
+    }
+
+    unsafe fn copy(&self, target: u64, source: u64, bytes: usize) -> Result<()> {
+        regions::copy(target, source, bytes);
+        // SAFETY: the duties pass to the caller.
+        unsafe { HostMemory.copy(target, source, bytes) }
+    }
+}
+
 /// Does each piece of work at once.
 struct SimulatedQueue {
     program: Program,
+    seed: u64,
     simulator: Simulator,
     began: Instant,
     timings: [Timing; QUEUE_DEPTH],
@@ -77,14 +116,24 @@ impl Queue for SimulatedQueue {
             shared_bytes: block.shared_bytes,
         };
         let kernel = self.program.kernels[block.kernel].simulated;
+        let (model, seed) = (self.program.model, self.seed);
+        panics::watch();
         // SAFETY: the caller meets the kernel's conditions, and the launch ends before this returns.
         let outcome = self.simulator.launch(shape, move || unsafe { kernel(argument) });
         outcome.map_err(|failure| match failure {
-            Failure::Panic(payload) => Error::Panicked { model: self.program.model, detail: panic_message(&*payload) },
-            Failure::Deadlock(threads) => Error::Simulator {
-                reason: format!("{threads} threads wait for each other; every thread must reach the same barriers"),
+            Failure::Defect(defect) => Error::Defect { model, seed, report: defect.to_string() },
+            Failure::Panic(thread, payload) => {
+                let replay =
+                    format!("it was {thread}, and `Device::simulator({seed})` replays this");
+                Error::Panicked {
+                    model,
+                    detail: format!("{}\nnote: {replay}", panics::describe(payload)),
+                }
+            }
+            Failure::Stack(error) => Error::Load {
+                model,
+                reason: format!("the simulator has no memory for a stack: {error}"),
             },
-            Failure::Stack(error) => Error::Simulator { reason: format!("no memory for a thread's stack: {error}") },
         })
     }
 

@@ -1,7 +1,7 @@
 //! Learning how a launch ended.
 
-use std::ptr;
 use std::time::Duration;
+use std::{mem, ptr};
 
 use bytemuck::Zeroable;
 use perennial_kernels::grid::status::{Failure, Status};
@@ -21,7 +21,16 @@ pub fn nanoseconds(duration: Duration) -> u64 {
 /// The error for a panic or a time-out.
 pub fn check(status: &Status, model: &'static str, timeout: Duration) -> Result<()> {
     match status.failure() {
-        Some(Failure::TimedOut { block }) => Err(Error::TimedOut { model, block, timeout }),
+        Some(Failure::TimedOut { block, missing }) => {
+            let missing_block = (missing.count > 0).then_some(missing.first);
+            Err(Error::TimedOut {
+                model,
+                block,
+                timeout,
+                missing_block,
+                missing_count: missing.count,
+            })
+        }
         Some(Failure::Panicked { file, line }) => {
             let file = String::from_utf8_lossy(file);
             let detail = format!(
@@ -43,6 +52,8 @@ pub struct Awaited {
     pub whole_blocks: bool,
     sm_count: u32,
     status: Allocation,
+    /// Whether the status is all zeros, as a launch that goes well leaves it.
+    is_clear: bool,
 }
 
 impl Awaited {
@@ -59,6 +70,7 @@ impl Awaited {
             whole_blocks: false,
             sm_count: machine.sm_count(),
             status: Allocation::new(&device.memory, Space::Device, size_of::<Status>())?,
+            is_clear: false,
         })
     }
 
@@ -83,7 +95,9 @@ impl Awaited {
         timeout: Duration,
     ) -> Result<()> {
         let mut status = Status::zeroed();
-        self.status.upload(0, bytemuck::bytes_of(&status))?;
+        if !mem::take(&mut self.is_clear) {
+            self.status.upload(0, bytemuck::bytes_of(&status))?;
+        }
         // Few threads come in small blocks, which spread over more SMs.
         let parts = if self.whole_blocks { 1 } else { self.sm_count };
         let share = threads.div_ceil(parts.into()).min(self.block.threads.into()) as u32;
@@ -92,6 +106,7 @@ impl Awaited {
         // SAFETY: the caller's facts, and the launch has ended before this returns.
         unsafe { self.queue.run(block, grid, ptr::from_ref(argument).cast())? };
         self.status.download(0, bytemuck::bytes_of_mut(&mut status))?;
+        self.is_clear = status.failure().is_none();
         check(&status, self.model, timeout)
     }
 }

@@ -1,7 +1,7 @@
-//! A search on the CPU. Each worker has a slot, and draws ranges of steps from one counter. A
+//! A search on the CPU. Each worker has a slot, and draws ranges of steps from the remainder. A
 //! further thread reports progress meanwhile.
 //!
-//! ORDERING: Relaxed throughout. The counters and the flag publish nothing but themselves, and
+//! ORDERING: Relaxed throughout. The counter and the flag publish nothing but themselves, and
 //! results pass through the workers' return values.
 
 use std::ops::Range;
@@ -9,7 +9,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+use std::{mem, thread};
 
 use perennial_kernels::export::ExportedSearch;
 use perennial_kernels::platform::WARP_SIZE;
@@ -17,11 +19,10 @@ use perennial_kernels::pool::slot::{Place, Slot, Window};
 use perennial_kernels::search::engine::{Candidate, Row, Stretch};
 use rayon::prelude::*;
 
-use super::{Job, Tally};
-use crate::error::panic_message;
+use super::{Job, Remainder, Tally};
 use crate::pool::{Demand, Plan, Slots};
 use crate::progress::OnProgress;
-use crate::{Error, PoolLimit, PoolReport, Progress, Result};
+use crate::{Error, PoolLimit, PoolReport, Progress, Result, panics};
 
 /// A range is this many times less than a worker's fair share of what is left.
 const RANGES_PER_SHARE: u64 = 4;
@@ -40,33 +41,27 @@ struct Search<'a, M: ExportedSearch> {
     /// Of a pool of one slot. Workers have a pool each, so that they share no cache line.
     plan: Plan,
     workers: u64,
-    end_step: u64,
-    next_step: AtomicU64,
+    remainder: Mutex<Remainder>,
     pairs: AtomicU64,
-    stop: Flag,
+    stop: AtomicBool,
 }
-
-/// In a cache line of its own, since it is read at every pair.
-#[repr(align(128))]
-struct Flag(AtomicBool);
 
 pub fn run<M: ExportedSearch>(
     job: &Job<'_, M>,
     check: Option<&Check<M::Scratch>>,
-    steps: Range<u64>,
+    whole: &mut Tally,
     on_progress: &mut OnProgress<'_>,
-) -> Result<(Tally, PoolReport)> {
+) -> Result<PoolReport> {
     let (plan, report) = plan(job, if check.is_some() { 3 } else { 1 })?;
-    let (total, workers) = (job.pairs_in(&steps), u64::from(report.slot_count));
+    let (total, workers) = (job.total(whole), u64::from(report.slot_count));
     let search = &Search {
         job,
         check,
         plan,
         workers,
-        end_step: steps.end,
-        next_step: AtomicU64::new(steps.start),
-        pairs: AtomicU64::new(0),
-        stop: Flag(AtomicBool::new(false)),
+        remainder: Mutex::new(mem::take(&mut whole.remainder)),
+        pairs: AtomicU64::new(whole.pairs),
+        stop: AtomicBool::new(false),
     };
     let mut report_progress = || on_progress(Progress { done: search.pairs.load(Relaxed), total });
     let tallies: Result<Vec<Tally>> = thread::scope(|scope| {
@@ -77,7 +72,7 @@ pub fn run<M: ExportedSearch>(
                 // A callback that panics stops the search too, and the scope then passes that on.
                 let outcome = catch_unwind(AssertUnwindSafe(&mut *report_progress));
                 if !outcome.as_ref().is_ok_and(|flow| flow.is_continue()) {
-                    search.stop.0.store(true, Relaxed);
+                    search.stop.store(true, Relaxed);
                     return outcome.map_or_else(|payload| std::panic::resume_unwind(payload), drop);
                 }
             }
@@ -85,7 +80,8 @@ pub fn run<M: ExportedSearch>(
         (0..workers).into_par_iter().map(|_| search.work_or_stop()).collect()
     });
 
-    let mut whole = Tally { pairs: search.pairs.load(Relaxed), ..Tally::new(job.top) };
+    (whole.pairs, whole.remainder) =
+        (search.pairs.load(Relaxed), mem::take(&mut *search.remainder()));
     for tally in tallies? {
         tally
             .ranking
@@ -95,7 +91,7 @@ pub fn run<M: ExportedSearch>(
         whole.checksum = whole.checksum.wrapping_add(tally.checksum);
     }
     let _ = report_progress();
-    Ok((whole, report))
+    Ok(report)
 }
 
 /// The plan of one worker's slot, and the report on all, where a worker takes `copies` of it.
@@ -118,11 +114,9 @@ fn plan<M>(job: &Job<'_, M>, copies: u64) -> Result<(Plan, PoolReport)> {
 
 impl<M: ExportedSearch> Search<'_, M> {
     fn work_or_stop(&self) -> Result<Tally> {
-        let panicked = |payload: Box<_>| {
-            Err(Error::Panicked { model: M::NAME, detail: panic_message(&*payload) })
-        };
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.dispatch())).unwrap_or_else(panicked);
-        outcome.inspect_err(|_| self.stop.0.store(true, Relaxed))
+        let panicked = |detail| Err(Error::Panicked { model: M::NAME, detail });
+        let outcome = panics::catch(|| self.dispatch()).unwrap_or_else(panicked);
+        outcome.inspect_err(|_| self.stop.store(true, Relaxed))
     }
 
     /// Without FMA in the instruction set, each `mul_add` of a model would be a call.
@@ -150,11 +144,14 @@ impl<M: ExportedSearch> Search<'_, M> {
         Ok((slots, handle))
     }
 
+    fn remainder(&self) -> MutexGuard<'_, Remainder> {
+        self.remainder.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn draw(&self) -> Option<Range<u64>> {
-        let left = self.end_step.saturating_sub(self.next_step.load(Relaxed));
-        let len = LEAST_RANGE.max(left / (RANGES_PER_SHARE * self.workers));
-        let start = self.next_step.fetch_add(len, Relaxed);
-        (start < self.end_step).then(|| start..self.end_step.min(start + len))
+        let mut remainder = self.remainder();
+        let share = remainder.steps() / (RANGES_PER_SHARE * self.workers);
+        remainder.take(LEAST_RANGE.max(share))
     }
 
     #[inline(always)]
@@ -169,9 +166,12 @@ impl<M: ExportedSearch> Search<'_, M> {
             self.check.map(|check| Ok((check, self.slot()?, self.slot()?))).transpose()?;
         let broken = |first, second| Err(Error::Rollback { model: M::NAME, first, second });
 
+        // A worker stops only between stretches, so it keeps them to a part of a slice.
+        let mut stride = LEAST_RANGE;
         while let Some(mut steps) = self.draw() {
             while !steps.is_empty() {
-                let Stretch { first, second, len } = order.stretch(steps.start, steps.end);
+                let (began, end) = (Instant::now(), steps.end.min(steps.start + stride));
+                let Stretch { first, second, len } = order.stretch(steps.start, end);
                 let last = second + (len - 1);
                 steps.start += u64::from(len);
                 for first in first..last.min(first.saturating_add(WARP_SIZE)) {
@@ -193,8 +193,6 @@ impl<M: ExportedSearch> Search<'_, M> {
                             && !(check.same)(M::Scratch::get(&applied.1), scratch)
                         {
                             return broken(first, Some(pair[1]));
-                        } else if self.stop.0.load(Relaxed) {
-                            break;
                         }
                     }
                     tally.checksum = checksum;
@@ -205,10 +203,18 @@ impl<M: ExportedSearch> Search<'_, M> {
                         && !(check.same)(M::Scratch::get(&template.1), scratch)
                     {
                         return broken(first, None);
-                    } else if self.stop.0.load(Relaxed) {
-                        return Ok(tally);
                     }
                 }
+                if self.stop.load(Relaxed) {
+                    self.remainder().push(steps);
+                    return Ok(tally);
+                }
+                let is_brief = began.elapsed() < self.job.slice / 4;
+                stride = LEAST_RANGE.max(if is_brief {
+                    stride.max(2 * u64::from(len))
+                } else {
+                    stride / 2
+                });
             }
         }
         Ok(tally)

@@ -5,6 +5,7 @@ use std::time::Duration;
 use perennial_kernels::search::Score;
 use perennial_kernels::search::engine::Candidate;
 
+use super::Remainder;
 use crate::PoolReport;
 
 /// Which scores are best. Either way, ties go to the lowest (first, second).
@@ -82,4 +83,6 @@ pub struct Found<S> {
     pub elapsed: Duration,
     /// The slots that it used.
     pub pool: PoolReport,
+    pub(super) identity: [u64; 3],
+    pub(super) remainder: Remainder,
 }

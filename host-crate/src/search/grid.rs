@@ -1,5 +1,6 @@
 //! A search on a GPU or in the simulator: launches of the kernel, with the bar raised between them.
 
+use std::mem;
 use std::ops::Range;
 
 use bytemuck::Zeroable;
@@ -57,26 +58,27 @@ impl Workspace {
         })
     }
 
-    /// Searches `steps`. After an error the slots are in no defined state.
+    /// Searches the tally's remainder. After an error the slots are in no defined state.
     pub fn run<M: ExportedSearch>(
         &mut self,
         job: &Job<'_, M>,
         loaded: &mut Awaited,
-        steps: Range<u64>,
+        tally: &mut Tally,
         on_progress: &mut OnProgress<'_>,
-    ) -> Result<Tally> {
+    ) -> Result<()> {
+        // Warps draw from the longest range themselves, and are handed the others.
+        let (total, steps) = (job.total(tally), tally.remainder.take_longest());
         let (slot_count, control) = (u64::from(self.report.slot_count), &mut self.control);
         let mut claims = vec![Claim::zeroed(); (slot_count / u64::from(WARP_SIZE)) as usize];
         let list_offset = CLAIMS + size_of_val(&claims[..]);
-        control.upload(CLAIMS, bytemuck::cast_slice(&claims))?;
-        let mut counters = Counters { next_step: steps.start, listed: 0, checksum: 0 };
+        let mut counters = Counters { next_step: steps.start, listed: 0, checksum: tally.checksum };
         let mut arguments = Arguments {
             status: loaded.status(),
             counters: control.address(),
             claims: control.address() + CLAIMS as u64,
             list: control.address() + list_offset as u64,
             enough: if job.top == 1 { 0 } else { job.top as u64 + slot_count },
-            bar: Candidate::NONE,
+            bar: tally.ranking.bar(),
             flip: job.goal.flip(),
             items: job.order.items,
             end_step: steps.end,
@@ -88,8 +90,17 @@ impl Workspace {
             model: job.model,
         };
 
-        let (mut tally, total) = (Tally::new(job.top), job.pairs_in(&steps));
+        let mut is_first = true;
         while tally.pairs < total {
+            if mem::take(&mut is_first) || !tally.remainder.0.is_empty() {
+                let share =
+                    tally.remainder.steps().div_ceil(claims.len() as u64).max(LEAST_STEPS_PER_WARP);
+                for claim in claims.iter_mut().filter(|claim| claim.start >= claim.end) {
+                    let Range { start, end } = tally.remainder.take(share).unwrap_or_default();
+                    *claim = Claim { start, end };
+                }
+                control.upload(CLAIMS, bytemuck::cast_slice(&claims))?;
+            }
             control.upload(0, bytemuck::bytes_of(&Counters { listed: 0, ..counters }))?;
             // SAFETY: the slots are of the model's scratch, and as the template. The control block
             // has the sizes that the kernel asks for, and the job borrows the tables.
@@ -101,13 +112,21 @@ impl Workspace {
 
             list.into_iter().for_each(|candidate| tally.ranking.offer(candidate));
             arguments.bar = tally.ranking.bar();
-            let unfinished = claims.iter().filter(|claim| claim.start < claim.end);
-            let owed: u64 = unfinished.map(|claim| job.pairs_in(&(claim.start..claim.end))).sum();
-            tally.pairs = job.pairs_in(&(steps.start..counters.next_step.min(steps.end))) - owed;
+            let owed =
+                unfinished(&claims, counters.next_step..steps.end).chain(tally.remainder.0.clone());
+            tally.pairs = total - owed.map(|steps| job.pairs_in(&steps)).sum::<u64>();
             if on_progress(Progress { done: tally.pairs, total }).is_break() {
                 break;
             }
         }
-        Ok(Tally { checksum: counters.checksum, ..tally })
+        tally.remainder.0.extend(unfinished(&claims, counters.next_step..steps.end));
+        tally.checksum = counters.checksum;
+        Ok(())
     }
+}
+
+/// The steps that warps have claimed and not taken, and those that are still `undrawn`.
+fn unfinished(claims: &[Claim], undrawn: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    let claimed = claims.iter().map(|claim| claim.start..claim.end);
+    claimed.chain([undrawn]).filter(|steps| !steps.is_empty())
 }

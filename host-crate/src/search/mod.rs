@@ -4,6 +4,7 @@ mod cpu;
 mod found;
 mod grid;
 mod ranking;
+mod remainder;
 mod searcher;
 
 use std::ops::Range;
@@ -14,6 +15,7 @@ use perennial_kernels::search::engine::Order;
 
 pub use found::{Found, Goal, Pair};
 use ranking::Ranking;
+use remainder::Remainder;
 pub use searcher::Searcher;
 
 use crate::pool::Shape;
@@ -36,6 +38,11 @@ impl<M> Job<'_, M> {
     fn pairs_in(&self, steps: &Range<u64>) -> u64 {
         self.order.pairs_before(steps.end) - self.order.pairs_before(steps.start)
     }
+
+    /// The pairs that a search will have tried at its end.
+    fn total(&self, tally: &Tally) -> u64 {
+        tally.remainder.0.iter().fold(tally.pairs, |pairs, steps| pairs + self.pairs_in(steps))
+    }
 }
 
 /// What some of a search has come to.
@@ -43,10 +50,11 @@ struct Tally {
     ranking: Ranking,
     pairs: u64,
     checksum: u64,
+    remainder: Remainder,
 }
 
 impl Tally {
     fn new(top: usize) -> Self {
-        Self { ranking: Ranking::new(top), pairs: 0, checksum: 0 }
+        Self { ranking: Ranking::new(top), pairs: 0, checksum: 0, remainder: Remainder::default() }
     }
 }

@@ -13,13 +13,13 @@ use perennial_kernels::{PairSearch, Table, Tables};
 
 use super::cpu::{self, Check};
 use super::grid::Workspace;
-use super::{Found, Goal, Job};
+use super::{Found, Goal, Job, Tally};
 use crate::error::require;
 use crate::machine::Block;
 use crate::machine::status::Awaited;
 use crate::pool::Shape;
 use crate::progress::OnProgress;
-use crate::{Buffer, Device, PoolOptions, Progress, Result, machine};
+use crate::{Buffer, Checkpoint, Device, PoolOptions, Progress, Result, machine};
 
 const MAX_ITEMS: u64 = 1 << 32;
 const MAX_TOP: usize = 1 << 24;
@@ -139,20 +139,29 @@ impl<'a, M: ExportedSearch> Searcher<'a, M> {
     /// Searches part `index` of `count`. The parts are of nearly equal size, hold every pair once,
     /// and are the same on every device. [`Goal::merge`] joins their results.
     pub fn run_part(&mut self, index: u64, count: u64) -> Result<Found<M::Score>> {
-        let (began, job) = (Instant::now(), &self.job);
         require(index < count, || {
             format!("a search of {count} parts has no part {index}; count them from 0")
         })?;
+        let steps = u128::from(self.job.order.steps());
+        let boundary = |index: u64| (steps * u128::from(index) / u128::from(count)) as u64;
+        let mut tally = Tally::new(self.job.top);
+        tally.remainder.push(boundary(index)..boundary(index + 1));
+        self.go_on(tally)
+    }
+
+    /// Goes on with the search that [`Checkpoint::put_search`] added under `name`, from any device.
+    /// The result and the progress are of both runs together, but for the time.
+    pub fn resume(&mut self, checkpoint: &Checkpoint, name: &str) -> Result<Found<M::Score>> {
+        self.go_on(self.job.restore(checkpoint, name)?)
+    }
+
+    fn go_on(&mut self, mut tally: Tally) -> Result<Found<M::Score>> {
+        let (began, job) = (Instant::now(), &self.job);
         require((1..=MAX_TOP).contains(&job.top), || {
             format!("cannot return the top {} pairs; ask for 1 to {MAX_TOP}", job.top)
         })?;
-        let boundary = |index: u64| {
-            (u128::from(job.order.steps()) * u128::from(index) / u128::from(count)) as u64
-        };
-        let steps = boundary(index)..boundary(index + 1);
-
-        let (tally, pool) = match &mut self.loaded {
-            None => cpu::run(job, self.check.as_ref(), steps.clone(), &mut self.on_progress)?,
+        let pool = match &mut self.loaded {
+            None => cpu::run(job, self.check.as_ref(), &mut tally, &mut self.on_progress)?,
             Some(loaded) => {
                 require(self.check.is_none(), || {
                     "`check_rollback` needs the CPU; use `Device::cpu`".to_owned()
@@ -160,17 +169,19 @@ impl<'a, M: ExportedSearch> Searcher<'a, M> {
                 // It is put back only by a run that leaves the slots whole.
                 let mut workspace =
                     self.workspace.take().map_or_else(|| Workspace::new(job, loaded), Ok)?;
-                let tally = workspace.run(job, loaded, steps.clone(), &mut self.on_progress)?;
-                (tally, self.workspace.insert(workspace).report)
+                workspace.run(job, loaded, &mut tally, &mut self.on_progress)?;
+                self.workspace.insert(workspace).report
             }
         };
         Ok(Found {
             best: tally.ranking.into_sorted().into_iter().map(|best| job.goal.pair(best)).collect(),
-            complete: tally.pairs == job.pairs_in(&steps),
+            complete: tally.remainder.0.is_empty(),
             pairs: tally.pairs,
             checksum: tally.checksum,
             elapsed: began.elapsed(),
             pool,
+            identity: job.identity(),
+            remainder: tally.remainder,
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
+use std::panic::resume_unwind;
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::thread;
 
@@ -11,9 +12,8 @@ use super::pacer::Pacer;
 use super::ring::{self, Emptied, Filled};
 use super::slice::{Series, Slice};
 use super::snapshots::Sink;
-use crate::error::panic_message;
 use crate::memory::Allocation;
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, panics};
 
 /// What a stepper remembers from run to run.
 #[derive(Default)]
@@ -63,15 +63,16 @@ impl Run<'_> {
         let (filled, to_sinks) = mpsc::channel();
         let (from_sinks, emptied) = mpsc::channel();
         thread::scope(|scope| {
-            let server = (!sinks.is_empty())
-                .then(|| scope.spawn(move || ring::serve(sinks, to_sinks, from_sinks)));
+            let server = (!sinks.is_empty()).then(|| {
+                scope.spawn(move || panics::catch(|| ring::serve(sinks, to_sinks, from_sinks)))
+            });
             let channels = Sinks { filled, emptied };
             let outcome = run.drive(&mut state, &channels);
             drop(channels.filled);
             let served = server.map_or(Ok(()), |server| {
-                let result =
-                    server.join().unwrap_or_else(|payload| Err(panic_message(&*payload).into()));
-                result.map_err(Error::Sink)
+                let caught = server.join().unwrap_or_else(|payload| resume_unwind(payload));
+                let panicked = |words| Err(format!("it panicked {words}").into());
+                caught.unwrap_or_else(panicked).map_err(Error::Sink)
             });
             channels.emptied.try_iter().for_each(|emptied| run.take_back(&mut state, emptied));
             outcome.map(|()| (state.report, served))

@@ -4,7 +4,7 @@ use core::fmt;
 
 use bytemuck::Pod;
 
-use crate::platform::SharedArray;
+use crate::platform::{Caller, SharedArray};
 use crate::storage::Place;
 
 /// `LEN` items in a block's shared memory, which start as any bytes. Consecutive items meet in no
@@ -44,6 +44,7 @@ impl<T: Pod, const LEN: usize> Array<T, LEN> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn read(self, index: usize) -> T {
+        let _caller = Caller::here();
         // SAFETY: the item is in bounds, and the caller rules out a race.
         unsafe { self.0.read(Self::check(index)) }
     }
@@ -55,6 +56,7 @@ impl<T: Pod, const LEN: usize> Array<T, LEN> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn write(self, index: usize, item: T) {
+        let _caller = Caller::here();
         // SAFETY: the item is in bounds, and the caller rules out a race.
         unsafe { self.0.write(Self::check(index), &item) }
     }

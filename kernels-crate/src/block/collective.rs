@@ -5,7 +5,7 @@ use core::fmt;
 
 use bytemuck::Pod;
 
-use crate::platform::{SharedArray, WARP_SIZE, thread};
+use crate::platform::{Caller, SharedArray, WARP_SIZE, thread};
 use crate::storage::Place;
 use crate::warp;
 
@@ -132,7 +132,9 @@ unsafe impl<T: Pod> Place for Collective<T> {
 impl<T: Pod> Collective<T> {
     /// Combines all threads' values [pairwise](warp::reduce). The first thread gets the result.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn reduce(self, value: T, combine: impl Fn(T, T) -> T) -> Option<T> {
+        let _caller = Caller::here();
         // SAFETY: the whole block is here, and every call ends with a barrier.
         unsafe {
             let total = reduce_threads(self.0, value, combine);
@@ -143,7 +145,9 @@ impl<T: Pod> Collective<T> {
 
     /// Gives every thread the result of [`reduce`](Self::reduce).
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn all_reduce(self, value: T, combine: impl Fn(T, T) -> T) -> T {
+        let _caller = Caller::here();
         // SAFETY: the duty passes to the caller.
         unsafe { self.broadcast(self.reduce(value, combine).unwrap_or(value), 0) }
     }
@@ -152,6 +156,7 @@ impl<T: Pod> Collective<T> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn broadcast(self, value: T, from: u32) -> T {
+        let _caller = Caller::here();
         assert!(from < thread::block_dim_x(), "a broadcast is from beyond its block");
         // SAFETY: the whole block is here, and every call ends with a barrier.
         unsafe {
@@ -163,7 +168,9 @@ impl<T: Pod> Collective<T> {
 
     /// Gives each thread the combination of the values up to its own, inclusive.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn scan(self, value: T, combine: impl Fn(T, T) -> T) -> T {
+        let _caller = Caller::here();
         // SAFETY: the duty passes to the caller.
         unsafe {
             let within = warp::scan(value, &combine);
@@ -173,7 +180,9 @@ impl<T: Pod> Collective<T> {
 
     /// Gives each thread the combination of the values before its own, of which the first has none.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn exclusive_scan(self, value: T, combine: impl Fn(T, T) -> T) -> Option<T> {
+        let _caller = Caller::here();
         // SAFETY: the duty passes to the caller.
         let (earlier, before) = unsafe {
             let within = warp::scan(value, &combine);

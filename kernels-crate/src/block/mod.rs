@@ -4,7 +4,7 @@ mod array;
 mod collective;
 mod transpose;
 
-use crate::platform::thread;
+use crate::platform::{Caller, thread};
 
 pub use array::Array;
 pub use collective::Collective;
@@ -29,12 +29,20 @@ pub fn thread_index() -> u32 {
     thread::thread_idx_x()
 }
 
+/// As [`grid::fence`](crate::grid::fence), but only between threads of this block, and cheaper.
+#[inline(always)]
+pub fn fence() {
+    thread::block_fence();
+}
+
 /// Waits for the block. Each of its threads then sees what all of them wrote before.
 ///
 /// # Safety
 /// The whole block calls this.
 #[inline(always)]
+#[track_caller]
 pub unsafe fn sync() {
+    let _caller = Caller::here();
     // SAFETY: the duty passes to the caller.
     unsafe { thread::sync_threads() }
 }

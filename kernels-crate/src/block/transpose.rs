@@ -5,7 +5,7 @@ use core::ops::Range;
 use bytemuck::Pod;
 
 use crate::global::{Global, Readable};
-use crate::platform::{WARP_SIZE, thread};
+use crate::platform::{Caller, WARP_SIZE, thread};
 use crate::storage::Place;
 use crate::warp::{self, Span};
 
@@ -61,7 +61,9 @@ impl<T: Pod> Transpose<T> {
     /// The whole block calls this with the same arguments. `records` is a kernel's argument or a
     /// range of one, and no other block writes these records meanwhile.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn load(self, records: impl Readable<T>, first: usize) -> Option<T> {
+        let _caller = Caller::here();
         // SAFETY: the caller's facts, and the warps' records do not overlap.
         unsafe { self.0.load(records, first.saturating_add(warp_start() as usize)) }
     }
@@ -72,7 +74,9 @@ impl<T: Pod> Transpose<T> {
     /// The whole block calls this with the same `records` and `first`, and no other block uses
     /// these records meanwhile.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn store(self, records: Global<'_, T>, first: usize, record: T) {
+        let _caller = Caller::here();
         // SAFETY: the caller's facts, and the warps' records do not overlap.
         unsafe { self.0.store(records, first.saturating_add(warp_start() as usize), record) }
     }

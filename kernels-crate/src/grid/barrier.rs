@@ -11,11 +11,12 @@
 
 use super::Grid;
 use super::board::{ARRIVAL, FIRST_COUNT, PAUSE, STOP};
-use crate::platform::{atomic, thread};
+use super::status::Missing;
+use crate::platform::{Caller, atomic, thread};
 
 /// The time for an arrival to reach the counter. A poll before that only slows the arrivals down
-/// (1.00 against 0.88 µs, `barrier`, H100).
-const LANDING_CYCLES: u32 = 281;
+/// (1.00 µs with 160 cycles, against 0.93, `barrier`, H100).
+const LANDING_CYCLES: u32 = 290;
 
 #[inline(always)]
 fn is_leader() -> bool {
@@ -25,7 +26,9 @@ fn is_leader() -> bool {
 impl<'a> Grid<'a> {
     /// Waits for the grid. Every thread then sees what all threads wrote before.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn sync(&mut self) {
+        let _caller = Caller::here();
         // SAFETY: the duty passes to the caller.
         unsafe {
             thread::sync_threads();
@@ -47,7 +50,9 @@ impl<'a> Grid<'a> {
     /// }
     /// ```
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn arrive(&mut self) -> Arrival<'_, 'a> {
+        let _caller = Caller::here();
         // SAFETY: the whole grid is here.
         unsafe {
             thread::sync_threads();
@@ -87,10 +92,14 @@ impl<'a> Grid<'a> {
     unsafe fn count_in(&mut self, vote: u32) {
         self.barriers = self.barriers.wrapping_add(1);
         if is_leader() {
-            // SAFETY: the word is the board's, and all accesses to it are atomic.
-            // ORDERING: Release, device scope. Publishes what the block wrote before it met, to
-            // the Acquire in `await_votes`.
-            unsafe { atomic::add_release(self.board.barrier(), ARRIVAL + u64::from(vote)) };
+            // SAFETY: the words are the board's, and all accesses to them are atomic.
+            unsafe {
+                // ORDERING: Release, device scope. Publishes what the block wrote before it met,
+                // to the Acquire in `await_votes`.
+                atomic::add_release(self.board.barrier(), ARRIVAL + u64::from(vote));
+                // ORDERING: Relaxed. Read in `missing`, for a message alone.
+                atomic::store_relaxed(self.board.roll(thread::block_idx_x()), self.barriers.into());
+            }
         }
     }
 
@@ -112,13 +121,26 @@ impl<'a> Grid<'a> {
     unsafe fn await_votes(&self) -> bool {
         let target = FIRST_COUNT.wrapping_add(self.barriers.wrapping_mul(thread::grid_dim_x()));
         self.watch.check_at(self.barriers);
-        self.watch.wait(|| {
+        let poll = || {
             // SAFETY: the word is the board's, and all accesses to it are atomic.
             // ORDERING: Acquire, device scope. The additions in `count_in` form a release
             // sequence, so this sees what every block published.
             let word = unsafe { atomic::load_acquire(self.board.barrier()) };
             let beyond = ((word / ARRIVAL) as u32).wrapping_sub(target) as i32;
             (beyond >= 0).then_some(beyond == 0 && word as u32 != 0)
+        };
+        self.watch.wait_for(poll, || self.missing())
+    }
+
+    /// The blocks that have yet to arrive.
+    #[inline(always)]
+    fn missing(&self) -> Missing {
+        (0..thread::grid_dim_x()).rev().fold(Missing::default(), |missing, first| {
+            // SAFETY: the word is the board's, and all accesses to it are atomic.
+            // ORDERING: Relaxed. Written in `count_in`, a time-out ago.
+            let arrivals = unsafe { atomic::load_relaxed(self.board.roll(first)) } as u32;
+            let is_behind = arrivals.wrapping_add(1) == self.barriers;
+            if is_behind { Missing { first, count: missing.count + 1 } } else { missing }
         })
     }
 }
@@ -143,7 +165,9 @@ impl Arrival<'_, '_> {
     /// Waits until the whole grid has arrived. Every thread then sees what all threads wrote before
     /// they did.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn wait(self) {
+        let _caller = Caller::here();
         // SAFETY: the duty passes to the caller.
         unsafe { self.0.await_grid(|| ()) }
     }

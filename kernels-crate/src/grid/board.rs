@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::letter;
 use super::status::{self, Status};
-use crate::platform::{SharedArray, WARP_SIZE};
+use crate::platform::{SharedArray, WARP_SIZE, thread};
 
 /// The most blocks of a grid, so that a block can combine a value from each in two levels.
 pub const MAX_BLOCKS: u32 = WARP_SIZE * WARP_SIZE;
@@ -31,7 +31,7 @@ pub(super) const ARRIVAL: u64 = 1 << 32;
 pub(crate) const PAUSE: u32 = 1;
 pub(crate) const STOP: u32 = 1 << 16;
 
-/// The start of a board. The letters of the reductions follow.
+/// The start of a board. The letters of the reductions follow, and then the roll.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Header {
@@ -65,7 +65,12 @@ fn slots(blocks: u32) -> u64 {
 
 /// The size of the board of a grid.
 pub fn bytes(blocks: u32) -> usize {
-    size_of::<Header>() + (2 * slots(blocks) * LETTER_BYTES) as usize
+    (roll_offset(blocks) + 8 * u64::from(blocks)) as usize
+}
+
+#[inline(always)]
+fn roll_offset(blocks: u32) -> u64 {
+    size_of::<Header>() as u64 + 2 * slots(blocks) * LETTER_BYTES
 }
 
 /// A board's address.
@@ -81,6 +86,12 @@ impl Board {
     #[inline(always)]
     pub fn steps(self) -> u64 {
         self.0 + offset_of!(Header, steps) as u64
+    }
+
+    /// A block's word of the roll: the barriers that it has arrived at.
+    #[inline(always)]
+    pub(super) fn roll(self, block: u32) -> u64 {
+        self.0 + roll_offset(thread::grid_dim_x()) + 8 * u64::from(block)
     }
 
     /// A word of a letter. The same words of a group's slots fill a cache line, so reads coalesce.

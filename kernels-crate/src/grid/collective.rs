@@ -11,15 +11,16 @@ use core::ops::Add;
 use bytemuck::Pod;
 
 use super::board::{MAX_BLOCKS, RUNNING_SUMS, partials};
+use super::status::Missing;
 use super::{Grid, letter};
 use crate::block;
-use crate::platform::{WARP_SIZE, atomic, thread, words};
+use crate::platform::{Caller, WARP_SIZE, atomic, thread, words};
 
 /// The terms of a running sum that are asked for together, so that their loads overlap.
 const TERMS_AT_ONCE: usize = 4;
 /// The time for a letter to reach its slot. A line that is polled before that takes each of its 16
-/// letters more slowly (2.0 against 1.4 µs, `all-reduce`, H100).
-const LANDING_CYCLES: u32 = 323;
+/// letters more slowly (1.36 µs with 220 cycles, against 1.15, `all-reduce`, H100).
+const LANDING_CYCLES: u32 = 360;
 
 /// These take values of 1 to 64 bytes. They wait for every thread's value, but unlike
 /// [`sync`](Grid::sync) they do not order other reads and writes.
@@ -27,7 +28,9 @@ impl Grid<'_> {
     /// Combines all threads' values [pairwise](crate::warp::reduce), within blocks and then across them,
     /// and gives every thread the result. `combine` must be associative.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn all_reduce<T: Pod>(&mut self, value: T, combine: impl Fn(T, T) -> T) -> T {
+        let _caller = Caller::here();
         self.begin_round();
         // SAFETY: the whole grid is here, and each block posts in its own slot.
         unsafe {
@@ -39,7 +42,9 @@ impl Grid<'_> {
 
     /// Gives the grid's first thread the result of [`all_reduce`](Self::all_reduce).
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn reduce<T: Pod>(&mut self, value: T, combine: impl Fn(T, T) -> T) -> Option<T> {
+        let _caller = Caller::here();
         // SAFETY: the duty passes to the caller.
         let total = unsafe { self.all_reduce(value, combine) };
         (self.thread.index() == 0).then_some(total)
@@ -49,6 +54,7 @@ impl Grid<'_> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn broadcast<T: Pod>(&mut self, value: T, from: u64) -> T {
+        let _caller = Caller::here();
         assert!(from < self.thread.count(), "a broadcast is from beyond its grid");
         let own = if self.thread.index() == from { value } else { T::zeroed() };
         let union =
@@ -63,11 +69,13 @@ impl Grid<'_> {
     /// Term i goes to running sum i mod 2^17, in ascending order and starting from zero. The running
     /// sums are then added [pairwise](crate::warp::reduce).
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn sum<T: Pod + Add<Output = T>>(
         &mut self,
         len: usize,
         term: impl Fn(usize) -> T,
     ) -> T {
+        let _caller = Caller::here();
         let (blocks, stride) = (thread::grid_dim_x(), RUNNING_SUMS as usize);
         let running_sum = |first: u32| {
             // Blocks beyond the last running sum must post too, and have no terms.
@@ -128,7 +136,8 @@ impl Grid<'_> {
             // ORDERING: Relaxed, device scope. Written in `post`, and vouched for by its tag.
             let load =
                 |index| unsafe { atomic::load_relaxed(self.board.word(self.rounds, slot, index)) };
-            self.watch.wait(|| letter::read(self.rounds, load))
+            let missing = || Missing { first: slot % thread::grid_dim_x(), count: 1 };
+            self.watch.wait_for(|| letter::read(self.rounds, load), missing)
         };
         // SAFETY: the whole block is here, and a barrier lies between any two uses of a level.
         unsafe {

@@ -66,8 +66,8 @@ mod tests {
     use bytemuck::Zeroable;
 
     use super::*;
-    use crate::grid::status::{self, Failure, Status};
-    use crate::platform::sim::{Shape, Simulator};
+    use crate::grid::status::{self, Failure, Missing, Status};
+    use crate::platform::sim::{Shape, Simulator, regions};
     use crate::platform::thread;
 
     type Letter = [u32; 3];
@@ -98,7 +98,14 @@ mod tests {
                 assert_eq!(letter, [round, 1 - block, !round], "seed {seed}");
             }
         };
+        let memory = [(status_address, size_of::<Status>()), (array, size_of_val(&mailboxes))];
+        for (address, bytes) in memory {
+            // SAFETY: both outlive the launch, and are removed after it.
+            unsafe { regions::add(address, bytes) };
+            regions::write(address, bytes);
+        }
         Simulator::new(seed).launch(shape, kernel).unwrap();
+        memory.iter().for_each(|&(address, _)| regions::remove(address));
         status
     }
 
@@ -111,7 +118,10 @@ mod tests {
 
     #[test]
     fn a_letter_that_never_comes_is_a_time_out() {
-        assert_eq!(correspond(1, 5, || ()).failure(), Some(Failure::TimedOut { block: 0 }));
+        assert_eq!(
+            correspond(1, 5, || ()).failure(),
+            Some(Failure::TimedOut { block: 0, missing: Missing::default() })
+        );
     }
 
     #[test]

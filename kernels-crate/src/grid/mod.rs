@@ -18,6 +18,15 @@ use board::Board;
 use status::Watch;
 use thread::Thread;
 
+/// Orders plain accesses around atomic ones, between any two threads of any kernel.
+///
+/// One thread writes, calls this, and then changes an atomic item. Another finds that change, calls
+/// this, and then sees the writes.
+#[inline(always)]
+pub fn fence() {
+    crate::platform::thread::device_fence();
+}
+
 /// A thread's handle to a grid whose blocks all run at once. Only a persistent launch makes one.
 ///
 /// Every wait has the launch's time-out.

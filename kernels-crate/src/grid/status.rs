@@ -16,7 +16,7 @@ pub const SHARED_BYTES: u32 = SharedArray::<u64>::bytes(1);
 /// The bits of a cell's index in a report of an invalid cell. The step takes the rest.
 pub const CELL_BITS: u32 = 40;
 
-const FILE_BYTES: usize = 216;
+const FILE_BYTES: usize = 208;
 const PANICKED: u64 = 1;
 const TIMED_OUT: u64 = 2;
 /// Polls between two looks at the clock: well under a millisecond.
@@ -26,6 +26,16 @@ const ROUNDS_PER_CHECK: u32 = 256;
 /// A longer gap between two looks means that the whole kernel was suspended, so it does not count.
 const LONGEST_GAP_NANOSECONDS: u64 = 10_000_000;
 
+/// The blocks that a wait was for. Zeros say that it cannot tell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Missing {
+    /// The lowest.
+    pub first: u32,
+    /// How many it knows of.
+    pub count: u32,
+}
+
 /// All zeros until something fails.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -34,6 +44,8 @@ pub struct Status {
     reason: u64,
     /// The line that panicked, or the block that timed out.
     place: u64,
+    /// After a time-out, the blocks that had not come.
+    missing: Missing,
     file_bytes: u64,
     /// The complement of the earliest (step, cell), so that zero is none and the maximum is first.
     invalid: u64,
@@ -54,6 +66,8 @@ pub enum Failure<'a> {
     TimedOut {
         /// The block that waited.
         block: u64,
+        /// Those that it waited for.
+        missing: Missing,
     },
     /// The model rejected a cell.
     Invalid {
@@ -72,7 +86,7 @@ impl Status {
                 file: &self.file[..self.file_bytes as usize],
                 line: self.place,
             }),
-            TIMED_OUT => Some(Failure::TimedOut { block: self.place }),
+            TIMED_OUT => Some(Failure::TimedOut { block: self.place, missing: self.missing }),
             _ => (self.invalid != 0).then_some(Failure::Invalid {
                 step: !self.invalid >> CELL_BITS,
                 cell: !self.invalid & ((1 << CELL_BITS) - 1),
@@ -113,7 +127,17 @@ impl Watch {
 
     /// Polls `attempt` until it gives a value. The thread exits if the launch fails or time is up.
     #[inline(always)]
-    pub fn wait<T>(self, mut attempt: impl FnMut() -> Option<T>) -> T {
+    pub fn wait<T>(self, attempt: impl FnMut() -> Option<T>) -> T {
+        self.wait_for(attempt, Missing::default)
+    }
+
+    /// The same, for a thread that can tell who is `missing` once time is up.
+    #[inline(always)]
+    pub fn wait_for<T>(
+        self,
+        mut attempt: impl FnMut() -> Option<T>,
+        missing: impl Fn() -> Missing,
+    ) -> T {
         let (mut polls, mut patience) = (0_u32, Patience::default());
         loop {
             if let Some(value) = attempt() {
@@ -121,7 +145,7 @@ impl Watch {
             }
             polls = polls.wrapping_add(1);
             if polls.is_multiple_of(POLLS_PER_CHECK) {
-                self.check(&mut patience);
+                self.check_for(&mut patience, &missing);
             }
         }
     }
@@ -129,14 +153,22 @@ impl Watch {
     /// For a thread that waits: it exits here if the launch has failed or time is up.
     #[inline(always)]
     pub fn check(self, patience: &mut Patience) {
+        self.check_for(patience, Missing::default);
+    }
+
+    #[inline(always)]
+    fn check_for(self, patience: &mut Patience, missing: impl Fn() -> Missing) {
         let now = thread::nanoseconds();
         let gap = now.wrapping_sub(patience.last_look.replace(now).unwrap_or(now));
         patience.waited += gap.min(LONGEST_GAP_NANOSECONDS);
         // SAFETY: `start` was given a status, and nothing relies on what the thread owns being
         // dropped once the launch has failed.
         unsafe {
-            if patience.waited > self.timeout_nanoseconds {
-                claim(self.status, TIMED_OUT, thread::block_idx_x().into());
+            if patience.waited > self.timeout_nanoseconds
+                && claim(self.status, TIMED_OUT, thread::block_idx_x().into())
+                && let missing @ 1.. = bytemuck::cast::<_, u64>(missing())
+            {
+                global::store(self.status + offset_of!(Status, missing) as u64, 8, missing);
             }
             // ORDERING: Relaxed. The flag carries no data; it is set in `claim`.
             if atomic::load_relaxed(self.status + offset_of!(Status, claimed) as u64) != 0 {

@@ -1,63 +1,11 @@
-//! The platform on a CPU: a kernel's thread is a coroutine, and asks the simulator's scheduler
-//! whenever it waits. The duties of unsafe functions are listed in the parent module.
-//!
-//! All coroutines of a launch share one operating-system thread, so plain accesses are atomic.
+//! The platform on a CPU, where a [driver](super::driver) runs each thread. The duties of unsafe
+//! functions are listed in the parent module, and each passes them on to its caller.
 #![allow(clippy::missing_safety_doc)]
 
-use std::cell::Cell;
-use std::ptr;
-
 use super::Operation;
-
-/// What a thread asks of the scheduler.
-#[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "sim"), allow(dead_code))]
-pub(super) enum Request {
-    /// Let others run. The answer is the time.
-    Yield,
-    /// Wait for the block. The answer is 1 if any thread voted `true`.
-    Barrier(bool),
-    /// Wait for the warp. The answer is the value of `lane`.
-    Shuffle { value: u32, lane: u32 },
-    /// Wait for the warp. The answer has a bit for each lane that voted `true`.
-    Ballot(bool),
-    /// Never resume.
-    Exit,
-}
-
-/// The running thread.
-pub(super) struct Context<'a> {
-    pub thread: u32,
-    pub block: u32,
-    pub block_threads: u32,
-    pub blocks: u32,
-    pub shared: &'a [Cell<u8>],
-    pub suspend: &'a dyn Fn(Request) -> u64,
-}
-
-thread_local! {
-    /// Set by a coroutine whenever it starts or resumes, and cleared whenever it stops.
-    pub(super) static CURRENT: Cell<*const Context<'static>> = const { Cell::new(ptr::null()) };
-}
-
-fn with_context<R>(read: impl FnOnce(&Context<'_>) -> R) -> R {
-    // SAFETY: a pointer that is set refers to the stack of the coroutine that is running now.
-    let context = unsafe { CURRENT.get().as_ref() };
-    read(context.expect("kernel code runs only on a GPU or in the simulator"))
-}
-
-fn ask(request: Request) -> u64 {
-    // A thread that is being unwound runs its destructors without a pause: the launch is over.
-    if std::thread::panicking() {
-        return 0;
-    }
-    with_context(|context| {
-        let current = CURRENT.get();
-        let answer = (context.suspend)(request);
-        CURRENT.set(current);
-        answer
-    })
-}
+use super::driver::Address::{Global, Shared, System};
+use super::driver::Order::{Acquire, Plain, Relaxed, Release};
+use super::driver::{Change, Request, Scope, access, ask, position};
 
 /// Where a thread is, and how it waits.
 pub mod thread {
@@ -65,22 +13,22 @@ pub mod thread {
 
     /// This thread's index in its block.
     pub fn thread_idx_x() -> u32 {
-        with_context(|context| context.thread)
+        position().thread
     }
 
     /// The threads of a block.
     pub fn block_dim_x() -> u32 {
-        with_context(|context| context.block_threads)
+        position().block_threads
     }
 
     /// This block's index in the grid.
     pub fn block_idx_x() -> u32 {
-        with_context(|context| context.block)
+        position().block
     }
 
     /// The blocks of the grid.
     pub fn grid_dim_x() -> u32 {
-        with_context(|context| context.blocks)
+        position().blocks
     }
 
     /// A clock for time-outs.
@@ -96,14 +44,28 @@ pub mod thread {
     /// Nothing: a pause matters only to a GPU's speed.
     pub fn idle<const CYCLES: u32>() {}
 
+    pub use sync_threads as sync_threads_apart;
+
     /// Waits for the block.
+    #[track_caller]
     pub unsafe fn sync_threads() {
         ask(Request::Barrier(false));
     }
 
     /// Waits for the block, and says whether any thread passed `true`.
+    #[track_caller]
     pub unsafe fn sync_threads_or(vote: bool) -> bool {
         ask(Request::Barrier(vote)) != 0
+    }
+
+    /// An acquire and a release for the threads of the block.
+    pub fn block_fence() {
+        ask(Request::Fence(Scope::Block));
+    }
+
+    /// An acquire and a release for all threads of the device.
+    pub fn device_fence() {
+        ask(Request::Fence(Scope::Device));
     }
 
     /// Nothing: the order of arithmetic matters only to a GPU's speed.
@@ -120,20 +82,36 @@ pub mod thread {
 pub mod warp {
     use super::*;
 
-    /// Waits for the warp.
+    /// Waits for the warp, and orders its lanes' memory accesses.
+    #[track_caller]
     pub unsafe fn sync_warp() {
-        ask(Request::Shuffle { value: 0, lane: 0 });
+        ask(Request::WarpBarrier);
     }
 
     /// The `value` that `lane` passed.
+    #[track_caller]
     pub unsafe fn shuffle(value: u32, lane: u32) -> u32 {
         ask(Request::Shuffle { value, lane }) as u32
     }
 
     /// A bit for each lane that passed `true`. A lane that has exited did not.
+    #[track_caller]
     pub unsafe fn ballot(vote: bool) -> u32 {
         ask(Request::Ballot(vote)) as u32
     }
+}
+
+/// Functions that each make one access. They do what those of the GPU's side do.
+macro_rules! accesses {
+    ($($name:ident($($argument:ident: $type:ty),+) $(-> $Word:ty)? = $($part:expr),+;)+) => {$(
+        #[track_caller]
+        #[allow(missing_docs)]
+        pub unsafe fn $name($($argument: $type),+) $(-> $Word)? {
+            // SAFETY: the duties pass to the caller.
+            let _old = unsafe { access($($part),+) };
+            $(_old as $Word)?
+        }
+    )+};
 }
 
 /// The block's shared memory.
@@ -145,29 +123,11 @@ pub mod shared {
         0
     }
 
-    /// The same bytes as an address for [`global`], after a check of their bounds.
-    fn locate(address: u32, width: u32) -> u64 {
-        with_context(|context| context.shared[address as usize..][..width as usize].as_ptr() as u64)
-    }
-
-    /// Reads `width` bytes.
-    pub unsafe fn load(address: u32, width: u32) -> u64 {
-        // SAFETY: `locate` checked the bounds.
-        unsafe { global::load(locate(address, width), width) }
-    }
-
-    /// Writes the low `width` bytes of `word`.
-    pub unsafe fn store(address: u32, width: u32, word: u64) {
-        // SAFETY: `locate` checked the bounds, and the bytes are `Cell`s.
-        unsafe { global::store(locate(address, width), width, word) }
-    }
-
-    /// Adds to 4 bytes, and returns what they held. Other threads may run first.
-    pub unsafe fn fetch_add(address: u32, amount: u32) -> u32 {
-        // SAFETY: `locate` checked the bounds, and the bytes are `Cell`s.
-        unsafe {
-            atomic::fetch_relaxed(Operation::Add, locate(address, 4), 4, amount.into()) as u32
-        }
+    accesses! {
+        load(at: u32, width: u32) -> u64 = Shared(at), width, Plain, Change::None;
+        store(at: u32, width: u32, word: u64) = Shared(at), width, Plain, Change::Store(word);
+        fetch_add(at: u32, amount: u32) -> u32 =
+            Shared(at), 4, Relaxed, Change::Fetch(Operation::Add, amount.into());
     }
 }
 
@@ -179,148 +139,75 @@ pub mod global {
     #[inline(always)]
     pub unsafe fn prefetch(_: u64) {}
 
-    fn aligned(address: u64, width: u32) -> *mut u8 {
-        assert!(
-            address.is_multiple_of(width.into()),
-            "a GPU cannot access {width} bytes at the misaligned address {address:#x}"
-        );
-        address as *mut u8
+    accesses! {
+        load(at: u64, width: u32) -> u64 = Global(at), width, Plain, Change::None;
+        store(at: u64, width: u32, word: u64) = Global(at), width, Plain, Change::Store(word);
     }
 
-    /// Reads `width` bytes.
-    pub unsafe fn load(address: u64, width: u32) -> u64 {
-        let mut bytes = [0; 8];
-        // SAFETY: the caller vouches for the address, and `width` is at most 8.
-        unsafe { ptr::copy(aligned(address, width), bytes.as_mut_ptr(), width as usize) };
-        u64::from_le_bytes(bytes)
-    }
-
-    /// Writes the low `width` bytes of `word`.
-    pub unsafe fn store(address: u64, width: u32, word: u64) {
-        let bytes = word.to_le_bytes();
-        // SAFETY: the caller vouches for the address, and `width` is at most 8.
-        unsafe { ptr::copy(bytes.as_ptr(), aligned(address, width), width as usize) };
+    #[track_caller]
+    fn halves(address: u64) -> [u64; 2] {
+        assert!(address.is_multiple_of(16), "a GPU cannot access 16 bytes at {address:#x}");
+        [address, address + 8]
     }
 
     /// Reads 16 bytes.
+    #[track_caller]
     pub unsafe fn load_quad(address: u64) -> [u32; 4] {
-        // SAFETY: the caller vouches for the address.
-        unsafe { aligned(address, 16).cast::<[u32; 4]>().read() }
+        let [low, high] = halves(address);
+        // SAFETY: the duties pass to the caller.
+        bytemuck::cast(unsafe { [load(low, 8), load(high, 8)] })
     }
 
     /// Writes 16 bytes.
+    #[track_caller]
     pub unsafe fn store_quad(address: u64, quad: [u32; 4]) {
-        // SAFETY: the caller vouches for the address.
-        unsafe { aligned(address, 16).cast::<[u32; 4]>().write(quad) }
+        for (half, word) in halves(address).into_iter().zip(bytemuck::cast::<_, [u64; 2]>(quad)) {
+            // SAFETY: the duties pass to the caller.
+            unsafe { store(half, 8, word) };
+        }
     }
 }
 
-/// Atomics. Other threads may run before each one.
+/// Atomics at device scope.
 pub mod atomic {
     use super::*;
 
-    unsafe fn update(address: u64, width: u32, change: impl FnOnce(u64) -> u64) -> u64 {
-        ask(Request::Yield);
-        // SAFETY: the caller vouches for the address.
-        unsafe {
-            let old = global::load(address, width);
-            global::store(address, width, change(old));
-            old
-        }
-    }
-
-    /// Reads a word.
-    pub unsafe fn load_relaxed(address: u64) -> u64 {
-        // SAFETY: the caller vouches for the address.
-        unsafe { update(address, 8, |old| old) }
-    }
-
-    /// Reads a word.
-    pub unsafe fn load_acquire(address: u64) -> u64 {
-        // SAFETY: the caller vouches for the address.
-        unsafe { load_relaxed(address) }
-    }
-
-    /// Writes a word.
-    pub unsafe fn store_relaxed(address: u64, word: u64) {
-        // SAFETY: the caller vouches for the address.
-        unsafe { update(address, 8, |_| word) };
-    }
-
-    /// Writes a word.
-    pub unsafe fn store_release(address: u64, word: u64) {
-        // SAFETY: the caller vouches for the address.
-        unsafe { store_relaxed(address, word) }
-    }
-
-    /// Adds to a word.
-    pub unsafe fn add_release(address: u64, amount: u64) {
-        // SAFETY: the caller vouches for the address.
-        unsafe { fetch_add_relaxed(address, amount) };
-    }
-
-    /// Adds to a word, and returns what it held.
-    pub unsafe fn fetch_add_relaxed(address: u64, amount: u64) -> u64 {
-        // SAFETY: the caller vouches for the address.
-        unsafe { fetch_relaxed(Operation::Add, address, 8, amount) }
-    }
-
-    /// Sets bits of a word, and returns what it held.
-    pub unsafe fn fetch_or_acquire(address: u64, bits: u64) -> u64 {
-        // SAFETY: the caller vouches for the address.
-        unsafe { update(address, 8, |old| old | bits) }
-    }
-
-    /// Raises a word to at least `word`, and returns what it held.
-    pub unsafe fn fetch_max_relaxed(address: u64, word: u64) -> u64 {
-        // SAFETY: the caller vouches for the address.
-        unsafe { fetch_relaxed(Operation::Max, address, 8, word) }
-    }
-
-    /// Changes a word of 4 or 8 bytes, and returns what it held.
-    pub unsafe fn fetch_relaxed(operation: Operation, address: u64, width: u32, word: u64) -> u64 {
-        let change = |old: u64| match operation {
-            Operation::Add => old.wrapping_add(word),
-            Operation::Min => old.min(word),
-            Operation::Max => old.max(word),
-            Operation::And => old & word,
-            Operation::Or => old | word,
-        };
-        // SAFETY: the caller vouches for the address.
-        unsafe { update(address, width, change) }
+    accesses! {
+        load_relaxed(at: u64) -> u64 = Global(at), 8, Relaxed, Change::None;
+        load_relaxed_narrow(at: u64) -> u32 = Global(at), 4, Relaxed, Change::None;
+        load_acquire(at: u64) -> u64 = Global(at), 8, Acquire, Change::None;
+        store_relaxed(at: u64, word: u64) = Global(at), 8, Relaxed, Change::Store(word);
+        store_relaxed_narrow(at: u64, word: u32) =
+            Global(at), 4, Relaxed, Change::Store(word.into());
+        store_release(at: u64, word: u64) = Global(at), 8, Release, Change::Store(word);
+        add_release(at: u64, amount: u64) =
+            Global(at), 8, Release, Change::Fetch(Operation::Add, amount);
+        fetch_add_relaxed(at: u64, amount: u64) -> u64 =
+            Global(at), 8, Relaxed, Change::Fetch(Operation::Add, amount);
+        fetch_or_acquire(at: u64, bits: u64) -> u64 =
+            Global(at), 8, Acquire, Change::Fetch(Operation::Or, bits);
+        fetch_max_relaxed(at: u64, word: u64) -> u64 =
+            Global(at), 8, Relaxed, Change::Fetch(Operation::Max, word);
+        fetch_relaxed(operation: Operation, at: u64, width: u32, word: u64) -> u64 =
+            Global(at), width, Relaxed, Change::Fetch(operation, word);
     }
 
     /// Replaces a word if it is `expected`, and says whether it was.
+    #[track_caller]
     pub unsafe fn replace_relaxed(address: u64, expected: u64, word: u64) -> bool {
-        // SAFETY: the caller vouches for the address.
-        unsafe { update(address, 8, |old| if old == expected { word } else { old }) == expected }
+        let change = Change::Replace { expected, word };
+        // SAFETY: the duties pass to the caller.
+        unsafe { access(Global(address), 8, Relaxed, change) == expected }
     }
 }
 
 /// Words that other threads of this process use meanwhile. Those may call these functions too.
 pub mod system {
-    use std::sync::atomic::{AtomicU64, Ordering};
-
     use super::*;
 
-    unsafe fn word<'a>(address: u64) -> &'a AtomicU64 {
-        if !CURRENT.get().is_null() {
-            ask(Request::Yield);
-        }
-        // SAFETY: the caller vouches for the address, and that all accesses to it are atomic.
-        unsafe { AtomicU64::from_ptr(address as *mut u64) }
-    }
-
-    /// Reads a word.
-    pub unsafe fn load_relaxed(address: u64) -> u64 {
-        // SAFETY: the duties pass to the caller, who also says why no ordering is needed.
-        unsafe { word(address) }.load(Ordering::Relaxed)
-    }
-
-    /// Writes a word.
-    pub unsafe fn store_relaxed(address: u64, bits: u64) {
-        // SAFETY: the duties pass to the caller, who also says why no ordering is needed.
-        unsafe { word(address) }.store(bits, Ordering::Relaxed);
+    accesses! {
+        load_relaxed(at: u64) -> u64 = System(at), 8, Relaxed, Change::None;
+        store_relaxed(at: u64, word: u64) = System(at), 8, Relaxed, Change::Store(word);
     }
 }
 

@@ -7,7 +7,8 @@
 //! The unsafe functions of both sides share these duties.
 //!
 //! - `thread::sync_threads` and `sync_threads_or`: every thread of the block that has not exited
-//!   makes the same calls in the same order.
+//!   makes the same calls in the same order. Only `sync_threads_apart` may be reached by several
+//!   ways through the code.
 //! - `warp`: every lane of the warp that has not exited makes the same calls in the same order.
 //! - `thread::exit`: nothing relies on this thread's destructors running.
 //! - `shared` and `global`: the address is in bounds and aligned to the width, which is 1, 2, 4 or
@@ -19,6 +20,8 @@
 
 #[cfg(test)]
 pub(crate) mod banks;
+#[cfg(not(target_arch = "nvptx64"))]
+pub(crate) mod driver;
 #[cfg(not(target_arch = "nvptx64"))]
 mod host;
 #[cfg(target_arch = "nvptx64")]
@@ -33,6 +36,10 @@ pub use host::{atomic, compiler, float, global, integer, shared, system, thread,
 #[cfg(target_arch = "nvptx64")]
 pub use ptx::{atomic, compiler, float, global, integer, shared, system, thread, warp};
 
+#[cfg(not(target_arch = "nvptx64"))]
+pub(crate) use driver::Caller;
+#[cfg(target_arch = "nvptx64")]
+pub(crate) use ptx::Caller;
 pub use shared_array::SharedArray;
 
 /// The lanes of a warp.

@@ -24,9 +24,11 @@ unsafe extern "C" {
     safe fn rcp_approx_f32(x: f32) -> f32;
     #[link_name = "llvm.nvvm.rcp.approx.ftz.d"]
     safe fn rcp_approx_f64(x: f64) -> f64;
-    #[link_name = "llvm.nvvm.barrier.cta.sync.all"]
+    #[link_name = "llvm.nvvm.barrier.cta.sync.aligned.all"]
     fn barrier_sync(barrier: u32);
-    #[link_name = "llvm.nvvm.barrier.cta.red.or.all"]
+    #[link_name = "llvm.nvvm.barrier.cta.sync.all"]
+    fn barrier_sync_unaligned(barrier: u32);
+    #[link_name = "llvm.nvvm.barrier.cta.red.or.aligned.all"]
     fn barrier_or(barrier: u32, vote: bool) -> bool;
     #[link_name = "llvm.nvvm.bar.warp.sync"]
     fn bar_warp_sync(lanes: u32);
@@ -34,6 +36,16 @@ unsafe extern "C" {
     fn shfl_sync_idx(lanes: u32, value: u32, lane: u32, clamp: u32) -> u32;
     #[link_name = "llvm.nvvm.vote.ballot.sync"]
     fn vote_ballot_sync(lanes: u32, vote: bool) -> u32;
+}
+
+/// Nothing: only the simulator reports who called.
+pub struct Caller;
+
+impl Caller {
+    #[inline(always)]
+    pub fn here() -> Self {
+        Self
+    }
 }
 
 /// Where a thread is, and how it waits.
@@ -92,8 +104,15 @@ pub mod thread {
         }
     }
 
-    /// Waits for the block. This is `barrier.sync` without `.aligned`, so threads may arrive from
-    /// different places in the code.
+    /// Waits for the block, whose threads may arrive from different places in the code.
+    #[inline(always)]
+    pub unsafe fn sync_threads_apart() {
+        // SAFETY: the caller sees that the whole block arrives.
+        unsafe { barrier_sync_unaligned(0) }
+    }
+
+    /// Waits for the block. All its threads are at this one place, which saves a fifth of the time
+    /// of a grid's barrier (`barrier`, H100).
     #[inline(always)]
     pub unsafe fn sync_threads() {
         // SAFETY: the caller sees that the whole block arrives.
@@ -105,6 +124,20 @@ pub mod thread {
     pub unsafe fn sync_threads_or(vote: bool) -> bool {
         // SAFETY: the caller sees that the whole block arrives.
         unsafe { vote_ballot_sync(u32::MAX, barrier_or(0, vote)) != 0 }
+    }
+
+    /// An acquire and a release for the threads of the block.
+    #[inline(always)]
+    pub fn block_fence() {
+        // SAFETY: a fence changes no memory.
+        unsafe { asm!("fence.acq_rel.cta;", options(nostack)) }
+    }
+
+    /// An acquire and a release for all threads of the device.
+    #[inline(always)]
+    pub fn device_fence() {
+        // SAFETY: a fence changes no memory.
+        unsafe { asm!("fence.acq_rel.gpu;", options(nostack)) }
     }
 
     /// Limits this kernel's blocks to `THREADS` threads, and lets it take as many registers as
@@ -318,6 +351,26 @@ pub mod atomic {
             asm!("ld.relaxed.gpu.global.u64 {}, [{}];", out(reg64) word, in(reg64) address, options(nostack));
         }
         word
+    }
+
+    /// Reads 4 bytes, with no ordering.
+    #[inline(always)]
+    pub unsafe fn load_relaxed_narrow(address: u64) -> u32 {
+        let word: u32;
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!("ld.relaxed.gpu.global.u32 {}, [{}];", out(reg32) word, in(reg64) address, options(nostack));
+        }
+        word
+    }
+
+    /// Writes 4 bytes, with no ordering.
+    #[inline(always)]
+    pub unsafe fn store_relaxed_narrow(address: u64, word: u32) {
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!("st.relaxed.gpu.global.u32 [{}], {};", in(reg64) address, in(reg32) word, options(nostack));
+        }
     }
 
     /// Reads a word, and sees what was written before the release that stored it.

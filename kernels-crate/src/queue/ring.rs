@@ -61,7 +61,7 @@ unsafe impl<T: Pod> Pod for Ring<T> {}
 /// What an idle warp got.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Taken {
+pub(crate) struct Taken {
     group: u64,
     /// Its tasks, or 0 if all work is done.
     pub count: u32,
@@ -160,7 +160,7 @@ impl<T: Pod> Ring<T> {
     /// # Safety
     /// As for [`reserve`](Self::reserve).
     #[inline(always)]
-    pub(super) unsafe fn enter(self, warps: u64) {
+    pub(crate) unsafe fn enter(self, warps: u64) {
         // SAFETY: the duties pass to the caller.
         unsafe { self.add(Counter::Work, warps * BUSY) };
     }
@@ -182,7 +182,7 @@ impl<T: Pod> Ring<T> {
     /// # Safety
     /// The warp's lanes have met since their last push. What is taken is then [read](Self::read).
     #[inline(always)]
-    pub(super) unsafe fn take(self, watch: Watch) -> Taken {
+    pub(crate) unsafe fn take(self, watch: Watch) -> Taken {
         // SAFETY: the words are the ring's, and all accesses to them are atomic.
         unsafe {
             self.add(Counter::Work, BUSY.wrapping_neg());
@@ -231,7 +231,7 @@ impl<T: Pod> Ring<T> {
     /// # Safety
     /// The whole warp calls this, with what one of its lanes took.
     #[inline(always)]
-    pub(super) unsafe fn read(self, taken: Taken) -> T {
+    pub(crate) unsafe fn read(self, taken: Taken) -> T {
         let ((turn, start, tasks), lane) = (self.locate(taken.group), warp::lane());
         // SAFETY: the group is this warp's, and its lanes meet after the Acquire and before the
         // Release. The index is within the group.

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::{lane, shuffle};
-use crate::platform::WARP_SIZE;
+use crate::platform::{Caller, WARP_SIZE};
 
 const LEVELS: u32 = WARP_SIZE.ilog2();
 
@@ -32,7 +32,9 @@ pub(crate) unsafe fn reduce_first<T: Pod>(
 /// Combines all lanes' values *pairwise*: neighbours first, then neighbouring pairs, and so on.
 /// Lane 0 gets the result.
 #[inline(always)]
+#[track_caller]
 pub unsafe fn reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> Option<T> {
+    let _caller = Caller::here();
     // SAFETY: the duty passes to the caller.
     let total = unsafe { reduce_first(value, [WARP_SIZE; 2], combine) };
     (lane() == 0).then_some(total)
@@ -40,7 +42,9 @@ pub unsafe fn reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> Option<T>
 
 /// Gives every lane the result of [`reduce`].
 #[inline(always)]
+#[track_caller]
 pub unsafe fn all_reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    let _caller = Caller::here();
     // SAFETY: the duty passes to the caller.
     unsafe { shuffle(reduce_first(value, [WARP_SIZE; 2], combine), 0) }
 }
@@ -48,7 +52,9 @@ pub unsafe fn all_reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> T {
 /// Gives lane i what [`reduce`] makes of all lanes' `values[i]`, in a fifth of the shuffles.
 /// `combine` must also be commutative.
 #[inline(always)]
+#[track_caller]
 pub unsafe fn reduce_each<T: Pod>(mut values: [T; 32], combine: impl Fn(T, T) -> T) -> T {
+    let _caller = Caller::here();
     // At each level a lane keeps the half of the values that agree with it in one more bit.
     for level in 0..LEVELS {
         let is_odd = lane() >> level & 1 == 1;
@@ -66,7 +72,9 @@ pub unsafe fn reduce_each<T: Pod>(mut values: [T; 32], combine: impl Fn(T, T) ->
 
 /// Gives each lane the combination of the values up to its own, inclusive.
 #[inline(always)]
+#[track_caller]
 pub unsafe fn scan<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
+    let _caller = Caller::here();
     for level in 0..LEVELS {
         // SAFETY: the whole warp is here, at the same level.
         let earlier = unsafe { shuffle(value, lane().wrapping_sub(1 << level)) };
@@ -79,7 +87,9 @@ pub unsafe fn scan<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
 
 /// Gives each lane the combination of the values before its own, of which lane 0 has none.
 #[inline(always)]
+#[track_caller]
 pub unsafe fn exclusive_scan<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> Option<T> {
+    let _caller = Caller::here();
     // SAFETY: the duty passes to the caller.
     let before = unsafe { shuffle(scan(value, combine), lane().wrapping_sub(1)) };
     (lane() > 0).then_some(before)

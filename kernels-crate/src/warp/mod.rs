@@ -10,7 +10,7 @@ mod transpose;
 
 use bytemuck::Pod;
 
-use crate::platform::{WARP_SIZE, thread, warp, words};
+use crate::platform::{Caller, WARP_SIZE, thread, warp, words};
 
 pub(crate) use collective::reduce_first;
 pub use collective::{all_reduce, exclusive_scan, reduce, reduce_each, scan};
@@ -25,14 +25,18 @@ pub fn lane() -> u32 {
 
 /// The `value` that lane `lane % 32` passed. If all name the same lane, this is a broadcast.
 #[inline(always)]
+#[track_caller]
 pub unsafe fn shuffle<T: Pod>(value: T, lane: u32) -> T {
+    let _caller = Caller::here();
     // SAFETY: the whole warp is here, with the same number of words.
     words::join(4, |index| unsafe { warp::shuffle(words::nth(&value, index) as u32, lane) }.into())
 }
 
 /// Waits for the warp. Each of its lanes then sees what all of them wrote before.
 #[inline(always)]
+#[track_caller]
 pub unsafe fn sync() {
+    let _caller = Caller::here();
     // SAFETY: the duty passes to the caller.
     unsafe { warp::sync_warp() }
 }

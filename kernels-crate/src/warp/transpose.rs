@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use super::lane;
 use crate::global::{Global, Readable};
-use crate::platform::{WARP_SIZE, global, shared, thread, warp, words};
+use crate::platform::{Caller, WARP_SIZE, global, shared, thread, warp, words};
 use crate::storage::Place;
 
 /// Storage through which a warp loads or stores 32 adjacent records, one for each lane.
@@ -108,7 +108,9 @@ impl<T: Pod> Transpose<T> {
     /// The whole warp calls this with the same arguments. `records` is a kernel's argument or a
     /// range of one, and no other warp writes these records meanwhile.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn load(self, records: impl Readable<T>, first: usize) -> Option<T> {
+        let _caller = Caller::here();
         let span = Span::from(records, first);
         // SAFETY: the caller's facts, and the span ends where the records do.
         span.lanes.contains(&lane()).then_some(unsafe { self.load_span(&span) })
@@ -120,7 +122,9 @@ impl<T: Pod> Transpose<T> {
     /// The whole warp calls this with the same `records` and `first`, and no other warp uses these
     /// records meanwhile.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn store(self, records: Global<'_, T>, first: usize, record: T) {
+        let _caller = Caller::here();
         // SAFETY: the caller's facts, and the span ends where the records do.
         unsafe { self.store_span(&Span::from(records, first), &record) }
     }
@@ -168,7 +172,14 @@ impl<T: Pod> Transpose<T> {
                 shared::store(self.word(span, turn).1, Self::WIDTH, bits);
             });
             warp::sync_warp();
-            let record = words::join(unit, |word| shared::load(own + word * unit, unit));
+            let record = words::join(unit, |word| match size_of::<T>() as u32 - word * unit {
+                // Nobody wrote the padding of a last unit.
+                3 => {
+                    shared::load(own + word * unit, 2)
+                        | shared::load(own + word * unit + 2, 1) << 16
+                }
+                left => shared::load(own + word * unit, left.min(unit)),
+            });
             warp::sync_warp();
             record
         }

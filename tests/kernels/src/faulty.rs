@@ -22,6 +22,8 @@ impl Faulty {
     pub const TURN_INVALID: u64 = 3;
     /// Takes a GPU thread some tenths of a second.
     pub const DAWDLE: u64 = 4;
+    /// So does every cell.
+    pub const ALL_DAWDLE: u64 = 5;
 
     fn strikes(&self, fault: u64, site: Site<1>) -> bool {
         self.fault == fault && site.step() == self.step && site.index() as u64 == self.cell
@@ -40,7 +42,9 @@ impl Stencil<1> for Faulty {
 
     fn local(&self, cell: &f32, site: Site<1>) -> (f32,) {
         assert!(!self.strikes(Self::PANIC_IN_LOCAL, site), "as requested");
-        if self.strikes(Self::DAWDLE, site) {
+        if self.strikes(Self::DAWDLE, site)
+            || (self.fault, self.step) == (Self::ALL_DAWDLE, site.step())
+        {
             black_box((0..20_000_000).fold(black_box(0), crate::mix::mix));
         }
         (cell + 1.0,)

@@ -8,6 +8,7 @@ pub mod arithmetic;
 pub mod barriers;
 pub mod collectives;
 pub mod faulty;
+pub mod gallery;
 pub mod leases;
 pub mod mix;
 pub mod physical;

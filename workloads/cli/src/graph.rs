@@ -9,7 +9,7 @@ use perennial_graphs::{Graph, ReadOptions};
 #[derive(clap::Args)]
 pub struct Source {
     /// An edge list, with two ids on each line; without one, a graph is generated
-    graph: Option<PathBuf>,
+    pub graph: Option<PathBuf>,
     /// Whether the file's first line is a header, where that is unclear
     #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true, requires = "graph")]
     header: Option<bool>,

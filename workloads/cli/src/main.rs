@@ -3,7 +3,10 @@
 mod arguments;
 mod cable;
 mod cg;
+mod checkpoint;
 mod device;
+#[cfg(test)]
+mod fuzz;
 mod graph;
 mod heat;
 mod hops;

@@ -1,6 +1,7 @@
 //! `perennial pairs`.
 
 use std::fmt;
+use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{DecimalBytes, HumanCount};
@@ -8,10 +9,12 @@ use perennial::{Device, Found, PoolOptions};
 use perennial_graphs::{Graph, Id, SeedSearch, Threshold};
 use serde::Serialize;
 
-use crate::{Ending, arguments, device, graph, output, progress};
+use crate::{Ending, arguments, checkpoint, device, graph, output, progress};
 
 /// The size of the graph that is generated when no file is given.
 const GENERATED_NODES: u32 = 23_133;
+/// Its name in a checkpoint.
+const SEARCH: &str = "search";
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -27,6 +30,8 @@ pub struct Options {
     /// The most memory for scratch, such as 500MB or 2GiB; by default half of what is free
     #[arg(long, value_name = "SIZE", value_parser = size)]
     memory: Option<u64>,
+    #[command(flatten)]
+    checkpoint: checkpoint::Options,
     #[command(flatten)]
     common: arguments::Common,
 }
@@ -53,6 +58,9 @@ struct Summary<'a> {
     complete: bool,
     pairs: u64,
     checksum: u64,
+    /// Those since the checkpoint, which the seconds are for.
+    #[serde(skip)]
+    new_pairs: u64,
     seconds: f64,
     slots: u32,
     slots_limited_by: String,
@@ -60,7 +68,12 @@ struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    fn new(device: &Device, graph: &'a Graph, found: &Found<u32>) -> Self {
+    fn new(
+        device: &Device,
+        graph: &'a Graph,
+        found: &Found<u32>,
+        (earlier_pairs, elapsed): (u64, Duration),
+    ) -> Self {
         let id = |node: u32| &graph.ids()[node as usize];
         let best = found
             .best
@@ -77,7 +90,8 @@ impl<'a> Summary<'a> {
             complete: found.complete,
             pairs: found.pairs,
             checksum: found.checksum,
-            seconds: found.elapsed.as_secs_f64(),
+            new_pairs: found.pairs - earlier_pairs,
+            seconds: elapsed.as_secs_f64(),
             slots: found.pool.slot_count,
             slots_limited_by: found.pool.limit.to_string(),
             memory_bytes: found.pool.total_bytes,
@@ -96,7 +110,8 @@ impl fmt::Display for Summary<'_> {
         if self.top.is_empty() {
             writeln!(formatter, "best pair  none")?;
         }
-        let (pairs, rate) = (HumanCount(self.pairs), self.pairs as f64 / self.seconds / 1e6);
+        let (pairs, rate) =
+            (HumanCount(self.new_pairs), self.new_pairs as f64 / self.seconds / 1e6);
         writeln!(
             formatter,
             "speed      {rate:.1} M pairs/s: {pairs} pairs in {:.3} s",
@@ -111,20 +126,59 @@ impl fmt::Display for Summary<'_> {
     }
 }
 
+/// Words that tell this graph from others.
+fn digest(graph: &Graph) -> String {
+    let mut crc = crc32fast::Hasher::new();
+    [graph.offsets(), graph.neighbours()]
+        .iter()
+        .for_each(|part| crc.update(bytemuck::cast_slice(part)));
+    format!(
+        "{} nodes and {} edges with CRC-32 {:08x}",
+        graph.ids().len(),
+        graph.edge_count(),
+        crc.finalize()
+    )
+}
+
 pub fn run(options: &Options) -> Result<Ending> {
     let device = options.common.device.open()?;
     let graph = options.graph.read_or(|| perennial_graphs::collaborations(GENERATED_NODES))?;
-    let pool = PoolOptions::default();
+    let parameters: [(_, &dyn fmt::Display); _] =
+        [("graph", &digest(&graph)), ("--threshold", &options.threshold), ("--top", &options.top)];
+    let bytes = 16 * u64::from(options.top);
+    let (keeper, mut resumed) =
+        options.checkpoint.open("pairs", &parameters, bytes, &[&options.graph.graph])?;
+    let (pool, watch, mut elapsed) =
+        (PoolOptions::default(), keeper.watch("pairs")?, Duration::ZERO);
+    let earlier_pairs =
+        resumed.as_ref().map_or(Ok([0; 5]), |saved| checkpoint::only(saved, SEARCH))?[3];
     let found = SeedSearch {
         graph: &graph,
         threshold: options.threshold,
         top: options.top as usize,
         pool: options.memory.map_or(pool, |bytes| pool.budget_bytes(bytes)),
-        on_progress: &mut progress::watch("pairs")?,
+        on_progress: &mut watch.callback(),
     }
-    .load(&device, |search| search())??;
+    .load(&device, |search| {
+        loop {
+            watch.start_leg();
+            let found = search(resumed.as_ref().map(|saved| (saved, SEARCH)))?;
+            elapsed += found.elapsed;
+            resumed = Some(keeper.save(|checkpoint| {
+                checkpoint.put_search(SEARCH, &found);
+                Ok(())
+            })?);
+            if found.complete || progress::is_interrupted() {
+                return anyhow::Ok(found);
+            }
+        }
+    })??;
+    drop(watch);
 
-    output::print(&Summary::new(&device, &graph, &found), options.common.json)?;
+    output::print(
+        &Summary::new(&device, &graph, &found, (earlier_pairs, elapsed)),
+        options.common.json,
+    )?;
     if !found.complete {
         eprintln!("interrupted: these are the best of the first {} pairs", HumanCount(found.pairs));
         return Ok(Ending::Interrupted);

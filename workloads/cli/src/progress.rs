@@ -2,6 +2,8 @@
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -13,25 +15,56 @@ pub const INTERRUPTED: u8 = 130;
 // ORDERING: Relaxed throughout, since the flag publishes nothing else.
 static STOP: AtomicBool = AtomicBool::new(false);
 
-/// A callback for a run. The first Ctrl-C stops it in good order, and a second ends the program.
-/// The bar goes when the callback is dropped.
+pub fn is_interrupted() -> bool {
+    STOP.load(Ordering::Relaxed)
+}
+
+/// Follows a run of one or more legs. The first Ctrl-C stops it in good order, and a second ends
+/// the program. The bar goes when this and its callbacks are dropped.
+#[derive(Clone)]
+pub struct Watch {
+    bar: ProgressBar,
+    leg: Option<Duration>,
+    leg_began: Arc<Mutex<Instant>>,
+}
+
+impl Watch {
+    pub fn new(unit: &str, leg: Option<Duration>) -> Result<Self> {
+        ctrlc::set_handler(|| {
+            if STOP.swap(true, Ordering::Relaxed) {
+                std::process::exit(INTERRUPTED.into());
+            }
+        })?;
+        let style = ProgressStyle::with_template(&format!(
+            "{{wide_bar}} {{human_pos}}/{{human_len}} {unit}, {{eta}} left"
+        ))?;
+        let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+        Ok(Self { bar, leg, leg_began: Arc::new(Mutex::new(Instant::now())) })
+    }
+
+    pub fn start_leg(&self) {
+        *self.leg_began.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+    }
+
+    pub fn callback(&self) -> impl FnMut(Progress) -> ControlFlow<()> + Send + use<> {
+        let Self { bar, leg, leg_began } = self.clone();
+        move |Progress { done, total, .. }| {
+            // A later leg may count only what is left.
+            let whole = bar.length().unwrap_or(0).max(total);
+            bar.set_length(whole);
+            bar.set_position(whole - total + done);
+            let spent = leg_began.lock().unwrap_or_else(PoisonError::into_inner).elapsed();
+            // A run that stopped at step 0 would give that step's frames again.
+            if done > 0 && (is_interrupted() || leg.is_some_and(|leg| spent >= leg)) {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        }
+    }
+}
+
+/// A callback for a run of one leg.
 pub fn watch(unit: &str) -> Result<impl FnMut(Progress) -> ControlFlow<()> + Send + use<>> {
-    ctrlc::set_handler(|| {
-        if STOP.swap(true, Ordering::Relaxed) {
-            std::process::exit(INTERRUPTED.into());
-        }
-    })?;
-    let style = ProgressStyle::with_template(&format!(
-        "{{wide_bar}} {{human_pos}}/{{human_len}} {unit}, {{eta}} left"
-    ))?;
-    let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    Ok(move |progress: Progress| {
-        bar.set_length(progress.total);
-        bar.set_position(progress.done);
-        if STOP.load(Ordering::Relaxed) {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
-    })
+    Ok(Watch::new(unit, None)?.callback())
 }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use perennial::{Device, Found, PoolOptions, Progress, Result};
+use perennial::{Checkpoint, Device, Found, PoolOptions, Progress, Result};
 use perennial_kernels::PairSearch;
 use perennial_kernels::export::ExportedSearch;
 use perennial_kernels::pool::Arrays;
@@ -10,8 +10,8 @@ use perennial_workloads::cascade::{Cascade, Count, NEIGHBOURS, OFFSETS};
 
 use crate::{Graph, Threshold};
 
-/// A search that is ready. Each call runs it.
-pub type Seeds<'a> = &'a mut dyn FnMut() -> Result<Found<u32>>;
+/// A search that is ready. Each call runs it, or resumes the one of this name in a checkpoint.
+pub type Seeds<'a> = &'a mut dyn FnMut(Option<(&Checkpoint, &str)>) -> Result<Found<u32>>;
 
 /// What to search.
 pub struct SeedSearch<'a> {
@@ -58,6 +58,9 @@ impl SeedSearch<'_> {
             .top(self.top)
             .pool(self.pool)
             .on_progress(self.on_progress);
-        Ok(user(&mut || searcher.run()))
+        Ok(user(&mut |from| match from {
+            Some((checkpoint, name)) => searcher.resume(checkpoint, name),
+            None => searcher.run(),
+        }))
     }
 }

@@ -1,5 +1,6 @@
 //! The share of its neighbours that a node needs, as the exact decimal that was typed.
 
+use std::fmt;
 use std::str::FromStr;
 
 use rust_decimal::Decimal;
@@ -20,6 +21,13 @@ impl FromStr for Threshold {
         let decimal =
             decimal.ok().filter(|decimal| (Decimal::ZERO..=Decimal::ONE).contains(decimal));
         decimal.map(Self).ok_or("give a number from 0 to 1 with up to 28 decimals, such as 0.5")
+    }
+}
+
+/// Equal thresholds give the same text.
+impl fmt::Display for Threshold {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.normalize().fmt(formatter)
     }
 }
 

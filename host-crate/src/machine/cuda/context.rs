@@ -57,7 +57,8 @@ impl Context {
                 || attribute(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)? == 0
             {
                 let reason = format!(
-                    "{name} is sm_{architecture}; sm_{OLDEST_ARCHITECTURE} or later, with cooperative launches, is needed"
+                    "{name} is sm_{architecture}; use a GPU of sm_{OLDEST_ARCHITECTURE} or later that has \
+                     cooperative launches, or the CPU"
                 );
                 return Err(Error::NoGpu { reason });
             }

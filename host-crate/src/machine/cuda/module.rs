@@ -66,9 +66,12 @@ impl Module {
                 context.download(&mut fingerprint, address)?;
             }
             if u64::from_le_bytes(fingerprint) != program.fingerprint {
-                let reason = "its types have another layout there than in this program; \
-                              keep `cfg`s for the target out of them, and rebuild";
-                return Err(failed(reason.to_owned()));
+                return Err(failed(format!(
+                    "its PTX is from another build: the layout there is {:016x}, and here {:016x}; \
+                     keep `cfg`s for the target out of its types, and rebuild",
+                    u64::from_le_bytes(fingerprint),
+                    program.fingerprint
+                )));
             }
 
             for kernel in &program.kernels {
@@ -108,7 +111,14 @@ fn compile(ptx: &str) -> std::result::Result<CUmodule, String> {
     });
     outcome.map_err(|error| match error {
         Error::Driver { code: UNSUPPORTED_PTX_VERSION, .. } => {
-            "the driver is too old for its PTX; update it".to_owned()
+            let needed = ptx.lines().find_map(|line| line.strip_prefix(".version ")).unwrap_or("?");
+            // SAFETY: the pointer is to a local.
+            let version = output(|version| unsafe { cuDriverGetVersion(version) }).unwrap_or(0);
+            format!(
+                "the driver, which is for CUDA {}.{}, is too old for PTX {needed}; update the driver",
+                version / 1000,
+                version % 1000 / 10
+            )
         }
         other => format!(
             "{other}\n{}",

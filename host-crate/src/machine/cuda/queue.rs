@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cust::sys::{CUevent_flags, CUstream_flags};
 
@@ -11,6 +11,9 @@ use super::driver::*;
 use super::module::Module;
 use crate::Result;
 use crate::machine::{Block, Grid, QUEUE_DEPTH, Queue, Timing, Transfer};
+
+/// The host polls for so long before it sleeps, since waking takes it up to 0.2 ms.
+const SPIN: Duration = Duration::from_millis(4);
 
 pub struct Streams {
     module: Arc<Module>,
@@ -122,6 +125,8 @@ impl Queue for Streams {
         let [launching, launched, copying, copied] = self.events[slot];
         // SAFETY: the events are ours, and the last of them has happened before any is read.
         self.module.context.enter(|| unsafe {
+            let began = Instant::now();
+            while began.elapsed() < SPIN && cuEventQuery(copied).is_err() {}
             cuEventSynchronize(copied)?;
             let between = |start, end| {
                 let milliseconds = output(|time| cuEventElapsedTime(time, start, end))?;

@@ -11,7 +11,6 @@ mod sweep;
 mod tile;
 
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 use std::{mem, slice};
 
@@ -21,10 +20,9 @@ use rayon::prelude::*;
 
 use super::engine::{Engine, Job};
 use super::slice::{Frames, Slice};
-use crate::error::panic_message;
 use crate::machine::Timing;
 use crate::memory::Allocation;
-use crate::{Error, Result};
+use crate::{Error, Result, panics};
 pub use cutting::Cutting;
 use tile::{Scratch, TilePass};
 
@@ -87,9 +85,10 @@ impl<'a, M: Stencil<D>, const D: usize> CpuEngine<'a, M, D> {
             }
             let (source, target) = (self.cells(), self.spare.address());
             let pass = TilePass { job, slice, chunk, source, target, first_round, rounds };
-            // SAFETY: no two tiles own one cell, and the caller vouches for the chunk.
-            let advance =
-                |scratch: &mut _, tile| unsafe { pass.advance(cutting.locate(tile), scratch) };
+            let advance = |scratch: &mut _, tile| {
+                // SAFETY: no two tiles own one cell, and the caller vouches for the chunk.
+                panics::forward(|| unsafe { pass.advance(cutting.locate(tile), scratch) })
+            };
             let found = (0..cutting.count())
                 .into_par_iter()
                 .map_init(Scratch::default, advance)
@@ -110,14 +109,9 @@ impl<M: Stencil<D>, const D: usize> Engine for CpuEngine<'_, M, D> {
     unsafe fn submit(&mut self, slice: &Slice, chunk: Option<&mut Allocation>) -> Result<()> {
         let (began, chunk) = (Instant::now(), chunk.map_or(0, |chunk| chunk.address()));
         // Moving into the pool once spares each pass the cost of waking it and being woken.
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            // SAFETY: the caller vouches for the chunk.
-            rayon::scope(|_| unsafe { self.advance(slice, chunk) })
-        }));
-        let outcome = outcome.map_err(|payload| Error::Panicked {
-            model: self.job.name,
-            detail: panic_message(&*payload),
-        })?;
+        // SAFETY: the caller vouches for the chunk.
+        let outcome = rayon::scope(|_| panics::catch(|| unsafe { self.advance(slice, chunk) }))
+            .map_err(|detail| Error::Panicked { model: self.job.name, detail })?;
         self.outcome =
             Some(outcome.map(|()| Timing { compute: began.elapsed(), transfer: Duration::ZERO }));
         Ok(())

@@ -6,6 +6,7 @@ use perennial_kernels::stencil::Observed;
 use perennial_kernels::stencil::engine::observe::{Groups, Totals};
 use rayon::prelude::*;
 
+use crate::panics;
 use crate::stencil::engine::Job;
 
 const LANES: usize = WARP_SIZE as usize;
@@ -39,7 +40,7 @@ pub fn observe<M: Stencil<D>, const D: usize>(
         let member = (number as u64, job.model(number), cells);
         // SAFETY: the chunk is exactly a member's cells.
         let of_cell = |index| unsafe { Totals::of_cell(world, member, index, step) };
-        let of_group = |group| reduce(count, groups.cells(group).map(of_cell));
+        let of_group = |group| panics::forward(|| reduce(count, groups.cells(group).map(of_cell)));
         let totals = match groups.count() {
             1 => of_group(0),
             several => reduce(

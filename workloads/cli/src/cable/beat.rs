@@ -2,8 +2,15 @@
 //!
 //! Times are in steps, and crossings are interpolated linearly.
 
+use anyhow::Result;
+use bytemuck::{Pod, Zeroable};
+use perennial::Checkpoint;
+
+use crate::checkpoint::only;
+
 /// From one sample to the next.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 struct Segment {
     start: u64,
     from: f64,
@@ -32,6 +39,26 @@ pub struct Beat {
 impl Beat {
     pub fn new(rest: f64) -> Self {
         Self { rest, last: rest, peak: rest, rises: Vec::new(), activation: None, apd90: None }
+    }
+
+    pub fn save(&self, checkpoint: &mut Checkpoint, name: &str) {
+        let [activation, apd90] =
+            [self.activation, self.apd90].map(|time| time.unwrap_or(f64::NAN));
+        checkpoint.put(name, &[[self.rest, self.last, self.peak, activation, apd90]]);
+        checkpoint.put(&format!("{name}.rises"), &self.rises);
+    }
+
+    pub fn restore(checkpoint: &Checkpoint, name: &str) -> Result<Self> {
+        let [rest, last, peak, times @ ..]: [f64; 5] = only(checkpoint, name)?;
+        let [activation, apd90] = times.map(|time| Some(time).filter(|time| !time.is_nan()));
+        Ok(Self {
+            rest,
+            last,
+            peak,
+            rises: checkpoint.get(&format!("{name}.rises"))?,
+            activation,
+            apd90,
+        })
     }
 
     fn level(&self, peak: f64) -> f64 {

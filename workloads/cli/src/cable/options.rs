@@ -1,11 +1,12 @@
 //! The arguments of `perennial cable`, and what makes them unusable.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use perennial_workloads::heart::{Cable, Stimulus};
 
-use crate::Usage;
 use crate::arguments::{self, Common, Shape, count, finite, not_negative, positive};
+use crate::{Usage, checkpoint};
 
 /// The stimulus is timed in `f64`, to a ten-thousandth of a step.
 const MAX_STEPS: f64 = 1e11;
@@ -50,10 +51,29 @@ pub struct Options {
     #[arg(long, value_name = "FILE.png")]
     pub plot: Option<PathBuf>,
     #[command(flatten)]
+    pub checkpoint: checkpoint::Options,
+    #[command(flatten)]
     pub common: Common,
 }
 
 impl Options {
+    /// What must be the same in a run that is resumed.
+    pub fn parameters(&self) -> Vec<(&str, &dyn Display)> {
+        let always: [(_, &dyn Display); _] = [
+            ("--cells", &self.cells),
+            ("--dx", &self.dx),
+            ("--diffusion", &self.diffusion),
+            ("--dt", &self.dt),
+            ("--stim-cells", &self.stim_cells),
+            ("--stim-ms", &self.stim_ms),
+            ("--stim-current", &self.stim_current),
+        ];
+        always
+            .into_iter()
+            .chain(self.period.as_ref().map(|period| ("--period", period as _)))
+            .collect()
+    }
+
     /// The model and its number of steps, unless the arguments contradict each other.
     pub fn resolve(&self) -> Result<(Cable, u64), Usage> {
         let Self { dx, diffusion, dt, duration, stim_ms, period, .. } = *self;

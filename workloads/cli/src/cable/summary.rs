@@ -38,7 +38,7 @@ impl Summary {
     pub fn new(
         options: &Options,
         device: &Device,
-        report: &Report,
+        (steps, report): (u64, &Report),
         beats: &[(usize, Beat)],
         frames: Option<u64>,
     ) -> Self {
@@ -59,7 +59,7 @@ impl Summary {
             device: device::Named::of(device),
             cells: options.cells.cells(),
             shape: options.cells.clone(),
-            steps: report.steps,
+            steps,
             activations,
             conduction_velocity_mm_per_ms: velocity,
             apd90_ms: milliseconds(beats[beats.len() / 2].1.apd90),

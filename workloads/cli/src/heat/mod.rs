@@ -2,29 +2,24 @@
 
 mod options;
 mod picture;
+mod record;
 mod start;
 
 use std::{array, fmt};
 
 use anyhow::Result;
 use npyz::AutoSerialize;
-use perennial::Snapshots;
 use perennial_kernels::export::ExportedStencil;
 use perennial_workloads::heat::Heat;
 use serde::Serialize;
 
 use crate::arguments::Shape;
 use crate::npy::{self, ArrayFile};
+use crate::plot::Film;
 use crate::speed::Speed;
-use crate::{Ending, device, output, plot, progress};
+use crate::{Ending, checkpoint, device, output};
 pub use options::Options;
-
-#[derive(Serialize)]
-struct Temperature {
-    mean: f64,
-    min: f64,
-    max: f64,
-}
+use record::{Record, Temperature};
 
 #[derive(Serialize)]
 struct Summary {
@@ -74,49 +69,52 @@ where
         path.as_deref().map(|path| output::check(path, bytes)).transpose()?;
     }
     let extents = array::from_fn(|axis| shape.extents()[axis]);
-    let mut field = match input {
-        Some(array) => start::read(&device, extents, array)?,
-        None => start::hot_block(&device, extents)?,
+    let given = input.map(|array| start::read(&device, extents, array)).transpose()?;
+    let start = match &given {
+        Some(field) if options.checkpoint.is_used() => start::digest(field)?,
+        _ => "unset".to_owned(),
     };
+    let (keeper, resumed) = options.checkpoint.open(
+        "heat",
+        &[
+            ("--shape", &shape),
+            ("--rate", &options.rate),
+            ("--edges", &options.edge_names::<D>()),
+            ("--in", &start),
+        ],
+        4 * cells as u64,
+        &[&options.input, &options.out, &options.plot],
+    )?;
 
-    let mut temperature = None;
-    let measure = Snapshots::observables(steps.max(1), |step, observed| {
-        let [all, ..] = observed else { return Ok(()) };
-        temperature =
-            Some(Temperature { mean: all.sum / cells as f64, min: all.min, max: all.max })
-                .filter(|_| step == steps);
-        Ok(())
-    });
-    let (mut frames, frame_every) = (Vec::new(), steps.div_ceil(plot::MAX_COLUMNS as u64).max(1));
-    let draw = (D == 1 && options.plot.is_some()).then(|| {
-        let keep = |_, frame: &[f32]| {
-            frames.push(frame.iter().copied().map(f64::from).collect());
-            Ok(())
-        };
-        Snapshots::new(frame_every, |cell| cell, keep)
-            .cells(0..cells, cells.div_ceil(plot::MAX_ROWS))
-    });
-    let report = device
-        .stencil(&Heat::<D> { rate: options.rate as f32 })?
-        .edges(options.edges())
-        .on_progress(progress::watch("steps")?)
-        .record(&mut field, steps, [measure].into_iter().chain(draw))?;
+    let is_filmed = D == 1 && (options.plot.is_some() || keeper.saves());
+    let film = is_filmed.then(|| Film::new(0..cells, steps));
+    let mut record = Record { cells, steps, temperature: None, film };
+    let mut field = match resumed {
+        Some(saved) => {
+            drop(given);
+            let field = checkpoint::field(&saved, &device, (1, extents), (steps, "--steps"))?;
+            record.restore(&saved, field.step()).map(|()| field)?
+        }
+        None => given.map_or_else(|| start::hot_block(&device, extents), Ok)?,
+    };
+    let stepper = device.stencil(&Heat::<D> { rate: options.rate as f32 })?.edges(options.edges());
+    let report = keeper.run(stepper, &mut field, (steps, "steps"), &mut record)?;
 
     let saved = options.out.as_deref().map(|path| {
         npy::save(path, f32::default_dtype(), &extents, |start, batch| field.read(start, batch))
     });
-    let drawn = options.plot.as_deref().map(|path| match D {
-        1 => picture::line_over_time(path, cells, &frames, frame_every),
-        _ => picture::plane(path, &field),
+    let drawn = options.plot.as_deref().map(|path| match &record.film {
+        Some(film) => picture::line_over_time(path, cells, &film.columns, film.every),
+        None => picture::plane(path, &field),
     });
     let summary = Summary {
         device: device::Named::of(&device),
         shape,
-        steps: report.steps,
-        temperature,
+        steps: field.step(),
+        temperature: record.temperature,
         speed: Speed::new(&report, cells),
     };
     output::print(&summary, options.common.json)?;
     saved.transpose().and(drawn.transpose())?;
-    Ok(Ending::after(report.steps, steps, "steps"))
+    Ok(Ending::after(field.step(), steps, "steps"))
 }

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use perennial::Edge;
 
-use crate::Usage;
 use crate::arguments::{self, Common, Shape, finite, not_negative};
 use crate::npy::ArrayFile;
+use crate::{Usage, checkpoint};
 
 /// A step adds up twelve temperatures, and that must not overflow.
 pub const MAX_TEMPERATURE: f64 = 1e37;
@@ -37,6 +37,8 @@ pub struct Options {
     /// Draw a line over time, or else the last plane; of three axes, the middle one
     #[arg(long, value_name = "FILE.png")]
     pub plot: Option<PathBuf>,
+    #[command(flatten)]
+    pub checkpoint: checkpoint::Options,
     #[command(flatten)]
     pub common: Common,
 }
@@ -83,6 +85,16 @@ impl Options {
             )))?;
         }
         Ok(shape)
+    }
+
+    /// The edge of each axis, as `--edges` would give it.
+    pub fn edge_names<const D: usize>(&self) -> String {
+        let names = self.edges::<D>().map(|edge| match edge {
+            Edge::Periodic => "periodic".to_owned(),
+            Edge::Fixed { low, .. } => low.to_string(),
+            _ => "insulated".to_owned(),
+        });
+        names.join(",")
     }
 
     pub fn edges<const D: usize>(&self) -> [Edge<f32>; D] {

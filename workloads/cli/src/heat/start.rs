@@ -46,3 +46,11 @@ pub fn read<const D: usize>(
     }
     Ok(device.field_from_fn(array.len, cell)?.reshape(shape)?)
 }
+
+/// Words that tell this start from others.
+pub fn digest<const D: usize>(field: &Field<f32, D>) -> Result<String> {
+    Ok(format!(
+        "an array with CRC-32 {:08x}",
+        crc32fast::hash(bytemuck::cast_slice(&field.to_vec()?))
+    ))
+}

@@ -4,4 +4,4 @@ mod array;
 mod frames;
 
 pub use array::{ArrayFile, save, save_slice};
-pub use frames::FrameWriter;
+pub use frames::{FrameWriter, Mark};

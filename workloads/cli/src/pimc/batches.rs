@@ -2,7 +2,12 @@
 
 use std::{fmt, mem};
 
+use anyhow::{Result, ensure};
+use bytemuck::{Pod, Zeroable};
+use perennial::Checkpoint;
 use serde::Serialize;
+
+use crate::checkpoint::only;
 
 #[derive(Clone, Copy, Serialize)]
 pub struct Estimate {
@@ -34,7 +39,8 @@ pub struct Batching {
     pub halvings: u32,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
 struct Batch {
     sum: f64,
     samples: f64,
@@ -55,6 +61,22 @@ pub struct Batches {
 impl Batches {
     pub fn new(replicas: usize, batching: Batching) -> Self {
         Self { batches: vec![Batch::default(); replicas * batching.batches], batching }
+    }
+
+    pub fn save(&self, checkpoint: &mut Checkpoint, name: &str) {
+        checkpoint.put(name, &self.batches);
+        checkpoint.put(&format!("{name}.halvings"), &[self.batching.halvings]);
+    }
+
+    pub fn restore(&mut self, checkpoint: &Checkpoint, name: &str) -> Result<()> {
+        let (batches, halvings) =
+            (checkpoint.get(name)?, only(checkpoint, &format!("{name}.halvings"))?);
+        ensure!(
+            batches.len() == self.batches.len() && halvings <= self.batching.halvings,
+            "the checkpoint's batches are not those of its parameters; start afresh"
+        );
+        (self.batches, self.batching.halvings) = (batches, halvings);
+        Ok(())
     }
 
     /// Takes each replica's value in the sample of this number. Samples come in order.

@@ -3,20 +3,20 @@
 mod batches;
 mod options;
 mod picture;
+mod record;
 mod schedule;
 mod summary;
 
 use anyhow::Result;
-use perennial::{Device, Edge, Field, Observed, Snapshots};
+use perennial::{Device, Edge, Field, Snapshots};
 use perennial_kernels::export::ExportedStencil;
-use perennial_workloads::pimc::observable::{ACCEPTED, POTENTIAL, SQUARES};
-use perennial_workloads::pimc::{Pimc, System, observable};
+use perennial_workloads::pimc::observable::ACCEPTED;
+use perennial_workloads::pimc::{Pimc, System};
 
 use crate::speed::Speed;
-use crate::{Ending, device, output, plot, progress};
-use batches::Batches;
+use crate::{Ending, checkpoint, device, output};
 pub use options::Options;
-use schedule::Schedule;
+use record::{Record, sums};
 use summary::Summary;
 
 const WANTED_ACCEPTANCE: f64 = 0.5;
@@ -33,11 +33,6 @@ pub fn run(options: &Options) -> Result<Ending> {
         7..=10 => sample::<10, 11>(options, &system),
         _ => sample::<16, 17>(options, &system),
     }
-}
-
-/// The sums over each replica's beads.
-fn sums(observed: &[Observed]) -> impl Iterator<Item = [f64; observable::COUNT]> {
-    observed.as_chunks().0.iter().map(|replica| replica.map(|observed| observed.sum))
 }
 
 /// Sweeps until about half the moves are accepted, and returns that step.
@@ -70,59 +65,57 @@ fn sample<const N: usize, const CELL: usize>(options: &Options, system: &System)
 where
     Pimc<N, CELL>: ExportedStencil<1, Cell = [f32; CELL]>,
 {
-    let (&Options { replicas, sweeps, seed, .. }, device) =
-        (options, options.common.device.open()?);
-    let (beads, moves) = (system.beads as f64, (system.beads * system.particles) as f64);
+    let (&Options { replicas, seed, .. }, device) = (options, options.common.device.open()?);
     let cells = replicas * system.beads;
     device::check_memory::<[f32; CELL]>(&device, cells, "--beads times --replicas")?;
     options.plot.as_deref().map(|path| output::check(path, 0)).transpose()?;
-    let mut field =
-        device.field_from_fn(cells, |_| [0.0; CELL])?.split(replicas, [system.beads])?;
-    let step = tune::<N, CELL>(&device, &mut field, system, seed)?;
-
-    let schedule = Schedule::new(system, replicas, field.step(), sweeps);
-    let Schedule { equilibration, interval, batching, .. } = schedule;
-    let (start, total) = (field.step() + equilibration, equilibration + sweeps);
-    let [mut x2, mut energy, mut acceptance] = [(); 3].map(|()| Batches::new(replicas, batching));
-    let (mut trace, trace_every) =
-        (Vec::new(), (total / interval).div_ceil(plot::MAX_COLUMNS as u64));
-    let measure = Snapshots::observables(interval, |sweep, observed| {
-        // By the virial theorem.
-        let energy_of = |sums: [f64; 3]| 2.0 * sums[POTENTIAL] / beads;
-        if (sweep / interval).is_multiple_of(trace_every) {
-            trace
-                .push((sweep as f64, sums(observed).map(energy_of).sum::<f64>() / replicas as f64));
+    let bytes = (cells * size_of::<[f32; CELL]>()) as u64;
+    let (keeper, resumed) =
+        options.checkpoint.open("pimc", &options.parameters(), bytes, &[&options.plot])?;
+    let (mut field, mut record) = match resumed {
+        Some(saved) => {
+            let record = Record::restore(options, system, &saved)?;
+            let shape = (replicas, [system.beads]);
+            (checkpoint::field(&saved, &device, shape, (record.end, "--sweeps"))?, record)
         }
-        if let Some(sample) = (sweep.saturating_sub(start) / interval).checked_sub(1) {
-            x2.add(sample, sums(observed).map(|sums| sums[SQUARES] / moves));
-            energy.add(sample, sums(observed).map(energy_of));
-            acceptance.add(sample, sums(observed).map(|sums| sums[ACCEPTED] / moves));
+        None => {
+            let mut field =
+                device.field_from_fn(cells, |_| [0.0; CELL])?.split(replicas, [system.beads])?;
+            let step = tune::<N, CELL>(&device, &mut field, system, seed)?;
+            let record = Record::new(options, system, step, field.step());
+            (field, record)
         }
-        Ok(())
-    });
-    let report = device
-        .stencil(&Pimc::<N, CELL>::new(system, step, seed))?
-        .edges([Edge::Periodic])
-        .on_progress(progress::watch("sweeps")?)
-        .record(&mut field, total, [measure])?;
+    };
+    let stepper = device.stencil(&Pimc::<N, CELL>::new(system, record.step, seed))?;
+    let report = keeper.run(
+        stepper.edges([Edge::Periodic]),
+        &mut field,
+        (record.end, "sweeps"),
+        &mut record,
+    )?;
 
-    let measured = report.steps.saturating_sub(equilibration);
+    let measured = field.step().saturating_sub(record.start);
+    let [x2, energy, acceptance] = record.batches.each_ref().map(|batches| batches.estimate());
     let summary = Summary {
         device: device::Named::of(&device),
         replicas,
         equilibration_sweeps: field.step() - measured,
         sweeps: measured,
-        step,
-        acceptance: acceptance.estimate().map(|acceptance| acceptance.mean),
-        x2: x2.estimate(),
-        energy: energy.estimate(),
-        warning: schedule.warning(measured),
+        step: record.step,
+        acceptance: acceptance.map(|acceptance| acceptance.mean),
+        x2,
+        energy,
+        warning: record.schedule.warning(measured),
         speed: Speed::new(&report, cells),
     };
     output::print(&summary, options.common.json)?;
     if let Some(warning) = &summary.warning {
         eprintln!("warning: {warning}");
     }
-    options.plot.as_deref().map(|path| picture::save(path, system, &field, trace)).transpose()?;
-    Ok(Ending::after(report.steps, total, "sweeps"))
+    options
+        .plot
+        .as_deref()
+        .map(|path| picture::save(path, system, &field, &record.trace))
+        .transpose()?;
+    Ok(Ending::after(field.step(), record.end, "sweeps"))
 }

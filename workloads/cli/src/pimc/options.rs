@@ -1,12 +1,13 @@
 //! The arguments of `perennial pimc`, and what makes them unusable.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
 use perennial_workloads::pimc::System;
 
-use crate::Usage;
 use crate::arguments::{self, Common, finite};
+use crate::{Usage, checkpoint};
 
 /// Within this factor of 1, every product of the parameters is a normal `f32`.
 const RANGE: f64 = 1e6;
@@ -46,6 +47,8 @@ pub struct Options {
     #[arg(long, value_name = "FILE.png")]
     pub plot: Option<PathBuf>,
     #[command(flatten)]
+    pub checkpoint: checkpoint::Options,
+    #[command(flatten)]
     pub common: Common,
 }
 
@@ -56,6 +59,20 @@ fn scale(text: &str) -> Result<f64, String> {
 }
 
 impl Options {
+    /// What must be the same in a run that is resumed. The sweeps set the batches of its errors.
+    pub fn parameters(&self) -> [(&str, &dyn Display); 8] {
+        [
+            ("--particles", &self.particles),
+            ("--beads", &self.beads),
+            ("--beta", &self.beta),
+            ("--omega", &self.omega),
+            ("--coupling", &self.coupling),
+            ("--sweeps", &self.sweeps),
+            ("--replicas", &self.replicas),
+            ("--seed", &self.seed),
+        ]
+    }
+
     pub fn resolve(&self) -> Result<System, Usage> {
         arguments::check_plot(self.plot.as_deref(), None)?;
         let Self { particles, beads, beta, omega, coupling, .. } = *self;

@@ -13,7 +13,7 @@ pub fn save<const CELL: usize>(
     path: &Path,
     system: &System,
     field: &Field<[f32; CELL], 1>,
-    energies: Vec<(f64, f64)>,
+    energies: &[[f64; 2]],
 ) -> Result<()> {
     let System { particles, beads, beta, .. } = *system;
     let (mut paths, mut bead) = (vec![Vec::new(); particles], [[0.0; CELL]]);
@@ -25,7 +25,11 @@ pub fn save<const CELL: usize>(
     }
     let charts = [
         Lines { x_label: "imaginary time", y_label: "position", lines: paths },
-        Lines { x_label: "sweep", y_label: "energy", lines: vec![energies] },
+        Lines {
+            x_label: "sweep",
+            y_label: "energy",
+            lines: vec![energies.iter().map(|&point| point.into()).collect()],
+        },
     ];
     Lines::save_all(&charts, &format!("Paths of {beads} beads at β = {beta}"), path)
 }

@@ -1,5 +1,6 @@
 //! Labelled pictures, as PNG files.
 
+mod film;
 mod lines;
 mod map;
 
@@ -13,6 +14,7 @@ use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
 use crate::output;
+pub use film::Film;
 pub use lines::Lines;
 pub use map::Map;
 

@@ -74,7 +74,7 @@ impl<'a, M: Stencil<D>, const D: usize> Member<'a, M, D> {
         // SAFETY: the round's parts and line are written before this barrier, and not again until
         // after the next.
         unsafe {
-            thread::sync_threads();
+            thread::sync_threads_apart();
             if self.mover.has_turn() {
                 local.read_others(own, layout.parts(round), tile.lane);
                 self.mover.step(local, |index| layout.line(round).read(tile.offset + index));

@@ -1,0 +1,195 @@
+//! The state of a run, as named arrays that outlast the program.
+
+mod file;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, iter};
+
+use bytemuck::Pod;
+
+use crate::error::require;
+use crate::memory::HostMemory;
+use crate::{Device, Error, Field, Result};
+
+/// What a run needs to go on later, on any device: its parameters, and arrays by name. All of it is
+/// in the host's memory.
+///
+/// ```
+/// use perennial::{Checkpoint, Device};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("rod.safetensors");
+/// let (device, parameters) = (Device::cpu(), [("rate", 0.25)]);
+/// let mut checkpoint = Checkpoint::new(parameters);
+/// checkpoint.put_field("rod", &device.field(&[1.0_f32, 2.0])?)?;
+/// checkpoint.save(&path)?;
+///
+/// let rod = Checkpoint::open(&path, parameters)?.field::<f32, 1>("rod", &device)?;
+/// assert_eq!(rod.to_vec()?, [1.0, 2.0]);
+/// assert!(Checkpoint::open(&path, [("rate", 0.5)]).is_err());
+/// # Ok::<(), perennial::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Checkpoint {
+    parameters: BTreeMap<String, String>,
+    arrays: BTreeMap<String, Array>,
+}
+
+/// Bytes. The last axis is those of an item.
+#[derive(Clone)]
+struct Array {
+    shape: Vec<usize>,
+    /// The arrays of a file share its bytes.
+    storage: Arc<Vec<u8>>,
+    range: Range<usize>,
+}
+
+impl Array {
+    fn bytes(&self) -> &[u8] {
+        &self.storage[self.range.clone()]
+    }
+}
+
+impl Checkpoint {
+    /// One with no arrays. `parameters` are all that must be the same for the run to go on.
+    pub fn new(parameters: impl IntoIterator<Item = (impl ToString, impl ToString)>) -> Self {
+        let parameters = parameters.into_iter();
+        Self {
+            parameters: parameters
+                .map(|(name, value)| (name.to_string(), value.to_string()))
+                .collect(),
+            arrays: BTreeMap::new(),
+        }
+    }
+
+    /// Reads a file, unless it is damaged or was saved with other `parameters`.
+    pub fn open(
+        path: impl AsRef<Path>,
+        parameters: impl IntoIterator<Item = (impl ToString, impl ToString)>,
+    ) -> Result<Self> {
+        let (path, wanted) = (path.as_ref(), Self::new(parameters).parameters);
+        let refuse =
+            |reason| Error::Checkpoint { verb: "resume from", path: path.to_owned(), reason };
+        let found = file::read(path).map_err(refuse)?;
+        let mut names = Vec::from_iter(wanted.keys().chain(found.parameters.keys()));
+        names.sort();
+        names.dedup();
+        // Runs of different kinds have little in common, and the changed values say most.
+        let has_changed = |name: &&String| {
+            found
+                .parameters
+                .get(*name)
+                .zip(wanted.get(*name))
+                .is_some_and(|(then, now)| then != now)
+        };
+        if names.iter().any(has_changed) {
+            names.retain(has_changed);
+        }
+        let difference = |name: &String| {
+            let [then, now] = [&found.parameters, &wanted].map(|side| side.get(name));
+            let [was, is] =
+                [then, now].map(|value| value.map_or("unset", String::as_str).escape_debug());
+            (then != now).then(|| format!("`{}` was {was} and is now {is}", name.escape_debug()))
+        };
+        let differences = Vec::from_iter(names.into_iter().filter_map(difference));
+        if differences.is_empty() {
+            return Ok(found);
+        }
+        let list = differences.join(", ");
+        Err(refuse(format!(
+            "it is of a run with other parameters: {list}; use the same, or start afresh"
+        )))
+    }
+
+    /// Writes a file, which takes the place of `path` only once all of it is on the disk.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        file::write(self, path).map_err(|cause| Error::Checkpoint {
+            verb: "save",
+            path: path.to_owned(),
+            reason: format!("{cause}; make room, or name a file in a folder that you can write to"),
+        })
+    }
+
+    fn insert(&mut self, name: &str, shape: Vec<usize>, bytes: Vec<u8>) {
+        let range = 0..bytes.len();
+        self.arrays.insert(name.to_owned(), Array { shape, storage: Arc::new(bytes), range });
+    }
+
+    /// An array of `T` with so many axes, and their extents.
+    fn array<T>(&self, name: &str, axes: usize) -> Result<(&[usize], &[u8])> {
+        let found = self.arrays.get(name).and_then(|array| {
+            let (&item_bytes, shape) = array.shape.split_last()?;
+            (item_bytes == size_of::<T>() && shape.len() == axes).then(|| (shape, array.bytes()))
+        });
+        found.ok_or_else(|| Error::Argument {
+            reason: format!(
+                "the checkpoint has no `{name}` of such a shape with items of {} bytes; \
+                 get it as it was put",
+                size_of::<T>()
+            ),
+        })
+    }
+
+    /// Adds an array, or replaces the one of this name.
+    pub fn put<T: Pod>(&mut self, name: &str, items: &[T]) {
+        const { assert!(size_of::<T>() > 0, "an item needs a size") };
+        self.insert(name, vec![items.len(), size_of::<T>()], bytemuck::cast_slice(items).to_vec());
+    }
+
+    /// A copy of what [`put`](Self::put) added.
+    pub fn get<T: Pod>(&self, name: &str) -> Result<Vec<T>> {
+        const { assert!(size_of::<T>() > 0, "an item needs a size") };
+        let items = self.array::<T>(name, 1)?.1.chunks_exact(size_of::<T>());
+        Ok(items.map(bytemuck::pod_read_unaligned).collect())
+    }
+
+    /// Adds a field's cells under `name`, and its count of steps under `NAME.step`.
+    pub fn put_field<T: Pod, const D: usize>(
+        &mut self,
+        name: &str,
+        field: &Field<T, D>,
+    ) -> Result<()> {
+        field.require_whole()?;
+        self.arrays.remove(name);
+        let len = field.cells.len() * size_of::<T>();
+        HostMemory::check(len as u128)?;
+        let mut bytes = vec![0; len];
+        field.cells.allocation.download(0, &mut bytes)?;
+        let shape = iter::once(field.members()).chain(field.shape()).chain([size_of::<T>()]);
+        self.insert(name, shape.collect(), bytes);
+        self.put(&format!("{name}.step"), &[field.step]);
+        Ok(())
+    }
+
+    /// What [`put_field`](Self::put_field) added, on `device`. Its runs go on from the same step.
+    pub fn field<T: Pod, const D: usize>(
+        &self,
+        name: &str,
+        device: &Device,
+    ) -> Result<Field<T, D>> {
+        let ((shape, bytes), steps) =
+            (self.array::<T>(name, D + 1)?, self.get(&format!("{name}.step"))?);
+        require(steps.len() == 1, || format!("`{name}` is not a field; get it as it was put"))?;
+        let line = Field::new(bytes.len() / size_of::<T>(), || {
+            let mut cells = device.unwritten(bytes.len() / size_of::<T>())?;
+            cells.allocation.upload(0, bytes).map(|()| cells)
+        })?;
+        let mut field = line.split(shape[0], std::array::from_fn(|axis| shape[axis + 1]))?;
+        field.step = steps[0];
+        Ok(field)
+    }
+}
+
+impl fmt::Debug for Checkpoint {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut checkpoint = formatter.debug_struct("Checkpoint");
+        checkpoint
+            .field("parameters", &self.parameters)
+            .field("arrays", &self.arrays.keys())
+            .finish()
+    }
+}

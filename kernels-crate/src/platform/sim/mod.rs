@@ -1,0 +1,226 @@
+//! The simulator: a coroutine for each GPU thread, resumed in a seeded random order, with every
+//! access and every wait checked.
+
+mod clock;
+mod history;
+mod memory;
+mod order;
+pub mod regions;
+mod schedule;
+mod stuck;
+mod thread;
+
+use std::any::Any;
+use std::ops::Range;
+use std::rc::Rc;
+use std::{fmt, io};
+
+use corosensei::stack::DefaultStack;
+
+use super::driver::Position;
+use schedule::Scheduler;
+use thread::{Thread, World};
+
+/// Room for an unoptimised model, and for printing a panic's backtrace.
+const STACK_BYTES: usize = 512 << 10;
+
+/// The size of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// The blocks of the grid.
+    pub blocks: u32,
+    /// The most that run at once. The next ones start when all these have finished.
+    pub resident_blocks: u32,
+    /// The threads of a block, a multiple of the warp size.
+    pub block_threads: u32,
+    /// The shared memory of a block.
+    pub shared_bytes: u32,
+}
+
+/// A mistake in a kernel.
+#[derive(Debug)]
+pub struct Defect {
+    title: &'static str,
+    /// The threads and the lines.
+    detail: String,
+    remedy: &'static str,
+}
+
+impl fmt::Display for Defect {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}\nhelp: {}", self.title, self.detail, self.remedy)
+    }
+}
+
+/// Why a launch did not finish.
+#[derive(Debug)]
+pub enum Failure {
+    /// This thread panicked with this payload.
+    Panic(String, Box<dyn Any + Send>),
+    /// The kernel is wrong.
+    Defect(Defect),
+    /// There was no memory for a thread's stack.
+    Stack(io::Error),
+}
+
+/// Runs kernels. The same seed gives the same schedule.
+pub struct Simulator {
+    random: fastrand::Rng,
+    /// How often a thread has been resumed, which is also the kernels' clock.
+    turns: u64,
+    spare_stacks: Vec<DefaultStack>,
+}
+
+impl Simulator {
+    /// A simulator whose schedule follows from `seed`.
+    pub fn new(seed: u64) -> Self {
+        Self { random: fastrand::Rng::with_seed(seed), turns: 0, spare_stacks: Vec::new() }
+    }
+
+    /// Runs `kernel` on every thread of a grid.
+    pub fn launch(&mut self, shape: Shape, kernel: impl Fn() + 'static) -> Result<(), Failure> {
+        let (kernel, world): (Rc<dyn Fn()>, _) = (Rc::new(kernel), Rc::new(World::default()));
+        for first in (0..shape.blocks).step_by(shape.resident_blocks as usize) {
+            let running = first..shape.blocks.min(first + shape.resident_blocks);
+            let mut threads = self.spawn(shape, running.clone(), &world, &kernel)?;
+            let scheduler =
+                Scheduler::new((shape, running), &world, &mut self.random, &mut self.turns);
+            let outcome = scheduler.run(&mut threads);
+            for mut thread in threads {
+                thread.force_unwind();
+                self.spare_stacks.push(thread.into_stack());
+            }
+            outcome?;
+        }
+        Ok(())
+    }
+
+    fn spawn(
+        &mut self,
+        Shape { blocks, block_threads, shared_bytes, .. }: Shape,
+        running: Range<u32>,
+        world: &Rc<World>,
+        kernel: &Rc<dyn Fn()>,
+    ) -> Result<Vec<Thread>, Failure> {
+        world.memory.borrow_mut().start(
+            running.len(),
+            block_threads as usize,
+            shared_bytes as usize,
+        );
+        let positions = running.flat_map(|block| {
+            (0..block_threads).map(move |thread| Position { thread, block, block_threads, blocks })
+        });
+        let spawn = |place| {
+            let stack =
+                self.spare_stacks.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok)?;
+            Ok(thread::spawn(place, stack, Rc::clone(world), Rc::clone(kernel)))
+        };
+        positions.enumerate().map(spawn).collect::<io::Result<_>>().map_err(Failure::Stack)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+    use crate::platform::{global, shared, thread, warp};
+
+    const SHAPE: Shape =
+        Shape { blocks: 2, resident_blocks: 2, block_threads: 64, shared_bytes: 256 };
+
+    fn finishing_order(seed: u64) -> Vec<u32> {
+        let order = Rc::new(RefCell::new(Vec::new()));
+        let log = Rc::clone(&order);
+        let kernel = move || log.borrow_mut().push(thread::thread_idx_x());
+        Simulator::new(seed).launch(SHAPE, kernel).unwrap();
+        order.take()
+    }
+
+    #[test]
+    fn the_seed_decides_the_schedule() {
+        assert_eq!(finishing_order(1).len(), 128);
+        assert_eq!(finishing_order(1), finishing_order(1));
+        assert_ne!(finishing_order(1), finishing_order(2));
+    }
+
+    #[test]
+    fn barriers_publish_and_shuffles_stay_in_their_warp() {
+        let kernel = || {
+            let (id, block) = (thread::thread_idx_x(), thread::block_idx_x());
+            // SAFETY: all threads take part, each writes its own word, and reads follow the barrier.
+            unsafe {
+                shared::store(4 * id, 4, (id + 100 * block).into());
+                thread::sync_threads();
+                assert_eq!(shared::load(4 * (63 - id), 4), (63 - id + 100 * block).into());
+                assert_eq!(warp::shuffle(id, (id + 1) % 32), id / 32 * 32 + (id + 1) % 32);
+            }
+        };
+        Simulator::new(3).launch(SHAPE, kernel).unwrap();
+    }
+
+    #[test]
+    fn a_ballot_counts_no_lane_that_exited() {
+        // SAFETY: every lane either exits or votes.
+        let kernel = || unsafe {
+            let lane = thread::thread_idx_x() % 32;
+            assert_eq!(warp::ballot(lane != 1), !0b10);
+            if lane == 4 {
+                thread::exit();
+            }
+            assert_eq!(warp::ballot(true), !0b10000);
+        };
+        Simulator::new(6).launch(SHAPE, kernel).unwrap();
+    }
+
+    #[test]
+    fn a_barrier_does_not_wait_for_threads_that_exited() {
+        // SAFETY: every thread either exits or arrives.
+        let kernel = || unsafe {
+            if thread::thread_idx_x().is_multiple_of(3) {
+                thread::exit();
+            }
+            thread::sync_threads();
+        };
+        Simulator::new(4).launch(SHAPE, kernel).unwrap();
+    }
+
+    #[test]
+    fn mismatched_collectives_are_a_deadlock() {
+        // SAFETY: the misuse is deliberate, and the simulator stops at it.
+        let kernel = || unsafe {
+            match thread::thread_idx_x() {
+                0 => warp::sync_warp(),
+                _ => thread::sync_threads(),
+            }
+        };
+        let report = report_on(kernel);
+        assert!(report.contains("a deadlock") && report.contains("like 125 more"), "{report}");
+    }
+
+    fn report_on(kernel: fn()) -> String {
+        match Simulator::new(5).launch(SHAPE, kernel) {
+            Err(Failure::Defect(defect)) => defect.to_string(),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn a_stray_address_is_reported_and_not_used() {
+        // SAFETY: the misuse is deliberate, and the simulator stops at it.
+        let kernels: [(fn(), _); 3] = unsafe {
+            [
+                (|| global::store(64, 8, 1), "an address that is in no buffer"),
+                (
+                    || shared::store(256, 4, 1),
+                    "byte 256 of the block's shared memory, which has 256",
+                ),
+                (|| shared::store(2, 4, 1), "4 bytes from byte 2"),
+            ]
+        };
+        for (kernel, expected) in kernels {
+            let report = report_on(kernel);
+            assert!(report.contains(expected) && report.contains(file!()), "{report}");
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Every shipped kernel in turn, on small problems: for many seeds, for NVIDIA's sanitizer, and for
+//! a long time.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use bytemuck::Pod;
+use perennial::{Device, DeviceKind, Edge, Error, Matrices, PoolOptions, Snapshots, Strategy};
+use perennial_algebra::Matrix;
+use perennial_algebra::cg::Problem;
+use perennial_algebra::rnn::{Layer, Shape};
+use perennial_graphs::{SeedSearch, collaborations, hop_counts, lattice};
+use perennial_kernels::export::ExportedStencil;
+use perennial_test_models::mix::mix;
+use perennial_workloads::heart::{Cable, Cell, Sheet, Stimulus};
+use perennial_workloads::heat::Heat;
+use perennial_workloads::pimc::{Pimc, System};
+
+crate::cases! {
+    SIMULATOR: every_shipped_kernel_is_clean_over_many_seeds,
+    GPU: the_tour_gives_the_simulators_bits,
+    GPU: a_soak_ends_with_equal_bits_and_no_more_memory,
+}
+
+/// A hash of all results.
+struct Tour<'a> {
+    device: &'a Device,
+    hash: u64,
+}
+
+impl Tour<'_> {
+    fn add<T: Pod>(&mut self, items: &[T]) {
+        let bytes = bytemuck::cast_slice::<T, u8>(items).iter();
+        self.hash = bytes.fold(self.hash, |hash, &byte| mix(hash, byte.into()));
+    }
+
+    /// With each strategy that suits it, and small tiles and large ones.
+    fn stencil<M: ExportedStencil<D>, const D: usize>(
+        &mut self,
+        model: M,
+        shape: [usize; D],
+        cell: fn(usize) -> M::Cell,
+    ) {
+        use Strategy::*;
+        let line = [(Team, 0), (Resident, 0), (Streaming, 0)].into_iter().filter(|_| D == 1);
+        for (strategy, tile) in line.chain([(Direct, 0), (Tiled, 8), (Tiled, 2048)]) {
+            let field = self.device.field_from_fn(shape.iter().product(), cell).unwrap();
+            let (mut field, mut frames, mut sums) = (field.reshape(shape).unwrap(), vec![], vec![]);
+            let stepper =
+                self.device.stencil(&model).unwrap().edges([Edge::Periodic; D]).strategy(strategy);
+            let mut stepper =
+                if tile > 0 { stepper.tile([tile; D]).exchange_every(1) } else { stepper };
+            let whole = Snapshots::new(
+                3,
+                |cell| cell,
+                |_, frame: &[M::Cell]| {
+                    frames.extend_from_slice(frame);
+                    Ok(())
+                },
+            );
+            let observe = Snapshots::observables(4, |_, observed| {
+                sums.extend_from_slice(observed);
+                Ok(())
+            });
+            let series = [whole, observe].into_iter().take(1 + M::OBSERVABLES.min(1));
+            match stepper.record(&mut field, 4, series) {
+                Err(error @ Error::Argument { .. })
+                    if error.to_string().contains("does not fit") =>
+                {
+                    continue;
+                }
+                outcome => outcome.unwrap(),
+            };
+            self.add(&frames);
+            self.add(&sums);
+            self.add(&field.to_vec().unwrap());
+        }
+    }
+
+    fn pimc<const N: usize, const CELL: usize>(&mut self)
+    where
+        Pimc<N, CELL>: ExportedStencil<1, Cell = [f32; CELL]>,
+    {
+        let system = System { particles: N, beads: 41, beta: 4.0, omega: 1.0, coupling: 0.1 };
+        self.stencil(Pimc::<N, CELL>::new(&system, 0.5, 7), [41], |_| [0.0; CELL]);
+    }
+
+    /// A shape for each of the four kernels.
+    fn transposes<T: Pod>(&mut self) {
+        for [count, rows, columns] in [[1, 301, 67], [1, 3, 7001], [50, 3, 5], [1, 131, 131]] {
+            let bytes =
+                (0..count * rows * columns * size_of::<T>()).map(|at| mix(at as u64, 1) as u8);
+            let items: Vec<T> = bytemuck::pod_collect_to_vec(&Vec::from_iter(bytes));
+            let (mut source, matrices) =
+                (self.device.buffer(&items).unwrap(), Matrices::new(rows, columns).batch(count));
+            if rows == columns {
+                self.device.transpose_in_place(&mut source, matrices).unwrap();
+            } else {
+                let mut target = self.device.unwritten(items.len()).unwrap();
+                self.device.transpose(&source, &mut target, matrices).unwrap();
+                source = target;
+            }
+            self.add(&source.to_vec().unwrap());
+        }
+    }
+
+    fn searches(&mut self) {
+        let (graph, pool) = (&collaborations(50), PoolOptions::default());
+        let on_progress = &mut |_| ControlFlow::Continue(());
+        let search =
+            SeedSearch { graph, threshold: "0.5".parse().unwrap(), top: 3, pool, on_progress };
+        self.add(&[search.load(self.device, |search| search(None)).unwrap().unwrap().checksum]);
+        let hops = hop_counts(
+            self.device,
+            &lattice(if self.device.kind() == DeviceKind::Gpu { 48 } else { 24 }),
+            0,
+        );
+        self.add(&[hops.unwrap().hops[23].unwrap()]);
+    }
+
+    fn algebra(&mut self) {
+        let (matrix, on_progress) = (&Matrix::poisson(24), &mut |_| ControlFlow::Continue(()));
+        let problem =
+            Problem { matrix, rhs: &[1.0; 576], tolerance: 1e-8, max_iterations: 5, on_progress };
+        self.add(&problem.solve(self.device).unwrap().x);
+        let layer = Layer::random(Shape { hidden: 12, inputs: 3, batch: 2, steps: 3 }, 1);
+        self.add(&layer.run(self.device, &mut |_| ControlFlow::Continue(())).unwrap().h);
+    }
+}
+
+fn tour(device: &Device) -> u64 {
+    let mut tour = Tour { device, hash: 0 };
+    let cable = Cable::new(
+        0.25,
+        0.154,
+        0.02,
+        Stimulus { cells: 3, current: -52.0, duration: 1.0, period: None },
+    );
+    tour.stencil(cable, [70], |_| Cell::RESTING);
+    tour.stencil(Sheet(cable), [9, 11], |_| Cell::RESTING);
+    let warm = |index| (index % 7) as f32;
+    tour.stencil(Heat::<1> { rate: 0.1 }, [600], warm);
+    tour.stencil(Heat::<2> { rate: 0.1 }, [19, 37], warm);
+    tour.stencil(Heat::<3> { rate: 0.1 }, [5, 7, 9], warm);
+    tour.pimc::<2, 3>();
+    tour.pimc::<6, 7>();
+    tour.pimc::<10, 11>();
+    tour.pimc::<16, 17>();
+    [
+        Tour::transposes::<u8>,
+        Tour::transposes::<u16>,
+        Tour::transposes::<u32>,
+        Tour::transposes::<u64>,
+        Tour::transposes::<[u64; 2]>,
+    ]
+    .iter()
+    .for_each(|transposes| transposes(&mut tour));
+    tour.searches();
+    tour.algebra();
+    tour.hash
+}
+
+fn every_shipped_kernel_is_clean_over_many_seeds(device: &Device) {
+    let expected = tour(device);
+    for seed in 0..setting("PERENNIAL_TOUR_SEEDS", 16) {
+        assert_eq!(tour(&Device::simulator(seed)), expected, "seed {seed}");
+    }
+}
+
+fn the_tour_gives_the_simulators_bits(device: &Device) {
+    assert_eq!(tour(device), tour(&Device::simulator(0)));
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    env::var(name).map_or(default, |text| text.parse().expect(name))
+}
+
+fn resident_kilobytes() -> u64 {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+    line.trim_end_matches("kB").trim().parse().unwrap()
+}
+
+/// Two threads take the tour while a third runs fields that fill the GPU.
+fn a_soak_ends_with_equal_bits_and_no_more_memory(device: &Device) {
+    let heavy = || {
+        let mut tour = Tour { device, hash: 0 };
+        let field = device.field_from_fn(1 << 20, |index| (index % 7) as f32).unwrap();
+        let mut field = field.reshape([1024, 1024]).unwrap();
+        device.stencil(&Heat::<2> { rate: 0.2 }).unwrap().run(&mut field, 20_000).unwrap();
+        tour.add(&field.to_vec().unwrap());
+        tour.hash
+    };
+    let round = || {
+        thread::scope(|scope| {
+            let tours = [(); 2].map(|()| scope.spawn(|| tour(device)));
+            (heavy(), tours.map(|tour| tour.join().unwrap()))
+        })
+    };
+    let (began, length) =
+        (Instant::now(), Duration::from_secs(setting("PERENNIAL_SOAK_SECONDS", 2)));
+    let (expected, mut rounds) = (round(), 0);
+    assert_eq!(round(), expected);
+    let (free, resident) = (device.free_bytes().unwrap(), resident_kilobytes());
+    while rounds == 0 || began.elapsed() < length {
+        assert_eq!(round(), expected, "in round {rounds}");
+        rounds += 1;
+    }
+    let taken = free as i64 - device.free_bytes().unwrap() as i64;
+    let grown = resident_kilobytes() as i64 - resident as i64;
+    println!("{rounds} rounds took {taken} more bytes of the GPU, and {grown} more kB of the host");
+    // The host's allocator keeps some of what is freed.
+    assert!(taken <= 0 && grown < 32_000);
+}

@@ -1,0 +1,87 @@
+//! What is kept of the voltages while a cable runs.
+
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use perennial::{Checkpoint, Snapshots};
+use perennial_workloads::heart::Cell;
+
+use super::beat::Beat;
+use crate::checkpoint::Recorder;
+use crate::npy::{FrameWriter, Mark};
+use crate::plot::Film;
+
+fn voltage(cell: &Cell) -> &f64 {
+    &cell.v.0
+}
+
+pub struct Record {
+    /// The cells of `beats`, and their spacing.
+    watched: (Range<usize>, usize),
+    /// Each with its place along the row.
+    pub beats: Vec<(usize, Beat)>,
+    pub film: Option<Film>,
+    /// With the steps between two frames.
+    pub frames: Option<(FrameWriter, u64)>,
+}
+
+impl Record {
+    /// Watches the cells a quarter, a half and three quarters along a `row`; in a very short one,
+    /// the middle cell.
+    pub fn new(row: Range<usize>, film: Option<Film>) -> Self {
+        let (places, spacing) = match row.len() / 4 {
+            0 => (row.len() / 2..row.len() / 2 + 1, 1),
+            quarter => (quarter..3 * quarter + 1, quarter),
+        };
+        let watched = (row.start + places.start..row.start + places.end, spacing);
+        let beats = places.step_by(spacing).map(|place| (place, Beat::new(Cell::RESTING.v.0)));
+        Self { watched, beats: beats.collect(), film, frames: None }
+    }
+
+    pub fn restore(&mut self, checkpoint: &Checkpoint, step: u64) -> Result<()> {
+        for (place, beat) in &mut self.beats {
+            *beat = Beat::restore(checkpoint, &format!("beat.{place}"))?;
+        }
+        self.film.as_mut().map_or(Ok(()), |film| film.restore(checkpoint, step))
+    }
+
+    /// The file of frames, `every` so many steps, that the run of a checkpoint was writing.
+    pub fn reopen(
+        checkpoint: &Checkpoint,
+        path: &Path,
+        every: u64,
+        shape: &[usize],
+    ) -> Result<FrameWriter> {
+        match (&checkpoint.get::<Mark>("frames")?[..], &checkpoint.get::<u64>("frames.every")?[..])
+        {
+            ([mark], [then]) if *then == every => FrameWriter::reopen(path, *mark, shape),
+            ([_], [then]) => bail!("--every was {then} before the checkpoint; use the same"),
+            _ => bail!("no file holds the frames from before the checkpoint; leave out --out"),
+        }
+    }
+}
+
+impl Recorder<Cell> for Record {
+    fn snapshots(&mut self) -> Vec<Snapshots<'_, Cell>> {
+        let measure = Snapshots::new(1, voltage, |step, frame| {
+            self.beats.iter_mut().zip(frame).for_each(|((_, beat), &v)| beat.push(step, v));
+            Ok(())
+        });
+        let save = self.frames.as_mut().map(|(writer, every)| {
+            Snapshots::new(*every, voltage, |_, frame| Ok(writer.push(frame)?))
+        });
+        let (cells, spacing) = self.watched.clone();
+        let draw = self.film.as_mut().map(|film| film.snapshots(voltage));
+        [Some(measure.cells(cells, spacing)), save, draw].into_iter().flatten().collect()
+    }
+
+    fn save(&mut self, checkpoint: &mut Checkpoint) -> Result<()> {
+        self.beats.iter().for_each(|(place, beat)| beat.save(checkpoint, &format!("beat.{place}")));
+        self.film.iter().for_each(|film| film.save(checkpoint));
+        let mark = self.frames.as_mut().map(|(writer, _)| writer.sync()).transpose()?.flatten();
+        checkpoint.put("frames", mark.as_slice());
+        checkpoint.put("frames.every", self.frames.as_ref().map(|frames| frames.1).as_slice());
+        Ok(())
+    }
+}

@@ -1,0 +1,232 @@
+//! A run that is interrupted, killed or out of disk goes on from its checkpoint as if it had not been.
+
+mod common;
+
+use std::fs;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use common::{array, assert_fails, perennial};
+use serde_json::Value;
+use tempfile::tempdir;
+
+/// What `--json` says, but for the device and the times.
+fn results(folder: &Path, subcommand: &str, arguments: &str) -> Value {
+    let output = perennial(folder, subcommand, arguments).arg("--json").output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let mut results: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let incidental = ["device", "seconds", "bottleneck", "slots", "memory"];
+    results
+        .as_object_mut()
+        .unwrap()
+        .retain(|key, _| !incidental.iter().any(|word| key.contains(word)));
+    results
+}
+
+/// Starts a run that saves after each slice, and returns once it has.
+fn start(folder: &Path, subcommand: &str, arguments: &str) -> Child {
+    let mut command = perennial(
+        folder,
+        subcommand,
+        &format!("{arguments} --checkpoint run --checkpoint-every 0"),
+    );
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    while !folder.join("run").metadata().is_ok_and(|file| file.len() > 0) {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    child
+}
+
+fn signal(mut child: Child, name: &str) -> Option<i32> {
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -{name} {}", child.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
+    child.wait().unwrap().code()
+}
+
+/// Stops a run on one device and resumes it on another, in both directions. Without a GPU both are
+/// the CPU. `files` are the outputs.
+fn resumes(subcommand: &str, arguments: &str, files: &[&str]) {
+    let unbroken = tempdir().unwrap();
+    let expected = results(unbroken.path(), subcommand, arguments);
+    for (first, stop, code, second) in [("cpu", "INT", 130, "auto"), ("auto", "KILL", 0, "cpu")] {
+        let folder = tempdir().unwrap();
+        let ending = signal(
+            start(folder.path(), subcommand, &format!("{arguments} --device {first}")),
+            stop,
+        );
+        // A GPU may finish before the signal comes.
+        assert_eq!(ending.unwrap_or(0), code);
+        // The second time there is nothing left to do.
+        for _ in 0..2 {
+            let again = format!("{arguments} --device {second} --resume run --checkpoint run");
+            assert_eq!(results(folder.path(), subcommand, &again), expected);
+            for file in files {
+                assert!(
+                    fs::read(folder.path().join(file)).unwrap()
+                        == fs::read(unbroken.path().join(file)).unwrap(),
+                    "{file}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn the_cable_resumes() {
+    resumes(
+        "cable",
+        "--cells 64 --duration 900 --period 400 --out v.npy --plot v.png",
+        &["v.npy", "v.png"],
+    );
+}
+
+#[test]
+fn heat_resumes() {
+    resumes(
+        "heat",
+        "--shape 5000 --steps 200000 --edges 0 --out t.npy --plot t.png",
+        &["t.npy", "t.png"],
+    );
+}
+
+#[test]
+fn pimc_resumes() {
+    resumes(
+        "pimc",
+        "--particles 2 --beads 33 --sweeps 60000 --replicas 3 --plot p.png",
+        &["p.png"],
+    );
+}
+
+#[test]
+fn pairs_resume() {
+    let (folder, mut random) = (tempdir().unwrap(), fastrand::Rng::with_seed(1));
+    let edges = (1..5000)
+        .map(|node| format!("{node} {}\n{node} {}\n", random.u32(..node), random.u32(..node)));
+    let graph = folder.path().join("edges.txt");
+    fs::write(&graph, String::from_iter(edges)).unwrap();
+    resumes("pairs", &format!("{} --top 20 --threshold 0.6", graph.display()), &[]);
+}
+
+#[test]
+fn a_finished_run_can_be_made_longer() {
+    let folder = tempdir().unwrap();
+    for (subcommand, short, long) in [
+        ("cable", "--cells 30 --duration 5", "--cells 30 --duration 60"),
+        ("heat", "--shape 9x9 --steps 0", "--shape 9x9 --steps 70"),
+    ] {
+        let expected = results(folder.path(), subcommand, &format!("{long} --out whole.npy"));
+        results(folder.path(), subcommand, &format!("{short} --out parts.npy --checkpoint run"));
+        let longer = format!("{long} --out parts.npy --plot p.png --resume run --checkpoint run");
+        assert_eq!(results(folder.path(), subcommand, &longer), expected);
+        assert!(
+            fs::read(folder.path().join("parts.npy")).unwrap()
+                == fs::read(folder.path().join("whole.npy")).unwrap()
+        );
+        assert_fails(
+            &mut perennial(folder.path(), subcommand, &format!("{short} --resume run")),
+            1,
+            "would end at",
+        );
+    }
+}
+
+#[test]
+fn the_wrong_file_is_refused_and_nothing_is_touched() {
+    let folder = tempdir().unwrap();
+    results(folder.path(), "cable", "--cells 8 --duration 2 --out v.npy --checkpoint run");
+    results(folder.path(), "cable", "--cells 8 --duration 2 --out other.npy --stim-ms 1");
+    let [run, frames] = ["run", "v.npy"].map(|name| fs::read(folder.path().join(name)).unwrap());
+    fs::write(folder.path().join("cut"), &run[..run.len() - 1]).unwrap();
+    let refusals = [
+        ("cable", "--cells 9 --out v.npy --resume run", 1, "`--cells` was 8 and is now 9"),
+        ("cable", "--cells 8 --period 300 --resume run", 1, "`--period` was unset and is now 300"),
+        ("cable", "--cells 8 --out v.npy --every 7 --resume run", 1, "--every was 50"),
+        ("cable", "--cells 8 --out other.npy --resume run", 1, "does not hold the 3 frames"),
+        ("cable", "--cells 8 --out v.npy --resume cut", 1, "checkpoint cut: it is damaged"),
+        ("cable", "--cells 8 --resume v.npy", 1, "checkpoint v.npy: it is not a checkpoint"),
+        ("cable", "--cells 8 --out v.npy --resume absent", 1, "checkpoint absent: No such file"),
+        ("cable", "--out v.npy --checkpoint ./v.npy", 2, "give each its own"),
+        ("cable", "--out v.npy --checkpoint absent/run", 1, "cannot write absent/run"),
+        (
+            "heat",
+            "--resume run --checkpoint run",
+            1,
+            "parameters: `command` was cable and is now heat;",
+        ),
+    ];
+    for (subcommand, arguments, code, expected) in refusals {
+        assert_fails(&mut perennial(folder.path(), subcommand, arguments), code, expected);
+    }
+    assert!(
+        ["run", "v.npy"].map(|name| fs::read(folder.path().join(name)).unwrap()) == [run, frames]
+    );
+}
+
+#[test]
+fn after_a_kill_or_a_full_disk_the_frames_and_the_checkpoint_open() {
+    const ENDLESS: &str = "--cells 40 --duration 1e5 --every 3 --out v.npy";
+    let killed = tempdir().unwrap();
+    assert_eq!(signal(start(killed.path(), "cable", ENDLESS), "KILL"), None);
+
+    // The limit on the size of a file stands for the end of the disk.
+    let (full, script) = (tempdir().unwrap(), "trap '' XFSZ; ulimit -f 3000; exec \"$@\"");
+    let run = perennial(
+        full.path(),
+        "cable",
+        &format!("{ENDLESS} --checkpoint run --checkpoint-every 0"),
+    );
+    let mut limited = Command::new("sh");
+    limited
+        .current_dir(&full)
+        .args(["-c", script, "sh"])
+        .arg(run.get_program())
+        .args(run.get_args());
+    assert_fails(&mut limited, 1, "File too large");
+
+    for folder in [killed.path(), full.path()] {
+        let (shape, frames) = array::<f64>(&folder.join("v.npy"));
+        let duration =
+            format!("--cells 40 --every 3 --duration {}", (3 * shape[0] + 5) as f64 * 0.02);
+        results(folder, "cable", &format!("{duration} --out whole.npy"));
+        let whole = array::<f64>(&folder.join("whole.npy")).1;
+        assert!(shape[0] > 0 && whole.starts_with(&frames));
+        results(folder, "cable", &format!("{duration} --out v.npy --resume run"));
+        assert!(array::<f64>(&folder.join("v.npy")).1 == whole);
+    }
+}
+
+/// These files were saved by runs that were interrupted. They must open in every later version.
+#[test]
+fn files_of_version_1_resume() {
+    let fixtures: [(_, _, &[u8]); _] = [
+        ("cable", "--cells 4 --duration 400", include_bytes!("fixtures/cable.v1.safetensors")),
+        (
+            "heat",
+            "--shape 6x5 --steps 3000 --rate 0.001",
+            include_bytes!("fixtures/heat.v1.safetensors"),
+        ),
+        (
+            "pimc",
+            "--particles 2 --beads 5 --sweeps 3000",
+            include_bytes!("fixtures/pimc.v1.safetensors"),
+        ),
+        ("pairs", "ring.txt --top 3", include_bytes!("fixtures/pairs.v1.safetensors")),
+    ];
+    let folder = tempdir().unwrap();
+    let ring = (0..2000)
+        .map(|node| format!("{node} {}\n{node} {}\n", (node + 1) % 2000, node * node % 2000));
+    fs::write(folder.path().join("ring.txt"), String::from_iter(ring)).unwrap();
+    for (subcommand, arguments, bytes) in fixtures {
+        fs::write(folder.path().join("old"), bytes).unwrap();
+        let resumed = results(folder.path(), subcommand, &format!("{arguments} --resume old"));
+        assert_eq!(resumed, results(folder.path(), subcommand, arguments));
+    }
+}
