@@ -10,6 +10,7 @@ mod pairs;
 mod pimc;
 mod plain_cascade;
 mod scalar_cable;
+mod simulator;
 mod stencil;
 mod transpose;
 mod waits;
@@ -59,6 +60,7 @@ const ROWS: &[(&str, Row)] = &[
     ("cg", examples::cg),
     ("rnn", examples::rnn),
     ("queue", examples::queue),
+    ("simulator", simulator::row),
 ];
 
 /// Times Perennial beside its baselines. A ratio above 1 means that Perennial is faster.

@@ -25,7 +25,9 @@ fn unsound_code_is_refused() {
     let errors = String::from_utf8(output.stderr).unwrap();
     for (line, number) in SOURCE.lines().zip(1..) {
         let Some((_, expected)) = line.split_once("//~ ") else { continue };
-        let is_it = |error: &str| error.starts_with(&format!("lib.rs:{number}:")) && error.contains(expected);
+        let is_it = |error: &str| {
+            error.starts_with(&format!("lib.rs:{number}:")) && error.contains(expected)
+        };
         assert!(errors.lines().any(is_it), "line {number} gave no {expected}:\n{errors}");
     }
 }

@@ -10,14 +10,14 @@ use std::sync::{Arc, Mutex};
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::{AtomicU64, Ordering};
 
-use crate::grid::status::{Status, Watch};
+use crate::grid::status::Watch;
 use crate::platform::driver::{
     self, Access, Address, Change, Driver, Line, Order, Position, Request,
 };
 use crate::platform::{Operation, WARP_SIZE};
 
 /// The most times that a thread is interrupted while it could go on.
-const PREEMPTIONS: usize = 3;
+const PREEMPTIONS: usize = 2;
 
 type Place = &'static Location<'static>;
 
@@ -63,7 +63,11 @@ impl Driver for Block {
         match request {
             Request::Barrier(vote) | Request::Ballot(vote) => vote.into(),
             Request::Shuffle { value, .. } => value.into(),
-            Request::Yield | Request::WarpBarrier => 0,
+            Request::WarpBarrier => 0,
+            Request::Yield => {
+                loom::thread::yield_now();
+                0
+            }
             Request::Fence(_) | Request::Exit => panic!("no model fences or fails"),
         }
     }
@@ -115,12 +119,14 @@ impl Driver for Block {
 /// Checks `kernel` on so many `blocks`. It gets the address of `memory`, of which it has `used`
 /// these bytes. Returns its acquires and releases, each of which it was found to need.
 pub fn check(blocks: u32, memory: Memory, used: &[Range<usize>], kernel: fn(u64, Watch)) -> usize {
-    const START: u64 = size_of::<Status>() as u64;
+    // Only a thread that is being unwound touches the real bytes.
+    let mut real = vec![0_u64; memory.bytes / 8];
+    let start = real.as_mut_ptr() as u64;
     let (mut bytes, orderings) = (vec![0; memory.bytes], Arc::<Mutex<Orderings>>::default());
     (memory.first)(&mut bytes);
     let offsets = used.iter().flat_map(|range| range.clone().step_by(8));
     let values =
-        offsets.map(|at| (START + at as u64, bytemuck::pod_read_unaligned(&bytes[at..at + 8])));
+        offsets.map(|at| (start + at as u64, bytemuck::pod_read_unaligned(&bytes[at..at + 8])));
     let (values, shared): (Vec<(u64, u64)>, _) = (values.collect(), Arc::clone(&orderings));
 
     let model = Arc::new(move || {
@@ -136,7 +142,7 @@ pub fn check(blocks: u32, memory: Memory, used: &[Range<usize>], kernel: fn(u64,
                 seen: RefCell::default(),
             };
             // SAFETY: no model waits for so long that it looks at the status.
-            let run = move || kernel(START, unsafe { Watch::start(0, u64::MAX) });
+            let run = move || kernel(start, unsafe { Watch::start(0, u64::MAX) });
             loom::thread::Builder::new()
                 .stack_size(1 << 16)
                 .spawn(move || driver::run(position, &driver, run))

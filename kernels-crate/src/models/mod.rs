@@ -86,7 +86,7 @@ fn a_task_is_handled_once_and_its_place_is_reused() {
         if thread::block_idx_x() == 0 {
             for task in [7, 8] {
                 while Queue::new(ring, watch).push(task).is_err() {
-                    loom::thread::yield_now();
+                    thread::sleep(0);
                 }
             }
         } else {

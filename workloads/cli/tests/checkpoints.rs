@@ -55,14 +55,14 @@ fn signal(mut child: Child, name: &str) -> Option<i32> {
 fn resumes(subcommand: &str, arguments: &str, files: &[&str]) {
     let unbroken = tempdir().unwrap();
     let expected = results(unbroken.path(), subcommand, arguments);
-    for (first, stop, code, second) in [("cpu", "INT", 130, "auto"), ("auto", "KILL", 0, "cpu")] {
+    for (first, stop, second) in [("cpu", "INT", "auto"), ("auto", "KILL", "cpu")] {
         let folder = tempdir().unwrap();
         let ending = signal(
             start(folder.path(), subcommand, &format!("{arguments} --device {first}")),
             stop,
         );
-        // A GPU may finish before the signal comes.
-        assert_eq!(ending.unwrap_or(0), code);
+        // A fast machine may finish before the signal comes.
+        assert!(matches!(ending, None | Some(0 | 130)));
         // The second time there is nothing left to do.
         for _ in 0..2 {
             let again = format!("{arguments} --device {second} --resume run --checkpoint run");
@@ -91,7 +91,7 @@ fn the_cable_resumes() {
 fn heat_resumes() {
     resumes(
         "heat",
-        "--shape 5000 --steps 200000 --edges 0 --out t.npy --plot t.png",
+        "--shape 5000 --steps 900000 --edges 0 --out t.npy --plot t.png",
         &["t.npy", "t.png"],
     );
 }
@@ -108,11 +108,28 @@ fn pimc_resumes() {
 #[test]
 fn pairs_resume() {
     let (folder, mut random) = (tempdir().unwrap(), fastrand::Rng::with_seed(1));
-    let edges = (1..5000)
+    let edges = (1..12_000)
         .map(|node| format!("{node} {}\n{node} {}\n", random.u32(..node), random.u32(..node)));
     let graph = folder.path().join("edges.txt");
     fs::write(&graph, String::from_iter(edges)).unwrap();
     resumes("pairs", &format!("{} --top 20 --threshold 0.6", graph.display()), &[]);
+}
+
+#[test]
+fn ctrl_c_ends_a_long_run_with_a_checkpoint_that_opens() {
+    let runs = [
+        ("cable", "--duration 1e7"),
+        ("heat", "--steps 99999999999"),
+        ("pimc", "--sweeps 99999999999"),
+        ("pairs", "--device cpu"),
+    ];
+    for (subcommand, arguments) in runs {
+        let folder = tempdir().unwrap();
+        assert_eq!(signal(start(folder.path(), subcommand, arguments), "INT"), Some(130));
+        fs::rename(folder.path().join("run"), folder.path().join("first")).unwrap();
+        let again = start(folder.path(), subcommand, &format!("{arguments} --resume first"));
+        assert_eq!(signal(again, "INT"), Some(130), "{subcommand}");
+    }
 }
 
 #[test]
@@ -221,8 +238,8 @@ fn files_of_version_1_resume() {
         ("pairs", "ring.txt --top 3", include_bytes!("fixtures/pairs.v1.safetensors")),
     ];
     let folder = tempdir().unwrap();
-    let ring = (0..2000)
-        .map(|node| format!("{node} {}\n{node} {}\n", (node + 1) % 2000, node * node % 2000));
+    let ring = (0..9000)
+        .map(|node| format!("{node} {}\n{node} {}\n", (node + 1) % 9000, node * node % 9000));
     fs::write(folder.path().join("ring.txt"), String::from_iter(ring)).unwrap();
     for (subcommand, arguments, bytes) in fixtures {
         fs::write(folder.path().join("old"), bytes).unwrap();
