@@ -6,13 +6,16 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use bytemuck::Pod;
-use perennial::{Device, DeviceKind, Edge, Error, Matrices, PoolOptions, Snapshots, Strategy};
+use perennial::{Device, DeviceKind, Edge, Error, Matrices, Snapshots, Strategy};
 use perennial_algebra::Matrix;
 use perennial_algebra::cg::Problem;
 use perennial_algebra::rnn::{Layer, Shape};
-use perennial_graphs::{SeedSearch, collaborations, hop_counts, lattice};
-use perennial_kernels::export::ExportedStencil;
+use perennial_graphs::{collaborations, hop_counts, lattice};
+use perennial_kernels::PairSearch;
+use perennial_kernels::export::{ExportedSearch, ExportedStencil};
+use perennial_kernels::pool::Arrays;
 use perennial_test_models::mix::mix;
+use perennial_workloads::cascade::{Cascade, Count, NEIGHBOURS, OFFSETS};
 use perennial_workloads::heart::{Cable, Cell, Sheet, Stimulus};
 use perennial_workloads::heat::Heat;
 use perennial_workloads::pimc::{Pimc, System};
@@ -23,16 +26,16 @@ crate::cases! {
     GPU: a_soak_ends_with_equal_bits_and_no_more_memory,
 }
 
-/// A hash of all results.
+/// A hash of each result.
 struct Tour<'a> {
     device: &'a Device,
-    hash: u64,
+    hashes: Vec<u64>,
 }
 
 impl Tour<'_> {
     fn add<T: Pod>(&mut self, items: &[T]) {
         let bytes = bytemuck::cast_slice::<T, u8>(items).iter();
-        self.hash = bytes.fold(self.hash, |hash, &byte| mix(hash, byte.into()));
+        self.hashes.push(bytes.fold(0, |hash, &byte| mix(hash, byte.into())));
     }
 
     /// With each strategy that suits it, and small tiles and large ones.
@@ -43,6 +46,7 @@ impl Tour<'_> {
         cell: fn(usize) -> M::Cell,
     ) {
         use Strategy::*;
+        let mut first = None;
         let line = [(Team, 0), (Resident, 0), (Streaming, 0)].into_iter().filter(|_| D == 1);
         for (strategy, tile) in line.chain([(Direct, 0), (Tiled, 8), (Tiled, 2048)]) {
             let field = self.device.field_from_fn(shape.iter().product(), cell).unwrap();
@@ -72,10 +76,16 @@ impl Tour<'_> {
                 }
                 outcome => outcome.unwrap(),
             };
-            self.add(&frames);
-            self.add(&sums);
-            self.add(&field.to_vec().unwrap());
+            let cells = [frames, field.to_vec().unwrap()].concat();
+            let bits =
+                [bytemuck::cast_slice::<_, u8>(&cells), bytemuck::cast_slice(&sums)].concat();
+            assert!(
+                *first.get_or_insert_with(|| bits.clone()) == bits,
+                "{} as {strategy}",
+                M::NAME
+            );
         }
+        self.add(&first.unwrap());
     }
 
     fn pimc<const N: usize, const CELL: usize>(&mut self)
@@ -105,12 +115,21 @@ impl Tour<'_> {
         }
     }
 
-    fn searches(&mut self) {
-        let (graph, pool) = (&collaborations(50), PoolOptions::default());
-        let on_progress = &mut |_| ControlFlow::Continue(());
-        let search =
-            SeedSearch { graph, threshold: "0.5".parse().unwrap(), top: 3, pool, on_progress };
-        self.add(&[search.load(self.device, |search| search(None)).unwrap().unwrap().checksum]);
+    fn cascade<C: Count>(&mut self)
+    where
+        Cascade<C>: ExportedSearch + Default + PairSearch<Scratch = Arrays<(C, u32)>, Score = u32>,
+    {
+        let graph = collaborations(50);
+        let [offsets, neighbours] =
+            [graph.offsets(), graph.neighbours()].map(|table| self.device.buffer(table).unwrap());
+        let (needed, stack) = ([C::new(2); 50], [0; 50]);
+        let searcher = self.device.search(&Cascade::<C>::default(), 50, (&needed, &stack)).unwrap();
+        let searcher =
+            searcher.table(OFFSETS, &offsets).unwrap().table(NEIGHBOURS, &neighbours).unwrap();
+        self.add(&[searcher.top(3).run().unwrap().checksum]);
+    }
+
+    fn hops(&mut self) {
         let hops = hop_counts(
             self.device,
             &lattice(if self.device.kind() == DeviceKind::Gpu { 48 } else { 24 }),
@@ -129,8 +148,8 @@ impl Tour<'_> {
     }
 }
 
-fn tour(device: &Device) -> u64 {
-    let mut tour = Tour { device, hash: 0 };
+fn tour(device: &Device) -> Vec<u64> {
+    let mut tour = Tour { device, hashes: Vec::new() };
     let cable = Cable::new(
         0.25,
         0.154,
@@ -140,7 +159,7 @@ fn tour(device: &Device) -> u64 {
     tour.stencil(cable, [70], |_| Cell::RESTING);
     tour.stencil(Sheet(cable), [9, 11], |_| Cell::RESTING);
     let warm = |index| (index % 7) as f32;
-    tour.stencil(Heat::<1> { rate: 0.1 }, [600], warm);
+    tour.stencil(Heat::<1> { rate: 0.1 }, [250], warm);
     tour.stencil(Heat::<2> { rate: 0.1 }, [19, 37], warm);
     tour.stencil(Heat::<3> { rate: 0.1 }, [5, 7, 9], warm);
     tour.pimc::<2, 3>();
@@ -156,9 +175,12 @@ fn tour(device: &Device) -> u64 {
     ]
     .iter()
     .for_each(|transposes| transposes(&mut tour));
-    tour.searches();
+    tour.cascade::<u8>();
+    tour.cascade::<u16>();
+    tour.cascade::<u32>();
+    tour.hops();
     tour.algebra();
-    tour.hash
+    tour.hashes
 }
 
 fn every_shipped_kernel_is_clean_over_many_seeds(device: &Device) {
@@ -185,12 +207,12 @@ fn resident_kilobytes() -> u64 {
 /// Two threads take the tour while a third runs fields that fill the GPU.
 fn a_soak_ends_with_equal_bits_and_no_more_memory(device: &Device) {
     let heavy = || {
-        let mut tour = Tour { device, hash: 0 };
+        let mut tour = Tour { device, hashes: Vec::new() };
         let field = device.field_from_fn(1 << 20, |index| (index % 7) as f32).unwrap();
         let mut field = field.reshape([1024, 1024]).unwrap();
         device.stencil(&Heat::<2> { rate: 0.2 }).unwrap().run(&mut field, 20_000).unwrap();
         tour.add(&field.to_vec().unwrap());
-        tour.hash
+        tour.hashes
     };
     let round = || {
         thread::scope(|scope| {

@@ -59,7 +59,8 @@ fn header(checkpoint: &Checkpoint) -> io::Result<Vec<u8>> {
 
 pub fn write(checkpoint: &Checkpoint, path: &Path) -> io::Result<()> {
     // A link is followed, and what it leads to is replaced.
-    let path = path.canonicalize().or_else(|_| path::absolute(path))?;
+    let is_new = path.symlink_metadata().is_err();
+    let path = if is_new { path::absolute(path) } else { path.canonicalize() }?;
     let old = path.metadata().ok();
     let (Some(folder), true) = (path.parent(), old.as_ref().is_none_or(fs::Metadata::is_file))
     else {

@@ -1,7 +1,7 @@
 //! `--checkpoint` and `--resume`: a run in legs, with its state saved after each.
 
 use std::fmt::Display;
-use std::path::{self, Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -10,10 +10,13 @@ use perennial::{Checkpoint, Device, Field, Report, Snapshots, Stepper};
 use perennial_kernels::export::ExportedStencil;
 
 use crate::arguments::not_negative;
+use crate::output::place;
 use crate::progress::{self, Watch};
 use crate::{Usage, output};
 
 const FIELD: &str = "field";
+/// Room for what a command keeps beside its state, of which a film is the most.
+const RECORD_BYTES: u64 = 5_000_000;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -59,16 +62,16 @@ impl Options {
         self.checkpoint.is_some() || self.resume.is_some()
     }
 
-    /// Checks the files of a `command`, whose state takes `bytes` and which also uses the `others`.
+    /// Checks the files of a `command`, which counts in `unit`, whose state takes `bytes`, and
+    /// which also uses the `others`.
     /// Returns what it resumes from, if anything.
     pub fn open(
         &self,
-        command: &str,
+        (command, unit): (&str, &str),
         parameters: &[(&str, &dyn Display)],
         bytes: u64,
         others: &[&Option<PathBuf>],
-    ) -> Result<(Keeper<'_>, Option<Checkpoint>)> {
-        let place = |path: &Path| path.canonicalize().or_else(|_| path::absolute(path)).ok();
+    ) -> Result<(Keeper, Option<Checkpoint>)> {
         for own in [&self.checkpoint, &self.resume].into_iter().flatten() {
             if others.iter().copied().flatten().any(|other| place(other) == place(own)) {
                 let name = own.display();
@@ -86,9 +89,17 @@ impl Options {
                 "{} is not a plain file; name one for --checkpoint",
                 path.display()
             );
-            output::check(path, bytes)?;
+            ensure!(
+                self.resume.is_some() || !path.metadata().is_ok_and(|old| old.len() > 0),
+                "{0} exists; add `--resume {0}` to go on from it, or delete it to start afresh",
+                path.display()
+            );
+            output::check(path, bytes + RECORD_BYTES)?;
         }
-        Ok((Keeper { options: self, empty: Checkpoint::new(parameters) }, resumed))
+        let (path, empty) = (self.checkpoint.as_deref().map(place), Checkpoint::new(parameters));
+        let leg =
+            Duration::try_from_secs_f64(self.checkpoint_every).ok().filter(|_| path.is_some());
+        Ok((Keeper { path, empty, watch: Watch::new(unit, leg)?, failure: None }, resumed))
     }
 }
 
@@ -100,55 +111,54 @@ pub trait Recorder<Cell> {
 }
 
 /// Saves a run's checkpoints, if it was asked to.
-pub struct Keeper<'a> {
-    options: &'a Options,
+pub struct Keeper {
+    path: Option<PathBuf>,
     empty: Checkpoint,
+    /// It also ends each leg.
+    pub watch: Watch,
+    failure: Option<anyhow::Error>,
 }
 
-impl Keeper<'_> {
+impl Keeper {
     /// Whether the run will be saved.
     pub fn saves(&self) -> bool {
-        self.options.checkpoint.is_some()
+        self.path.is_some()
     }
 
-    /// Progress, which also ends each leg.
-    pub fn watch(&self, unit: &str) -> Result<Watch> {
-        let every = Duration::try_from_secs_f64(self.options.checkpoint_every).ok();
-        Watch::new(unit, every.filter(|_| self.saves()))
+    /// Saves what `fill` puts in a checkpoint, and returns that unless the run must stop.
+    pub fn save(&mut self, fill: impl FnOnce(&mut Checkpoint) -> Result<()>) -> Option<Checkpoint> {
+        let (path, mut checkpoint) = (self.path.as_ref()?, self.empty.clone());
+        self.failure = fill(&mut checkpoint).and_then(|()| Ok(checkpoint.save(path)?)).err();
+        (self.failure.is_none() && !progress::is_interrupted()).then_some(checkpoint)
     }
 
-    /// A checkpoint with what `fill` puts in it, which is also saved.
-    pub fn save(&self, fill: impl FnOnce(&mut Checkpoint) -> Result<()>) -> Result<Checkpoint> {
-        let mut checkpoint = self.empty.clone();
-        if let Some(path) = &self.options.checkpoint {
-            fill(&mut checkpoint)?;
-            checkpoint.save(path)?;
-        }
-        Ok(checkpoint)
+    /// Removes the bar. The error is that of a failed save, which should wait until the results are out.
+    pub fn finish(self) -> Result<()> {
+        self.failure.map_or(Ok(()), Err)
     }
 
-    /// Steps a field until step `end`, or Ctrl-C. The report is on all legs.
+    /// Steps a field until step `end`, Ctrl-C or a failed save. The report is on all legs.
     pub fn run<M: ExportedStencil<D>, const D: usize>(
-        &self,
+        &mut self,
         stepper: Stepper<'_, M, D>,
         field: &mut Field<M::Cell, D>,
-        (end, unit): (u64, &str),
+        end: u64,
         recorder: &mut impl Recorder<M::Cell>,
     ) -> Result<Report> {
-        let (watch, mut whole) = (self.watch(unit)?, Report::default());
-        let mut stepper = stepper.on_progress(watch.callback());
+        let (mut stepper, mut whole) =
+            (stepper.on_progress(self.watch.callback()), Report::default());
         loop {
-            watch.start_leg();
+            self.watch.start_leg();
             let leg = stepper.record(field, end - field.step(), recorder.snapshots())?;
             (whole.steps, whole.elapsed) = (whole.steps + leg.steps, whole.elapsed + leg.elapsed);
             whole.compute += leg.compute;
             whole.transfer += leg.transfer;
             whole.sink += leg.sink;
-            self.save(|checkpoint| {
+            let saved = self.save(|checkpoint| {
                 checkpoint.put_field(FIELD, field)?;
                 recorder.save(checkpoint)
-            })?;
-            if field.step() == end || progress::is_interrupted() {
+            });
+            if field.step() == end || saved.is_none() {
                 return Ok(whole);
             }
         }

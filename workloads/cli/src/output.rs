@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::DecimalBytes;
@@ -38,6 +39,15 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Resul
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// The one name of a file, which need not exist yet.
+pub fn place(path: &Path) -> PathBuf {
+    let in_folder = || {
+        let path = std::path::absolute(path).ok()?;
+        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+    };
+    path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.to_owned())
+}
+
 fn beside(canonical: &Path) -> io::Result<NamedTempFile> {
     NamedTempFile::new_in(canonical.parent().unwrap_or(canonical))
 }
@@ -56,6 +66,13 @@ pub fn check(path: &Path, bytes: u64) -> Result<()> {
 
 /// Checks that `bytes` can be written over what `path` holds.
 pub fn check_overwrite(path: &Path, bytes: u64) -> Result<()> {
+    let identity =
+        |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino(), file.rdev()));
+    ensure!(
+        !matches!(identity(path), own @ Some((_, _, 0)) if own == identity("/dev/stdout".as_ref())),
+        "{} is where the results are printed; name another file",
+        path.display()
+    );
     check_room(path, bytes, path.metadata().map_or(0, |old| old.len()))
 }
 

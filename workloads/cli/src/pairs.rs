@@ -9,7 +9,7 @@ use perennial::{Device, Found, PoolOptions};
 use perennial_graphs::{Graph, Id, SeedSearch, Threshold};
 use serde::Serialize;
 
-use crate::{Ending, arguments, checkpoint, device, graph, output, progress};
+use crate::{Ending, arguments, checkpoint, device, graph, output};
 
 /// The size of the graph that is generated when no file is given.
 const GENERATED_NODES: u32 = 23_133;
@@ -146,10 +146,9 @@ pub fn run(options: &Options) -> Result<Ending> {
     let parameters: [(_, &dyn fmt::Display); _] =
         [("graph", &digest(&graph)), ("--threshold", &options.threshold), ("--top", &options.top)];
     let bytes = 16 * u64::from(options.top);
-    let (keeper, mut resumed) =
-        options.checkpoint.open("pairs", &parameters, bytes, &[&options.graph.graph])?;
-    let (pool, watch, mut elapsed) =
-        (PoolOptions::default(), keeper.watch("pairs")?, Duration::ZERO);
+    let (mut keeper, mut resumed) =
+        options.checkpoint.open(("pairs", "pairs"), &parameters, bytes, &[&options.graph.graph])?;
+    let (pool, mut elapsed) = (PoolOptions::default(), Duration::ZERO);
     let earlier_pairs =
         resumed.as_ref().map_or(Ok([0; 5]), |saved| checkpoint::only(saved, SEARCH))?[3];
     let found = SeedSearch {
@@ -157,28 +156,29 @@ pub fn run(options: &Options) -> Result<Ending> {
         threshold: options.threshold,
         top: options.top as usize,
         pool: options.memory.map_or(pool, |bytes| pool.budget_bytes(bytes)),
-        on_progress: &mut watch.callback(),
+        on_progress: &mut keeper.watch.callback(),
     }
     .load(&device, |search| {
         loop {
-            watch.start_leg();
+            keeper.watch.start_leg();
             let found = search(resumed.as_ref().map(|saved| (saved, SEARCH)))?;
             elapsed += found.elapsed;
-            resumed = Some(keeper.save(|checkpoint| {
+            resumed = keeper.save(|checkpoint| {
                 checkpoint.put_search(SEARCH, &found);
                 Ok(())
-            })?);
-            if found.complete || progress::is_interrupted() {
+            });
+            if found.complete || resumed.is_none() {
                 return anyhow::Ok(found);
             }
         }
     })??;
-    drop(watch);
+    let kept = keeper.finish();
 
     output::print(
         &Summary::new(&device, &graph, &found, (earlier_pairs, elapsed)),
         options.common.json,
     )?;
+    kept?;
     if !found.complete {
         eprintln!("interrupted: these are the best of the first {} pairs", HumanCount(found.pairs));
         return Ok(Ending::Interrupted);

@@ -12,6 +12,9 @@ use perennial::Progress;
 /// The exit code of a program that Ctrl-C ended.
 pub const INTERRUPTED: u8 = 130;
 
+/// `timeout` signals a program and then its group, which counts as one Ctrl-C.
+const ECHO: Duration = Duration::from_millis(200);
+
 // ORDERING: Relaxed throughout, since the flag publishes nothing else.
 static STOP: AtomicBool = AtomicBool::new(false);
 
@@ -30,8 +33,10 @@ pub struct Watch {
 
 impl Watch {
     pub fn new(unit: &str, leg: Option<Duration>) -> Result<Self> {
-        ctrlc::set_handler(|| {
-            if STOP.swap(true, Ordering::Relaxed) {
+        let mut first = None;
+        ctrlc::set_handler(move || {
+            STOP.store(true, Ordering::Relaxed);
+            if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
                 std::process::exit(INTERRUPTED.into());
             }
         })?;

@@ -134,11 +134,11 @@ fn ctrl_c_ends_a_long_run_with_a_checkpoint_that_opens() {
 
 #[test]
 fn a_finished_run_can_be_made_longer() {
-    let folder = tempdir().unwrap();
     for (subcommand, short, long) in [
         ("cable", "--cells 30 --duration 5", "--cells 30 --duration 60"),
         ("heat", "--shape 9x9 --steps 0", "--shape 9x9 --steps 70"),
     ] {
+        let folder = tempdir().unwrap();
         let expected = results(folder.path(), subcommand, &format!("{long} --out whole.npy"));
         results(folder.path(), subcommand, &format!("{short} --out parts.npy --checkpoint run"));
         let longer = format!("{long} --out parts.npy --plot p.png --resume run --checkpoint run");
@@ -160,6 +160,9 @@ fn the_wrong_file_is_refused_and_nothing_is_touched() {
     let folder = tempdir().unwrap();
     results(folder.path(), "cable", "--cells 8 --duration 2 --out v.npy --checkpoint run");
     results(folder.path(), "cable", "--cells 8 --duration 2 --out other.npy --stim-ms 1");
+    results(folder.path(), "cable", "--cells 8 --duration 0.1 --out one.npy --checkpoint early");
+    results(folder.path(), "cable", "--cells 64 --duration 2 --out wide.npy");
+    fs::create_dir(folder.path().join("sub")).unwrap();
     let [run, frames] = ["run", "v.npy"].map(|name| fs::read(folder.path().join(name)).unwrap());
     fs::write(folder.path().join("cut"), &run[..run.len() - 1]).unwrap();
     let refusals = [
@@ -171,6 +174,12 @@ fn the_wrong_file_is_refused_and_nothing_is_touched() {
         ("cable", "--cells 8 --resume v.npy", 1, "checkpoint v.npy: it is not a checkpoint"),
         ("cable", "--cells 8 --out v.npy --resume absent", 1, "checkpoint absent: No such file"),
         ("cable", "--out v.npy --checkpoint ./v.npy", 2, "give each its own"),
+        ("cable", "--cells 8 --out v.npy --checkpoint run", 1, "add `--resume run`"),
+        ("cable", "--cells 8 --resume run --checkpoint run", 1, "add its --out"),
+        ("cable", "--cells 8 --out wide.npy --resume early", 1, "does not hold the 1 frames"),
+        ("cable", "--out new --checkpoint sub/../new", 2, "give each its own"),
+        ("cable", "--out /dev/stdout", 1, "where the results are printed"),
+        ("heat", "--in v.npy --out ./v.npy --checkpoint new", 2, "has replaced --in"),
         ("cable", "--out v.npy --checkpoint absent/run", 1, "cannot write absent/run"),
         (
             "heat",
@@ -187,26 +196,27 @@ fn the_wrong_file_is_refused_and_nothing_is_touched() {
     );
 }
 
+/// A limit of so many blocks on the size of a file stands for the end of the disk.
+fn with_small_disk(run: &Command, blocks: u32) -> Command {
+    let mut limited = Command::new("sh");
+    limited.args(["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$@\""), "sh"]);
+    limited.arg(run.get_program()).args(run.get_args()).current_dir(run.get_current_dir().unwrap());
+    limited
+}
+
 #[test]
 fn after_a_kill_or_a_full_disk_the_frames_and_the_checkpoint_open() {
     const ENDLESS: &str = "--cells 40 --duration 1e5 --every 3 --out v.npy";
     let killed = tempdir().unwrap();
     assert_eq!(signal(start(killed.path(), "cable", ENDLESS), "KILL"), None);
 
-    // The limit on the size of a file stands for the end of the disk.
-    let (full, script) = (tempdir().unwrap(), "trap '' XFSZ; ulimit -f 3000; exec \"$@\"");
+    let full = tempdir().unwrap();
     let run = perennial(
         full.path(),
         "cable",
         &format!("{ENDLESS} --checkpoint run --checkpoint-every 0"),
     );
-    let mut limited = Command::new("sh");
-    limited
-        .current_dir(&full)
-        .args(["-c", script, "sh"])
-        .arg(run.get_program())
-        .args(run.get_args());
-    assert_fails(&mut limited, 1, "File too large");
+    assert_fails(&mut with_small_disk(&run, 3000), 1, "File too large");
 
     for folder in [killed.path(), full.path()] {
         let (shape, frames) = array::<f64>(&folder.join("v.npy"));
@@ -218,6 +228,18 @@ fn after_a_kill_or_a_full_disk_the_frames_and_the_checkpoint_open() {
         results(folder, "cable", &format!("{duration} --out v.npy --resume run"));
         assert!(array::<f64>(&folder.join("v.npy")).1 == whole);
     }
+}
+
+#[test]
+fn a_checkpoint_that_fails_costs_no_result() {
+    let folder = tempdir().unwrap();
+    let run =
+        perennial(folder.path(), "heat", "--shape 512 --steps 1000 --out t.npy --checkpoint run");
+    let output = with_small_disk(&run, 100).output().unwrap();
+    assert!(output.status.code() == Some(1) && !output.stdout.is_empty());
+    assert!(String::from_utf8(output.stderr).unwrap().contains("cannot save the checkpoint"));
+    assert_eq!(array::<f32>(&folder.path().join("t.npy")).0, [512]);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }
 
 /// These files were saved by runs that were interrupted. They must open in every later version.
@@ -245,5 +267,10 @@ fn files_of_version_1_resume() {
         fs::write(folder.path().join("old"), bytes).unwrap();
         let resumed = results(folder.path(), subcommand, &format!("{arguments} --resume old"));
         assert_eq!(resumed, results(folder.path(), subcommand, arguments));
+        if subcommand == "heat" {
+            let until_then = arguments.replace("3000", "273");
+            let resumed = results(folder.path(), subcommand, &format!("{until_then} --resume old"));
+            assert_eq!(resumed, results(folder.path(), subcommand, &until_then));
+        }
     }
 }

@@ -161,7 +161,13 @@ impl<M: Stencil<D>, const D: usize> Engine for GridEngine<'_, M, D> {
         }];
         if let (Route::Staged { chunk_bytes }, 1..) = (self.setup.route, slice.bytes) {
             batch.chunk = self.staging + (slot * chunk_bytes.next_multiple_of(8)) as u64;
-            transfers.push(Transfer { target: chunk, source: batch.chunk, bytes: slice.bytes });
+            // Nothing writes the gaps between series.
+            for frames in slice.frames.iter().filter(|frames| !frames.numbers.is_empty()) {
+                let [start, end] =
+                    [frames.numbers.start, frames.numbers.end].map(|at| frames.offset(at));
+                let (target, source) = (chunk + start as u64, batch.chunk + start as u64);
+                transfers.push(Transfer { target, source, bytes: end - start });
+            }
         }
 
         self.queue.begin(slot)?;

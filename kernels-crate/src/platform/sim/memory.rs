@@ -31,6 +31,7 @@ pub struct Memory {
     pub causality: Causality,
     /// Once a thread has failed, the others run on whatever they find.
     pub has_failed: bool,
+    accesses: u64,
     global: Vec<Watched>,
     shared: Vec<(Watched, Vec<Cell<u64>>)>,
 }
@@ -106,7 +107,9 @@ impl Memory {
         if self.has_failed {
             return Ok(old);
         }
-        let new = Event { id, time: self.causality.now, line, bytes, writes, is_atomic };
+        self.accesses += 1;
+        let (time, number) = (self.causality.now, self.accesses);
+        let new = Event { id, time, number, line, bytes, reads, writes, is_atomic };
         if let Err(old) =
             words.entry(address / 8).or_default().add(new, self.causality.known(index))
         {

@@ -206,6 +206,21 @@ mod tests {
     }
 
     #[test]
+    fn an_atomic_read_orders_the_writes_that_it_saw() {
+        // SAFETY: only the last thread to count itself in writes plainly.
+        let kernel = || unsafe {
+            if thread::thread_idx_x() == 0 {
+                shared::store(0, 4, 0);
+            }
+            thread::sync_threads();
+            if shared::fetch_add(0, 1) == 63 {
+                shared::store(0, 4, 0);
+            }
+        };
+        Simulator::new(7).launch(SHAPE, kernel).unwrap();
+    }
+
+    #[test]
     fn a_stray_address_is_reported_and_not_used() {
         // SAFETY: the misuse is deliberate, and the simulator stops at it.
         let kernels: [(fn(), _); 3] = unsafe {

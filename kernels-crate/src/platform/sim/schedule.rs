@@ -73,7 +73,7 @@ impl<'a> Scheduler<'a> {
     }
 
     pub fn run(mut self, threads: &mut [Thread]) -> Result<(), Failure> {
-        let mut quiet_since = *self.turns;
+        let (mut quiet_since, mut changes) = (*self.turns, self.world.changes.get());
         while !self.ready.is_empty() {
             let (index, answer) = self.ready.swap_remove(self.random.usize(..self.ready.len()));
             *self.turns += 1;
@@ -83,7 +83,7 @@ impl<'a> Scheduler<'a> {
                 Err(payload) => return Err(Failure::Panic(self.id(index).to_string(), payload)),
             }
             .map_err(Failure::Defect)?;
-            if self.world.has_changed.take() {
+            if mem::replace(&mut changes, self.world.changes.get()) != changes {
                 quiet_since = *self.turns;
             } else if *self.turns - quiet_since > STUCK_TURNS {
                 let lately = *self.turns - STUCK_TURNS / 2;
@@ -142,7 +142,7 @@ impl<'a> Scheduler<'a> {
             group.returned = group.returned.or(returned.then_some(index));
         }
         self.states[index] = State::Finished;
-        self.world.has_changed.set(true);
+        self.world.changes.update(|changes| changes + 1);
         self.world.memory.borrow_mut().has_failed |= !returned;
         self.release_groups(index)
     }

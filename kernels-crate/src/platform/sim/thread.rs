@@ -5,19 +5,20 @@ use std::rc::Rc;
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, Yielder};
+use rustc_hash::FxHashSet;
 
 use super::Defect;
 use super::clock::Id;
 use super::memory::Memory;
 use crate::platform::driver::{self, Access, Address, Driver, Line, Order, Position, Request};
 
-/// Others run before each atomic access, and before one in so many plain ones.
-const PLAIN_ACCESSES_PER_TURN: u32 = 256;
+/// Others run before each atomic access, and before one in so many of any kind.
+const ACCESSES_PER_TURN: u32 = 256;
 
 /// Why a thread lets others run.
 pub enum Pause {
     Request(Request, Line),
-    /// It looks at memory for which it may be waiting.
+    /// It looks again at memory that has not changed.
     Poll(Line),
     Defect(Box<Defect>),
 }
@@ -28,8 +29,8 @@ pub type Thread = Coroutine<u64, Pause, (), DefaultStack>;
 #[derive(Default)]
 pub struct World {
     pub memory: RefCell<Memory>,
-    /// Set when memory changes, or may have been changed by the host.
-    pub has_changed: Cell<bool>,
+    /// Counts the changes to memory, those that the host may have made, and the threads that end.
+    pub changes: Cell<u64>,
 }
 
 struct Simulated<'a> {
@@ -37,9 +38,19 @@ struct Simulated<'a> {
     world: &'a World,
     /// Its number and its block's among those that run, and its name.
     who: (usize, usize, Id),
-    plain_accesses: Cell<u32>,
-    /// The last plain access before which others ran, and what it found.
-    last_turn: Cell<Option<(Line, u64)>>,
+    accesses: Cell<u32>,
+    /// A count of the world's changes, and the addresses at which this thread has paused since.
+    looks: RefCell<(u64, FxHashSet<u64>)>,
+}
+
+impl Simulated<'_> {
+    fn has_looked_at(&self, address: Address) -> bool {
+        let (changes, addresses) = &mut *self.looks.borrow_mut();
+        if std::mem::replace(changes, self.world.changes.get()) != *changes {
+            addresses.clear();
+        }
+        !addresses.insert(address.number())
+    }
 }
 
 impl Driver for Simulated<'_> {
@@ -48,17 +59,14 @@ impl Driver for Simulated<'_> {
     }
 
     unsafe fn access(&self, access: Access, line: Line) -> u64 {
-        if access.order != Order::Plain {
-            self.yielder.suspend(Pause::Poll(line));
-        } else if self.plain_accesses.replace(self.plain_accesses.get().wrapping_add(1))
-            % PLAIN_ACCESSES_PER_TURN
-            == PLAIN_ACCESSES_PER_TURN - 1
-        {
-            let turn = Some((line, access.address.number()));
-            let is_spinning = self.last_turn.replace(turn) == turn;
-            let pause =
-                if is_spinning { Pause::Poll(line) } else { Pause::Request(Request::Yield, line) };
-            self.yielder.suspend(pause);
+        let count = self.accesses.replace(self.accesses.get().wrapping_add(1));
+        if access.order != Order::Plain || count % ACCESSES_PER_TURN == ACCESSES_PER_TURN - 1 {
+            let is_poll = self.has_looked_at(access.address);
+            self.yielder.suspend(if is_poll {
+                Pause::Poll(line)
+            } else {
+                Pause::Request(Request::Yield, line)
+            });
         }
         let outcome = self.world.memory.borrow_mut().access(self.who, access, line);
         let old =
@@ -66,7 +74,7 @@ impl Driver for Simulated<'_> {
         let changes =
             access.change.apply(old).is_some_and(|new| (new ^ old) << (64 - 8 * access.width) != 0);
         if changes || matches!(access.address, Address::System(_)) {
-            self.world.has_changed.set(true);
+            self.world.changes.update(|changes| changes + 1);
         }
         old
     }
@@ -82,8 +90,8 @@ pub fn spawn(
     let id = Id { block: position.block, thread: position.thread };
     let who = (index, index / position.block_threads as usize, id);
     Coroutine::with_stack(stack, move |yielder: &Yielder<u64, Pause>, _: u64| {
-        let (plain_accesses, last_turn) = Default::default();
-        let thread = Simulated { yielder, world: &world, who, plain_accesses, last_turn };
+        let (accesses, looks) = Default::default();
+        let thread = Simulated { yielder, world: &world, who, accesses, looks };
         driver::run(position, &thread, &*kernel);
     })
 }

@@ -7,7 +7,7 @@ mod summary;
 
 use std::array;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use perennial::Error;
 use perennial_kernels::export::ExportedStencil;
 use perennial_workloads::heart::{Cable, Cell, Sheet};
@@ -42,8 +42,8 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
     let bytes = frames.saturating_mul(8 * cells as u64);
     options.out.as_deref().map(|path| output::check_overwrite(path, bytes)).transpose()?;
     options.plot.as_deref().map(|path| output::check(path, 0)).transpose()?;
-    let (keeper, resumed) = options.checkpoint.open(
-        "cable",
+    let (mut keeper, resumed) = options.checkpoint.open(
+        ("cable", "steps"),
         &options.parameters(),
         (cells * size_of::<Cell>()) as u64,
         &[&options.out, &options.plot],
@@ -63,9 +63,15 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
     record.frames = match (options.out.as_deref(), resumed) {
         (Some(path), Some(saved)) => Some((Record::reopen(&saved, path, every, &shape)?, every)),
         (Some(path), None) => Some((FrameWriter::create(path, frames, &shape)?, every)),
+        (None, Some(saved)) if keeper.saves() && Record::has_frames(&saved)? => {
+            bail!(
+                "the run was writing frames, which could not go on after this; add its --out, or leave out --checkpoint"
+            )
+        }
         (None, _) => None,
     };
-    let outcome = keeper.run(stepper, &mut field, (steps, "steps"), &mut record);
+    let outcome = keeper.run(stepper, &mut field, steps, &mut record);
+    let kept = keeper.finish();
 
     // The frames up to a failure are worth keeping: they show how it came about.
     let saved = record.frames.map(|(writer, _)| writer.finish()).transpose();
@@ -95,5 +101,5 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
     drawn.transpose()?;
 
     output::print(&summary, options.common.json)?;
-    Ok(Ending::after(field.step(), steps, "steps"))
+    kept.map(|()| Ending::after(field.step(), steps, "steps"))
 }

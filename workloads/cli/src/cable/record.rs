@@ -46,6 +46,10 @@ impl Record {
         self.film.as_mut().map_or(Ok(()), |film| film.restore(checkpoint, step))
     }
 
+    pub fn has_frames(checkpoint: &Checkpoint) -> Result<bool> {
+        Ok(!checkpoint.get::<Mark>("frames")?.is_empty())
+    }
+
     /// The file of frames, `every` so many steps, that the run of a checkpoint was writing.
     pub fn reopen(
         checkpoint: &Checkpoint,

@@ -14,6 +14,7 @@ use perennial_workloads::heat::Heat;
 use serde::Serialize;
 
 use crate::arguments::Shape;
+use crate::checkpoint::Recorder;
 use crate::npy::{self, ArrayFile};
 use crate::plot::Film;
 use crate::speed::Speed;
@@ -74,8 +75,8 @@ where
         Some(field) if options.checkpoint.is_used() => start::digest(field)?,
         _ => "unset".to_owned(),
     };
-    let (keeper, resumed) = options.checkpoint.open(
-        "heat",
+    let (mut keeper, resumed) = options.checkpoint.open(
+        ("heat", "steps"),
         &[
             ("--shape", &shape),
             ("--rate", &options.rate),
@@ -98,7 +99,15 @@ where
         None => given.map_or_else(|| start::hot_block(&device, extents), Ok)?,
     };
     let stepper = device.stencil(&Heat::<D> { rate: options.rate as f32 })?.edges(options.edges());
-    let report = keeper.run(stepper, &mut field, (steps, "steps"), &mut record)?;
+    let report = keeper.run(stepper, &mut field, steps, &mut record)?;
+    let kept = keeper.finish();
+    if field.step() == steps && record.temperature.is_none() {
+        // The run was resumed at its end. Only a field at step 0 is observed without a step.
+        let mut last = Record { cells, steps: 0, temperature: None, film: None };
+        let mut copy = device.field(&field.to_vec()?)?.reshape(extents)?;
+        device.stencil(&Heat::<D> { rate: 0.0 })?.record(&mut copy, 0, last.snapshots())?;
+        record.temperature = last.temperature;
+    }
 
     let saved = options.out.as_deref().map(|path| {
         npy::save(path, f32::default_dtype(), &extents, |start, batch| field.read(start, batch))
@@ -116,5 +125,5 @@ where
     };
     output::print(&summary, options.common.json)?;
     saved.transpose().and(drawn.transpose())?;
-    Ok(Ending::after(field.step(), steps, "steps"))
+    kept.map(|()| Ending::after(field.step(), steps, "steps"))
 }

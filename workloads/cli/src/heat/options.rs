@@ -8,7 +8,7 @@ use perennial::Edge;
 
 use crate::arguments::{self, Common, Shape, finite, not_negative};
 use crate::npy::ArrayFile;
-use crate::{Usage, checkpoint};
+use crate::{Usage, checkpoint, output};
 
 /// A step adds up twelve temperatures, and that must not overflow.
 pub const MAX_TEMPERATURE: f64 = 1e37;
@@ -58,6 +58,13 @@ impl Options {
     /// The field's shape, unless the arguments contradict each other or the `input`.
     pub fn resolve(&self, input: Option<&ArrayFile>) -> Result<Shape> {
         arguments::check_plot(self.plot.as_deref(), self.out.as_deref())?;
+        let [first, last] = [&self.input, &self.out].map(|path| path.as_deref().map(output::place));
+        if self.checkpoint.is_used() && first.is_some() && first == last {
+            Err(Usage(
+                "a run cannot be resumed once --out has replaced --in; give each its own"
+                    .to_owned(),
+            ))?;
+        }
         let found = input.map(|array| {
             Shape::new(array.shape.clone(), 3).map_err(|_| {
                 anyhow!("--in has shape {:?}; give it 1 to 3 axes, none empty", array.shape)

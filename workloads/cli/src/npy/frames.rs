@@ -55,7 +55,7 @@ impl FrameWriter {
             let file = OpenOptions::new().write(true).create(true).truncate(true).open(path)?;
             let mut writer = Self::new(path, file, extents, 0)?;
             writer.write_header(if writer.is_plain { 0 } else { promised })?;
-            io::Result::Ok(writer)
+            writer.file.flush().map(|()| writer)
         };
         create().with_context(|| cannot_write(path))
     }
@@ -67,7 +67,7 @@ impl FrameWriter {
             let mut writer = Self::new(path, file, extents, mark.frames)?;
             let is_long_enough = writer.file.get_ref().metadata()?.len() >= writer.end();
             ensure!(
-                is_long_enough && writer.mark()?.last == mark.last,
+                is_long_enough && writer.has_own_header()? && writer.mark()?.last == mark.last,
                 "it does not hold the {} frames from before the checkpoint",
                 mark.frames
             );
@@ -91,10 +91,24 @@ impl FrameWriter {
         HEADER_BYTES.saturating_add(self.frames.saturating_mul(self.frame_bytes()))
     }
 
-    fn write_header(&mut self, frames: u64) -> io::Result<()> {
-        let shape = [&[frames], &self.extents[..]].concat();
+    fn header(&self, frames: u64) -> io::Result<Vec<u8>> {
+        let (shape, mut header) = ([&[frames], &self.extents[..]].concat(), Vec::new());
         let options = WriteOptions::new_header_only().dtype(f64::default_dtype()).shape(&shape);
-        options.writer(&mut self.file).write_header_only().map(drop)
+        options.writer(&mut header).write_header_only()?;
+        Ok(header)
+    }
+
+    fn write_header(&mut self, frames: u64) -> io::Result<()> {
+        self.file.write_all(&self.header(frames)?)
+    }
+
+    /// Whether the file starts as one of any number of such frames does.
+    fn has_own_header(&self) -> io::Result<bool> {
+        let mut found = [0; HEADER_BYTES as usize];
+        self.file.get_ref().read_exact(&mut found)?;
+        let text = String::from_utf8_lossy(&found);
+        let frames = text.split(['(', ',']).find_map(|number| number.parse().ok());
+        Ok(self.header(frames.unwrap_or(0))? == found)
     }
 
     /// Writes the frames so far, and then counts them in the header.

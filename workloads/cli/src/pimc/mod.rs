@@ -70,8 +70,12 @@ where
     device::check_memory::<[f32; CELL]>(&device, cells, "--beads times --replicas")?;
     options.plot.as_deref().map(|path| output::check(path, 0)).transpose()?;
     let bytes = (cells * size_of::<[f32; CELL]>()) as u64;
-    let (keeper, resumed) =
-        options.checkpoint.open("pimc", &options.parameters(), bytes, &[&options.plot])?;
+    let (mut keeper, resumed) = options.checkpoint.open(
+        ("pimc", "sweeps"),
+        &options.parameters(),
+        bytes,
+        &[&options.plot],
+    )?;
     let (mut field, mut record) = match resumed {
         Some(saved) => {
             let record = Record::restore(options, system, &saved)?;
@@ -87,12 +91,9 @@ where
         }
     };
     let stepper = device.stencil(&Pimc::<N, CELL>::new(system, record.step, seed))?;
-    let report = keeper.run(
-        stepper.edges([Edge::Periodic]),
-        &mut field,
-        (record.end, "sweeps"),
-        &mut record,
-    )?;
+    let report =
+        keeper.run(stepper.edges([Edge::Periodic]), &mut field, record.end, &mut record)?;
+    let kept = keeper.finish();
 
     let measured = field.step().saturating_sub(record.start);
     let [x2, energy, acceptance] = record.batches.each_ref().map(|batches| batches.estimate());
@@ -117,5 +118,5 @@ where
         .as_deref()
         .map(|path| picture::save(path, system, &field, &record.trace))
         .transpose()?;
-    Ok(Ending::after(field.step(), record.end, "sweeps"))
+    kept.map(|()| Ending::after(field.step(), record.end, "sweeps"))
 }
