@@ -3,6 +3,7 @@
 
 mod baseline;
 mod cable;
+mod difference;
 mod examples;
 mod heat;
 mod measure;
@@ -60,6 +61,7 @@ const ROWS: &[(&str, Row)] = &[
     ("cg", examples::cg),
     ("rnn", examples::rnn),
     ("queue", examples::queue),
+    ("difference", difference::row),
     ("simulator", simulator::row),
 ];
 

@@ -21,14 +21,31 @@ impl Architecture {
         self.0
     }
 
-    /// The most threads that an SM holds.
-    pub(crate) fn sm_threads(self) -> u32 {
-        match self.0 {
-            75 => 1024,
-            86..=89 | 120.. => 1536,
-            _ => 2048,
-        }
+    pub(crate) fn sm(self) -> Sm {
+        let (threads, blocks, kibibytes) = match self.0 {
+            ..=72 => (2048, 32, 96),
+            75 => (1024, 16, 64),
+            80 => (2048, 32, 164),
+            86 => (1536, 16, 100),
+            87 => (1536, 16, 164),
+            89 | 120.. => (1536, 24, 100),
+            _ => (2048, 32, 228),
+        };
+        let (reserved_bytes, shared_unit) = if self.0 < 80 { (0, 256) } else { (1024, 128) };
+        Sm { threads, blocks, shared_bytes: kibibytes << 10, reserved_bytes, shared_unit }
     }
+}
+
+/// What an SM holds.
+#[derive(Clone, Copy)]
+pub(crate) struct Sm {
+    pub threads: u32,
+    pub blocks: u32,
+    pub shared_bytes: u32,
+    /// The shared memory that the driver takes for each block.
+    pub reserved_bytes: u32,
+    /// A block's shared memory comes in multiples of this.
+    pub shared_unit: u32,
 }
 
 impl FromStr for Architecture {

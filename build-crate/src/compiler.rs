@@ -157,7 +157,12 @@ impl Compiler {
         let mut sources = prerequisites(&fs::read_to_string(&dep_info).map_err(at(&dep_info))?);
         sources.retain(|source| !source.starts_with(&self.target_dir));
         let ptx = fs::read_to_string(&ptx).map_err(at(&ptx))?;
-        Ok(Module { ptx: rewrite(&ptx, architecture.sm_threads()), sources })
+        Ok(Module {
+            ptx: rewrite(&ptx, architecture.sm().threads),
+            architecture,
+            folder: root,
+            sources,
+        })
     }
 
     fn find_rust_source(&self) -> Result<PathBuf, Error> {

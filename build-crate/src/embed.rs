@@ -63,6 +63,11 @@ pub(crate) fn run(source: Source) -> Result<(), Error> {
     let mut models = BTreeMap::<String, String>::new();
     for architecture in architectures {
         let module = compiler.compile(architecture)?;
+        if matches!(source, Source::ThisCrate) && setting("PERENNIAL_REPORT").is_some() {
+            let report = module.report(setting("PERENNIAL_PTXAS").unwrap_or("ptxas".to_owned()))?;
+            let text = format!("on {architecture}:\n{report}\n{}", report.warnings().join("\n"));
+            text.lines().for_each(|line| println!("cargo::warning={line}"));
+        }
         for source in &module.sources {
             println!("cargo::rerun-if-changed={}", source.display());
         }

@@ -15,6 +15,8 @@ pub enum Error {
     Environment(&'static str),
     /// Cargo failed on this crate, and has printed why.
     Cargo(String),
+    /// `ptxas` could not be started, or failed, and this is what it said.
+    Assembler(String),
     /// A file could not be read or written, or a program could not be started.
     Io(PathBuf, io::Error),
 }
@@ -44,6 +46,10 @@ impl fmt::Display for Error {
             Self::Cargo(name) => write!(
                 formatter,
                 "`{name}` does not compile for the GPU, where it must be `#![no_std]`; see the errors above"
+            ),
+            Self::Assembler(words) => write!(
+                formatter,
+                "{words}\nNVIDIA's assembler gave no report; install a recent CUDA toolkit, or name its `ptxas` in PERENNIAL_PTXAS"
             ),
             Self::Io(path, error) => write!(formatter, "{}: {error}", path.display()),
         }

@@ -3,12 +3,17 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-const ENTRY: &str = ".visible .entry ";
+use crate::Architecture;
+
+pub(crate) const ENTRY: &str = ".visible .entry ";
 
 /// A compiled crate.
 #[derive(Clone, Debug)]
 pub struct Module {
     pub(crate) ptx: String,
+    pub(crate) architecture: Architecture,
+    /// Where it was built.
+    pub(crate) folder: PathBuf,
     /// The local source files that it was made from.
     pub(crate) sources: Vec<PathBuf>,
 }
@@ -63,6 +68,8 @@ mod tests {
         let (first, second) = (entry("heat__team"), entry("heat__2d__team"));
         let module = Module {
             ptx: format!(".version 8.0\n{first}.func panic();\n{second}"),
+            architecture: Architecture::DEFAULT[0],
+            folder: PathBuf::new(),
             sources: Vec::new(),
         };
         assert_eq!(module.models(), BTreeSet::from(["heat", "heat__2d"]));

@@ -3,11 +3,29 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-/// Starts a comment in a kernel's body: the most threads of a block, and the blocks wanted on an SM.
-const BOUNDS: &str = "// bounds: ";
+const SM_REGISTERS: u32 = 65_536;
 const POOL: &str = "perennial_constants";
 /// Half of constant memory. Further constants stay where they are.
 const POOL_LEN: usize = 4096;
+
+/// What a comment in a kernel's body says.
+pub struct Bounds {
+    /// The most of a block, and its shared memory then.
+    pub threads: u32,
+    pub shared_bytes: u32,
+    /// Those wanted on an SM.
+    blocks: u32,
+    /// The most of a thread.
+    registers: u32,
+}
+
+impl Bounds {
+    pub fn parse(line: &str) -> Option<Self> {
+        let mut numbers = line.trim().strip_prefix("// bounds: ")?.split(' ');
+        let mut next = || numbers.next()?.parse().ok();
+        Some(Self { threads: next()?, blocks: next()?, shared_bytes: next()?, registers: next()? })
+    }
+}
 
 pub fn rewrite(ptx: &str, sm_threads: u32) -> String {
     pool_constants(&hoist_bounds(ptx, sm_threads))
@@ -16,16 +34,18 @@ pub fn rewrite(ptx: &str, sm_threads: u32) -> String {
 /// Told the size of a block, the assembler spends spare registers on overlapping formulas.
 /// It ignores a wish for more blocks than an SM holds, and warns.
 fn hoist_bounds(ptx: &str, sm_threads: u32) -> String {
-    let bounds = |line: &str| -> Option<[u32; 2]> {
-        let (threads, blocks) = line.trim().strip_prefix(BOUNDS)?.split_once(' ')?;
-        Some([threads.parse().ok()?, blocks.parse().ok()?])
-    };
     let (mut output, mut body_start) = (String::new(), 0);
     for line in ptx.lines() {
-        if let Some([threads, blocks]) = bounds(line) {
+        if let Some(Bounds { threads, blocks, registers, .. }) = Bounds::parse(line) {
             let blocks = blocks.min(sm_threads / threads.max(1));
-            output.insert_str(body_start, &format!(".maxntid {threads} .minnctapersm {blocks}\n"));
-            continue;
+            // A cap on registers takes the place of the blocks' own, and so is given only if lower.
+            let room = SM_REGISTERS / (blocks * threads).next_multiple_of(128).max(1) / 8 * 8;
+            let limit = if registers < room.min(255) {
+                format!(".maxnreg {registers}")
+            } else {
+                format!(".minnctapersm {blocks}")
+            };
+            output.insert_str(body_start, &format!(".maxntid {threads} {limit}\n"));
         } else if line == "{" {
             body_start = output.len();
         }
@@ -85,11 +105,20 @@ mod tests {
 
     #[test]
     fn bounds_move_in_front_of_their_own_body_and_suit_the_sm() {
-        let ptx = ".entry a(\n)\n{\n}\n.entry b(\n)\n{\n\t{\n\t}\n\t// bounds: 512 3\n}\n";
-        assert_eq!(
-            rewrite(ptx, 1024),
-            ".entry a(\n)\n{\n}\n.entry b(\n)\n.maxntid 512 .minnctapersm 2\n{\n\t{\n\t}\n}\n"
-        );
+        for (bounds, directives) in [
+            ("512 3 8 255", ".minnctapersm 2"),
+            ("512 3 8 64", ".minnctapersm 2"),
+            ("512 3 8 63", ".maxnreg 63"),
+        ] {
+            let [head, body] = [
+                ".entry a(\n)\n{\n}\n.entry b(\n)\n",
+                &format!("{{\n\t{{\n\t}}\n\t// bounds: {bounds}\n}}\n"),
+            ];
+            assert_eq!(
+                rewrite(&format!("{head}{body}"), 1024),
+                format!("{head}.maxntid 512 {directives}\n{body}")
+            );
+        }
     }
 
     #[test]

@@ -94,6 +94,11 @@ impl<T: Pod> Buffer<T> {
         self.len == 0
     }
 
+    /// Where the first item is in the device's memory.
+    pub fn address(&self) -> u64 {
+        self.allocation.address()
+    }
+
     /// A copy of the items on the host.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         HostMemory::check((self.len * size_of::<T>()) as u128)?;

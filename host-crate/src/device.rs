@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::error::require;
 use crate::machine::{self, Machine};
 use crate::memory::{HostMemory, Memory};
+use crate::meter::Meter;
 use crate::{Result, transpose};
 
 /// What a [`Device`] is.
@@ -24,6 +25,8 @@ pub enum DeviceKind {
 #[derive(Clone)]
 pub struct Device {
     pub(crate) memory: Arc<dyn Memory>,
+    /// The same memory.
+    pub(crate) meter: Arc<Meter>,
     /// What launches kernels. The CPU calls the model directly instead.
     pub(crate) machine: Option<Arc<dyn Machine>>,
     pub(crate) transposes: Arc<transpose::Loaded>,
@@ -54,12 +57,13 @@ impl Device {
     /// and fails with [`Defect`](crate::Error::Defect) at the first race, deadlock or stray access.
     #[cfg(feature = "sim")]
     pub fn simulator(seed: u64) -> Self {
-        let machine = Arc::new(machine::sim::Simulated { seed });
+        let machine = Arc::new(machine::sim::Simulated { seed, log: Arc::default() });
         Self::new(machine.clone(), Some(machine), DeviceKind::Simulator)
     }
 
     fn new(memory: Arc<dyn Memory>, machine: Option<Arc<dyn Machine>>, kind: DeviceKind) -> Self {
-        Self { memory, machine, transposes: Arc::default(), kind }
+        let meter = Arc::new(Meter::new(memory));
+        Self { memory: meter.clone(), meter, machine, transposes: Arc::default(), kind }
     }
 
     /// What this device is.

@@ -38,9 +38,11 @@ mod checkpoint;
 mod device;
 mod error;
 mod field;
+mod inspect;
 mod kernel;
 mod machine;
 mod memory;
+mod meter;
 mod panics;
 mod pool;
 mod progress;
@@ -53,9 +55,12 @@ pub use checkpoint::Checkpoint;
 pub use device::{Device, DeviceKind};
 pub use error::{Error, Result, SinkError};
 pub use field::Field;
+pub use inspect::{Bandwidths, Launch, Properties};
 pub use kernel::{
-    Bind, InboxBuffer, Launcher, OutboxBuffer, Outcome, Receiver, Runner, Sender, WorkQueue,
+    Bind, InboxBuffer, Launcher, OutboxBuffer, Outcome, Overheads, Receiver, Runner, Sender,
+    WorkQueue,
 };
+pub use perennial_build::{Architecture, Demand, Occupancy, Resource};
 pub use perennial_kernels::Edge;
 pub use perennial_kernels::queue::Full;
 pub use perennial_kernels::stencil::Observed;

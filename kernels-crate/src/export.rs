@@ -21,6 +21,22 @@ pub struct Bounds {
     pub threads: u32,
     /// The blocks that must fit on an SM.
     pub blocks: u32,
+    /// The shared memory of the largest block, for reports.
+    pub shared_bytes: u32,
+    /// The most registers of a thread.
+    pub registers: u32,
+}
+
+impl Bounds {
+    /// Evaluating it checks the limit.
+    pub(crate) const fn new(
+        [threads, blocks]: [u32; 2],
+        shared_bytes: u32,
+        registers: u32,
+    ) -> Self {
+        assert!(matches!(registers, 24..=255), "MAX_REGISTERS must be from 24 to 255");
+        Self { threads, blocks, shared_bytes, registers }
+    }
 }
 
 macro_rules! exported {
@@ -193,7 +209,9 @@ macro_rules! export_model {
         ) {
             const BOUNDS: $crate::export::Bounds =
                 $crate::$module::engine::bounds::$kernel::<$model, $($axes)?>();
-            $crate::platform::thread::launch_bounds::<{ BOUNDS.threads }, { BOUNDS.blocks }>();
+            $crate::platform::thread::launch_bounds::<
+                { BOUNDS.threads }, { BOUNDS.blocks }, { BOUNDS.shared_bytes }, { BOUNDS.registers },
+            >();
             // SAFETY: only the host crate launches this, as the kernel's documentation asks.
             unsafe { $crate::$module::engine::$kernel(&arguments) }
         }

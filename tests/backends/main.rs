@@ -12,6 +12,7 @@ mod examples;
 mod failures;
 mod gallery;
 mod heart;
+mod inspection;
 mod loading;
 mod oracle;
 mod physics;
@@ -93,6 +94,7 @@ fn main() {
         failures::CASES,
         gallery::CASES,
         heart::CASES,
+        inspection::CASES,
         loading::CASES,
         physics::CASES,
         plans::CASES,

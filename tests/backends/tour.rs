@@ -1,6 +1,7 @@
 //! Every shipped kernel in turn, on small problems: for many seeds, for NVIDIA's sanitizer, and for
 //! a long time.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
@@ -14,15 +15,19 @@ use perennial_graphs::{collaborations, hop_counts, lattice};
 use perennial_kernels::PairSearch;
 use perennial_kernels::export::{ExportedSearch, ExportedStencil};
 use perennial_kernels::pool::Arrays;
+use perennial_measure::Differences;
+use perennial_measure::probe::chase;
 use perennial_test_models::mix::mix;
 use perennial_workloads::cascade::{Cascade, Count, NEIGHBOURS, OFFSETS};
 use perennial_workloads::heart::{Cable, Cell, Sheet, Stimulus};
 use perennial_workloads::heat::Heat;
 use perennial_workloads::pimc::{Pimc, System};
+use perennial_workloads::probe::{Idle, Latency, OPERATIONS, Throughput};
 
 crate::cases! {
     SIMULATOR: every_shipped_kernel_is_clean_over_many_seeds,
     GPU: the_tour_gives_the_simulators_bits,
+    GPU: occupancy_agrees_with_the_driver_on_every_shipped_kernel,
     GPU: a_soak_ends_with_equal_bits_and_no_more_memory,
 }
 
@@ -138,6 +143,35 @@ impl Tour<'_> {
         self.add(&[hops.unwrap().hops[23].unwrap()]);
     }
 
+    /// The probes give times, which are not results.
+    fn measures(&mut self) {
+        let (device, values) =
+            (self.device, Vec::from_iter((0..999).map(|index| (index * index) as f32)));
+        let mut differences = Differences::new(device, &values).unwrap();
+        differences.take(64).unwrap();
+        self.add(&differences.into_vec().unwrap());
+        let (mut words, mut times) = (
+            device.zeroed(Throughput::COUNT).unwrap(),
+            device.unwritten(OPERATIONS.len()).unwrap(),
+        );
+        device
+            .kernel(&Latency { rounds: 1 })
+            .unwrap()
+            .launch(32, (&mut words, &mut times))
+            .unwrap();
+        device
+            .kernel(&Throughput { rounds: 1 })
+            .unwrap()
+            .launch(1024, (&mut words, &mut times))
+            .unwrap();
+        [0, 4096]
+            .into_iter()
+            .for_each(|bytes| assert!(chase(device, bytes, bytes).unwrap()[0] > 0.0));
+        let nothing = device.zeroed::<u8>(0).unwrap();
+        device.kernel(&Idle).unwrap().launch(1, &nothing).unwrap();
+        assert_eq!(device.persistent(&Idle).unwrap().run(3, &nothing).unwrap().steps, 3);
+    }
+
     fn algebra(&mut self) {
         let (matrix, on_progress) = (&Matrix::poisson(24), &mut |_| ControlFlow::Continue(()));
         let problem =
@@ -180,11 +214,15 @@ fn tour(device: &Device) -> Vec<u64> {
     tour.cascade::<u32>();
     tour.hops();
     tour.algebra();
+    tour.measures();
     tour.hashes
 }
 
 fn every_shipped_kernel_is_clean_over_many_seeds(device: &Device) {
     let expected = tour(device);
+    let kernels = HashSet::<_>::from_iter(device.launches().iter().map(|launch| launch.kernel));
+    let all = "team resident stream fine coarse direct gather observe scatter batch swap pairs steps threads";
+    assert_eq!(kernels, all.split(' ').collect());
     for seed in 0..setting("PERENNIAL_TOUR_SEEDS", 16) {
         assert_eq!(tour(&Device::simulator(seed)), expected, "seed {seed}");
     }
@@ -192,6 +230,19 @@ fn every_shipped_kernel_is_clean_over_many_seeds(device: &Device) {
 
 fn the_tour_gives_the_simulators_bits(device: &Device) {
     assert_eq!(tour(device), tour(&Device::simulator(0)));
+}
+
+fn occupancy_agrees_with_the_driver_on_every_shipped_kernel(device: &Device) {
+    tour(device);
+    let sm_count = device.properties().unwrap().sm_count;
+    for launch in device.launches() {
+        assert_eq!(
+            launch.occupancy.unwrap().active_blocks() * sm_count,
+            launch.resident_blocks,
+            "{launch:?}"
+        );
+    }
+    println!("{} kernels agree", device.launches().len());
 }
 
 fn setting(name: &str, default: u64) -> u64 {

@@ -4,13 +4,15 @@
 
 mod packaged;
 mod promises;
+mod resources;
 mod traps;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use perennial_build::Compiler;
+use perennial_build::{Compiler, Module};
 
 fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -38,11 +40,19 @@ fn target_dir() -> PathBuf {
     env::var_os("PERENNIAL_TARGET_DIR").unwrap().into()
 }
 
-fn finish(mut compiler: Compiler, architecture: &str) -> String {
+fn finish(compiler: Compiler, architecture: &str) -> String {
+    module(compiler, architecture).ptx().to_owned()
+}
+
+fn ptxas() -> OsString {
+    env::var_os("PERENNIAL_PTXAS").unwrap_or("ptxas".into())
+}
+
+fn module(mut compiler: Compiler, architecture: &str) -> Module {
     if let Some(rust_source) = env::var_os("PERENNIAL_RUST_SRC") {
         compiler = compiler.rust_source(rust_source);
     }
-    compiler.compile(architecture.parse().unwrap()).unwrap().ptx().to_owned()
+    compiler.compile(architecture.parse().unwrap()).unwrap()
 }
 
 fn test_models(architecture: &str) -> String {
@@ -57,7 +67,7 @@ fn workloads(architecture: &str) -> String {
 fn assemble(ptx: &str, architecture: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("module.ptx"), ptx).unwrap();
-    let mut ptxas = Command::new(env::var_os("PERENNIAL_PTXAS").unwrap_or("ptxas".into()));
+    let mut ptxas = Command::new(ptxas());
     run(ptxas
         .args(["--verbose", "--warning-as-error", "--gpu-name", architecture, "module.ptx"])
         .current_dir(&folder))

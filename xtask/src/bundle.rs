@@ -56,6 +56,7 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
         "--test=checkpoints",
         "--test=examples",
         "--test=heat",
+        "--test=measures",
         "--test=pairs",
         "--test=pimc",
         "--test=transpose",

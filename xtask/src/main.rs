@@ -2,17 +2,20 @@
 
 mod bundle;
 mod check;
+mod report;
 mod tools;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{self, Command};
 
 use anyhow::Result;
 use clap::Parser;
-use perennial_build::{Architecture, Compiler};
+use perennial_build::Architecture;
 use xshell::{Shell, cmd};
 
 use tools::Tools;
+
+const MODELS: &str = "workloads/kernels";
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -22,6 +25,17 @@ enum Task {
         /// The GPUs to compile for, such as sm_80,sm_120
         #[arg(long, value_delimiter = ',', default_values_t = Architecture::DEFAULT.to_vec())]
         arch: Vec<Architecture>,
+    },
+    /// List each kernel's registers, spills, memory and occupancy
+    Report {
+        /// The folder of a crate of models; by default the shipped ones
+        folder: Option<PathBuf>,
+        /// The GPU to assemble for
+        #[arg(long, default_value = "sm_90")]
+        arch: Architecture,
+        /// Print JSON instead of a table
+        #[arg(long)]
+        json: bool,
     },
     /// Run `perennial`, on the GPU if there is a driver
     #[command(disable_help_flag = true)]
@@ -51,6 +65,9 @@ fn main() -> Result<()> {
     let tools = Tools::new(&shell);
     match task {
         Task::Build { arch } => build(&shell, &tools, &arch),
+        Task::Report { folder, arch, json } => {
+            report::print(&shell, &tools, &folder.unwrap_or(root.join(MODELS)), arch, json)
+        }
         Task::Run { arguments } => run(&shell, &tools, "perennial-cli", &arguments),
         Task::Test => check::test(&shell, &tools),
         Task::Lint => check::lint(&shell, &tools),
@@ -60,14 +77,7 @@ fn main() -> Result<()> {
 }
 
 fn build(shell: &Shell, tools: &Tools, architectures: &[Architecture]) -> Result<()> {
-    let root = shell.current_dir();
-    let compiler = Compiler::new(
-        "perennial-workloads",
-        root.join("workloads/kernels"),
-        root.join("kernels-crate"),
-        root.join("target/ptx-build"),
-    )
-    .rust_source(tools.rust_source()?);
+    let compiler = report::compiler(shell, tools, &shell.current_dir().join(MODELS))?;
     for &architecture in architectures {
         let path = format!("target/ptx/workloads.{architecture}.ptx");
         shell.write_file(&path, compiler.compile(architecture)?.ptx())?;

@@ -153,8 +153,18 @@ pub fn in_a_kernel(bench: &mut Bench) -> Result<Comparison> {
     let (source, mut target) = (gpu.buffer(records)?, gpu.zeroed(records.len())?);
     let mut launcher = gpu.kernel(&Copier::<144, 128>)?;
     let launch = || Ok(launcher.launch(records.len() as u64, (&source, &mut target))?);
-    let ours = rate(shape.bytes(), CALLS, launch)?;
+    let comparison = beside_a_copy(bench, shape, launch)?;
     ensure!(target.to_vec()? == records, "the records changed on their way");
+    Ok(comparison)
+}
+
+/// Times a `call` that reads and writes the bytes of `shape`.
+pub fn beside_a_copy(
+    bench: &Bench,
+    shape: Shape,
+    call: impl FnMut() -> Result<()>,
+) -> Result<Comparison> {
+    let ours = rate(shape.bytes(), CALLS, call)?;
     let copy = bench.baselines.run("transpose", &arguments(&[shape]))?.remove(0).samples;
     Ok(Comparison { ours, baseline: copy, unit: UNIT, note: String::new() })
 }

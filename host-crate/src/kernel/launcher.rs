@@ -19,6 +19,7 @@ use crate::{Device, PoolLimit, PoolOptions, Result, SlotPool, machine};
 
 /// A grid has under 2^31 blocks, of 32 threads or more.
 const MAX_THREADS: u64 = 1 << 35;
+const TIMED_LAUNCHES: u32 = 2000;
 
 /// A kernel on a device, ready to launch.
 pub struct Launcher<K> {
@@ -26,6 +27,18 @@ pub struct Launcher<K> {
     kernel: K,
     loaded: Awaited,
     timeout: Duration,
+}
+
+/// The time of one launch among many.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Overheads {
+    /// If the host waits for each.
+    pub awaited: Duration,
+    /// If it queues them all, and then waits.
+    pub queued: Duration,
+    /// If they are the nodes of a CUDA graph.
+    pub graph_node: Duration,
 }
 
 impl Device {
@@ -84,6 +97,33 @@ impl<K: ExportedKernel> Launcher<K> {
         threads: u64,
         mut arguments: impl Bind<K::Arguments<'a>>,
     ) -> Result<()> {
+        self.launch_bound(threads, &mut arguments)
+    }
+
+    /// Makes some thousands of such launches on a GPU, to see what a launch for each step would cost.
+    pub fn overheads<'a>(
+        &mut self,
+        threads: u64,
+        mut arguments: impl Bind<K::Arguments<'a>>,
+    ) -> Result<Overheads> {
+        self.device.properties()?;
+        require(threads > 0, || "cannot time a launch of 0 threads; use 1 or more".to_owned())?;
+        self.launch_bound(threads, &mut arguments)?;
+        let watch = (self.loaded.status(), self.timeout);
+        let packed = bind::pack(&self.device, (self.kernel, &arguments), watch, threads)?;
+        // SAFETY: as in `launch_bound`, which has checked the threads.
+        let times = unsafe { self.loaded.time(threads, &packed, TIMED_LAUNCHES) };
+        let [awaited, queued, graph_node] = times.inspect_err(|_| arguments.spoil())?;
+        // A failure among them is still in the status, where this launch finds it.
+        self.launch_bound(threads, &mut arguments)?;
+        Ok(Overheads { awaited, queued, graph_node })
+    }
+
+    fn launch_bound<'a>(
+        &mut self,
+        threads: u64,
+        arguments: &mut impl Bind<K::Arguments<'a>>,
+    ) -> Result<()> {
         require(threads <= MAX_THREADS, || {
             format!("cannot launch `{}` with {threads} threads; use at most 2^35", K::NAME)
         })?;
@@ -96,7 +136,7 @@ impl<K: ExportedKernel> Launcher<K> {
             )
         })?;
         let watch = (self.loaded.status(), self.timeout);
-        let packed = bind::pack(&self.device, (self.kernel, &arguments), watch, threads)?;
+        let packed = bind::pack(&self.device, (self.kernel, &*arguments), watch, threads)?;
         if threads == 0 {
             return Ok(());
         }

@@ -8,7 +8,7 @@ mod runner;
 
 pub use bind::Bind;
 pub use channel::{InboxBuffer, OutboxBuffer, Receiver, Sender};
-pub use launcher::Launcher;
+pub use launcher::{Launcher, Overheads};
 pub use queue::WorkQueue;
 pub use runner::{Outcome, Runner};
 

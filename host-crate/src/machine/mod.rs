@@ -4,6 +4,7 @@
 
 #[cfg(feature = "cuda")]
 mod cuda;
+mod log;
 #[cfg(feature = "sim")]
 pub mod sim;
 pub mod status;
@@ -12,9 +13,10 @@ use std::time::Duration;
 
 use perennial_kernels::export::Ptx;
 
-use crate::Result;
+use crate::{Properties, Result};
 #[cfg(feature = "cuda")]
 pub use cuda::open as open_gpu;
+use log::Log;
 
 /// The batches that a [`Queue`] holds at once: one running, one being copied, and one waiting so
 /// that the device does not idle while the host reacts.
@@ -115,6 +117,11 @@ pub trait Machine: Send + Sync {
 
     fn sm_count(&self) -> u32;
 
+    /// Those of a GPU.
+    fn properties(&self) -> Option<Properties>;
+
+    fn log(&self) -> &Log;
+
     /// The size of a buffer of snapshots at which the cost of a batch no longer matters.
     fn chunk_bytes(&self) -> usize;
 
@@ -144,6 +151,20 @@ pub trait Queue: Send {
 
     /// Waits for launches that are in no batch. The host spins, and so reacts at once.
     fn wait(&mut self) -> Result<()>;
+
+    /// Makes a CUDA graph of so many launches in a row, and gives the time of its second run.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch), and no other work is in flight.
+    unsafe fn time_graph(
+        &mut self,
+        _: Block,
+        _: Grid,
+        _argument: *const (),
+        _count: u32,
+    ) -> Result<Duration> {
+        Err(crate::Error::NoGpu { reason: "only a GPU has graphs; use `Device::gpu`".to_owned() })
+    }
 
     /// Waits until nothing is in flight.
     fn drain(&mut self);

@@ -1,13 +1,14 @@
 //! The simulator as a machine: a GPU so small that tests reach its limits with a few hundred cells.
 
 use std::ptr;
+use std::sync::Arc;
 use std::time::Instant;
 
 use perennial_kernels::platform::sim::{Failure, Shape, Simulator, regions};
 
-use super::{Block, Grid, Machine, Program, QUEUE_DEPTH, Queue, Timing, Transfer};
+use super::{Block, Grid, Log, Machine, Program, QUEUE_DEPTH, Queue, Timing, Transfer};
 use crate::memory::{HostMemory, Memory, Space};
-use crate::{Error, Result, panics};
+use crate::{Error, Launch, Properties, Result, panics};
 
 const SM_COUNT: u32 = 2;
 const BLOCKS_PER_SM: u32 = 4;
@@ -16,6 +17,7 @@ const SHARED_BYTES_PER_SM: u32 = 228 << 10;
 
 pub struct Simulated {
     pub seed: u64,
+    pub log: Arc<Log>,
 }
 
 impl Machine for Simulated {
@@ -27,6 +29,14 @@ impl Machine for Simulated {
         SM_COUNT
     }
 
+    fn properties(&self) -> Option<Properties> {
+        None
+    }
+
+    fn log(&self) -> &Log {
+        &self.log
+    }
+
     fn chunk_bytes(&self) -> usize {
         8 << 10
     }
@@ -36,6 +46,7 @@ impl Machine for Simulated {
         Ok(Box::new(SimulatedQueue {
             program,
             seed: self.seed,
+            log: Arc::clone(&self.log),
             simulator,
             began: Instant::now(),
             timings: Default::default(),
@@ -84,6 +95,7 @@ impl Memory for Simulated {
 struct SimulatedQueue {
     program: Program,
     seed: u64,
+    log: Arc<Log>,
     simulator: Simulator,
     began: Instant,
     timings: [Timing; QUEUE_DEPTH],
@@ -117,6 +129,8 @@ impl Queue for SimulatedQueue {
         };
         let kernel = self.program.kernels[block.kernel].simulated;
         let (model, seed) = (self.program.model, self.seed);
+        let names = [model, self.program.kernels[block.kernel].name];
+        self.log.note(names, block, grid, |launch| Ok(Launch { resident_blocks, ..launch }))?;
         panics::watch();
         // SAFETY: the caller meets the kernel's conditions, and the launch ends before this returns.
         let outcome = self.simulator.launch(shape, move || unsafe { kernel(argument) });

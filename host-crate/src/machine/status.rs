@@ -1,6 +1,6 @@
 //! Learning how a launch ended.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{mem, ptr};
 
 use bytemuck::Zeroable;
@@ -84,6 +84,42 @@ impl Awaited {
         Ok(self.queue.resident_blocks(self.block)? * self.block.threads)
     }
 
+    /// Few threads come in small blocks, which spread over more SMs.
+    fn shape(&self, threads: u64) -> (Block, Grid) {
+        let parts = if self.whole_blocks { 1 } else { self.sm_count };
+        let share = threads.div_ceil(parts.into()).min(self.block.threads.into()) as u32;
+        let block = Block { threads: share.next_multiple_of(WARP_SIZE), ..self.block };
+        (block, Grid::Ordinary(threads.div_ceil(block.threads.into()) as u32))
+    }
+
+    /// The time of a launch among so many: each awaited, all in a stream, and all in a graph.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch), which has been called and has not failed.
+    pub unsafe fn time<A>(
+        &mut self,
+        threads: u64,
+        argument: &A,
+        count: u32,
+    ) -> Result<[Duration; 3]> {
+        let ((block, grid), argument, queue) =
+            (self.shape(threads), ptr::from_ref(argument).cast(), &mut self.queue);
+        // SAFETY: the caller's facts, and all launches have ended before this returns.
+        let mut time = |batch: u32| unsafe {
+            let began = Instant::now();
+            let launched = (0..count / batch).try_for_each(|_| {
+                (0..batch)
+                    .try_for_each(|_| queue.launch(block, grid, argument))
+                    .and_then(|()| queue.wait())
+            });
+            launched.map(|()| began.elapsed()).inspect_err(|_| queue.drain())
+        };
+        // SAFETY: as above.
+        let times =
+            [time(1)?, time(count)?, unsafe { queue.time_graph(block, grid, argument, count)? }];
+        Ok(times.map(|time| time / count))
+    }
+
     /// Runs at least `threads` threads, which is at least one and makes under 2^31 blocks.
     ///
     /// # Safety
@@ -98,11 +134,7 @@ impl Awaited {
         if !mem::take(&mut self.is_clear) {
             self.status.upload(0, bytemuck::bytes_of(&status))?;
         }
-        // Few threads come in small blocks, which spread over more SMs.
-        let parts = if self.whole_blocks { 1 } else { self.sm_count };
-        let share = threads.div_ceil(parts.into()).min(self.block.threads.into()) as u32;
-        let block = Block { threads: share.next_multiple_of(WARP_SIZE), ..self.block };
-        let grid = Grid::Ordinary(threads.div_ceil(block.threads.into()) as u32);
+        let (block, grid) = self.shape(threads);
         // SAFETY: the caller's facts, and the launch has ended before this returns.
         unsafe { self.queue.run(block, grid, ptr::from_ref(argument).cast())? };
         self.status.download(0, bytemuck::bytes_of_mut(&mut status))?;

@@ -37,6 +37,7 @@ pub struct Stepper<'a, M: Stencil<D>, const D: usize> {
     strategy: Option<Strategy>,
     wishes: Wishes,
     max_slice_steps: u64,
+    max_threads: u32,
     timeout: Duration,
 
     workspace: Option<Workspace>,
@@ -77,6 +78,7 @@ impl Device {
             strategy: None,
             wishes: Wishes::default(),
             max_slice_steps: u64::MAX,
+            max_threads: u32::MAX,
             timeout: DEFAULT_TIMEOUT,
             workspace: workspace.transpose()?,
             pipeline: Pipeline::default(),
@@ -139,6 +141,14 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
     #[must_use]
     pub fn exchange_every(mut self, rounds: u32) -> Self {
         self.wishes.rounds = Some(rounds);
+        self
+    }
+
+    /// Limits the threads that a GPU runs at once, though never to less than a block. That shows how
+    /// a run scales, and never changes the result. The CPU ignores it.
+    #[must_use]
+    pub fn max_threads(mut self, threads: u32) -> Self {
+        self.max_threads = threads;
         self
     }
 
@@ -208,6 +218,7 @@ impl<M: ExportedStencil<D>, const D: usize> Stepper<'_, M, D> {
                     colours: world.colours().count(),
                     forced: self.strategy,
                     wishes: self.wishes,
+                    max_threads: self.max_threads,
                     recorder_count: recorder_count as u32,
                     rounds_unobserved: rounds_until(|series| series.parts.is_none()),
                     rounds_unrecorded: rounds_until(|_| true),

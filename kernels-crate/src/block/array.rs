@@ -37,6 +37,13 @@ impl<T: Pod, const LEN: usize> Array<T, LEN> {
         index as u32
     }
 
+    /// Where it is in shared memory.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn address(self) -> u32 {
+        self.0.address(0)
+    }
+
     /// Reads an item.
     ///
     /// # Safety

@@ -67,7 +67,8 @@ pub mod bounds {
 
     /// Those of [`threads`](super::threads()).
     pub const fn threads<K: Kernel>() -> Bounds {
-        Bounds { threads: K::BLOCK_THREADS, blocks: 1 }
+        let shared_bytes = super::status::SHARED_BYTES + super::storage_bytes::<K>();
+        Bounds::new([K::BLOCK_THREADS, 1], shared_bytes, K::MAX_REGISTERS)
     }
 }
 

@@ -44,6 +44,9 @@ pub trait Kernel: Pod + Send + Sync {
     /// The threads of a block: a multiple of 32, up to 1,024. With `Shared = ()`, a small launch
     /// may use smaller blocks.
     const BLOCK_THREADS: u32 = 128;
+    /// The most registers of a thread on a GPU, from 24 to 255. Fewer let an SM hold more threads,
+    /// and may cause spills.
+    const MAX_REGISTERS: u32 = 255;
 
     /// The work of one thread.
     fn run(&self, arguments: Self::Arguments<'_>, shared: Self::Shared, thread: Thread);

@@ -27,7 +27,7 @@ pub mod bounds {
 
     /// Those of [`steps`](super::steps()).
     pub const fn steps<K: Persistent>() -> Bounds {
-        Bounds { threads: K::BLOCK_THREADS, blocks: 1 }
+        Bounds::new([K::BLOCK_THREADS, 1], super::shared_bytes::<K>(), K::MAX_REGISTERS)
     }
 }
 

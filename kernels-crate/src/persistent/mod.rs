@@ -66,6 +66,9 @@ pub trait Persistent: Pod + Send + Sync {
 
     /// The threads of a block: a multiple of 32, up to 1,024.
     const BLOCK_THREADS: u32 = 256;
+    /// The most registers of a thread on a GPU, from 24 to 255. Fewer let an SM hold more threads,
+    /// and may cause spills.
+    const MAX_REGISTERS: u32 = 255;
 
     /// Begins a slice.
     fn load(

@@ -36,6 +36,8 @@ pub mod thread {
         ask(Request::Yield)
     }
 
+    pub use nanoseconds as cycles;
+
     /// Lets others run.
     pub fn sleep(_nanoseconds: u32) {
         ask(Request::Yield);

@@ -82,6 +82,15 @@ pub mod thread {
         globaltimer()
     }
 
+    /// The SM's own clock.
+    #[inline(always)]
+    pub fn cycles() -> u64 {
+        let cycles: u64;
+        // SAFETY: reads a register. It is not marked so, to keep accesses on their side of it.
+        unsafe { asm!("mov.u64 {}, %clock64;", out(reg64) cycles, options(nostack)) };
+        cycles
+    }
+
     /// Leaves the SM to other threads for up to twice this long, and at most a millisecond.
     #[inline(always)]
     pub fn sleep(nanoseconds: u32) {
@@ -141,14 +150,19 @@ pub mod thread {
     }
 
     /// Limits this kernel's blocks to `THREADS` threads, and lets it take as many registers as
-    /// leave room for `BLOCKS` on an SM. The builder makes directives of the comment.
+    /// leave room for `BLOCKS` on an SM, up to `REGISTERS`. The builder makes directives of the comment.
     #[inline(always)]
-    pub fn launch_bounds<const THREADS: u32, const BLOCKS: u32>() {
+    pub fn launch_bounds<
+        const THREADS: u32,
+        const BLOCKS: u32,
+        const SHARED_BYTES: u32,
+        const REGISTERS: u32,
+    >() {
         // SAFETY: a comment does nothing, and the driver refuses a larger block.
         unsafe {
             asm!(
-                "// bounds: {} {}",
-                const THREADS, const BLOCKS, options(nomem, nostack)
+                "// bounds: {} {} {} {}",
+                const THREADS, const BLOCKS, const SHARED_BYTES, const REGISTERS, options(nomem, nostack)
             );
         }
     }

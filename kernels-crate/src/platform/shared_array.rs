@@ -31,7 +31,7 @@ impl<T: Pod> SharedArray<T> {
 
     /// The address of an item's first byte.
     #[inline(always)]
-    fn address(self, index: u32) -> u32 {
+    pub(crate) fn address(self, index: u32) -> u32 {
         self.address + index * Self::STRIDE
     }
 

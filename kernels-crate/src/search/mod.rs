@@ -58,6 +58,10 @@ pub trait PairSearch: Pod + Send + Sync {
     /// An integer or a float.
     type Score: Score;
 
+    /// The most registers of a thread on a GPU, from 24 to 255. Fewer let an SM hold more threads,
+    /// and may cause spills.
+    const MAX_REGISTERS: u32 = 255;
+
     /// Applies a pair's first item to a scratch that is as the template. This is done once for many
     /// pairs. Leave it out if a pair's work does not split that way.
     #[inline(always)]

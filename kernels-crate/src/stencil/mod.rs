@@ -65,6 +65,9 @@ pub trait Stencil<const D: usize>: Pod + Send + Sync {
     const UPDATE: Update = Update::Together;
     /// How many quantities [`observe`](Self::observe) gives: 0 to [`MAX_OBSERVABLES`].
     const OBSERVABLES: usize = 0;
+    /// The most registers of a thread on a GPU, from 24 to 255. Fewer let an SM hold more threads,
+    /// and may cause spills.
+    const MAX_REGISTERS: u32 = 255;
 
     /// What the neighbours see of `cell`.
     fn show(&self, cell: &Self::Cell) -> Self::Visible;

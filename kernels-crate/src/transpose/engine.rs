@@ -27,6 +27,7 @@ pub const fn fingerprint<T>() -> u64 {
 /// The blocks that each kernel is compiled for.
 pub mod bounds {
     use crate::export::Bounds;
+    use crate::transpose::{TURNS, WORD};
 
     /// The most threads of a block.
     pub const THREADS: u32 = 512;
@@ -34,10 +35,15 @@ pub mod bounds {
     /// Those of [`gather`](super::gather()). Narrow elements take more instructions, and gain
     /// 6% from a third block (`transpose-narrow`, H100).
     pub const fn gather<T>() -> Bounds {
-        Bounds { threads: THREADS, blocks: if size_of::<T>() < 4 { 3 } else { 2 } }
+        Bounds::new([THREADS, if size_of::<T>() < 4 { 3 } else { 2 }], THREADS * TURNS * WORD, 255)
     }
 
-    pub use {gather as batch, gather as scatter, gather as swap};
+    /// Those of [`swap`](super::swap()), which has two images.
+    pub const fn swap<T>() -> Bounds {
+        Bounds { shared_bytes: 2 * gather::<T>().shared_bytes, ..gather::<T>() }
+    }
+
+    pub use {gather as batch, gather as scatter};
 }
 
 /// A tile's matrix, and its place among that matrix's tiles.

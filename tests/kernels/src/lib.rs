@@ -6,6 +6,7 @@
 
 pub mod arithmetic;
 pub mod barriers;
+pub mod capped;
 pub mod collectives;
 pub mod faulty;
 pub mod gallery;

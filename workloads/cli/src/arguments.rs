@@ -3,9 +3,11 @@
 use std::fmt;
 use std::path::Path;
 
+use perennial::Device;
 use serde::Serialize;
 
-use crate::{Usage, device};
+use crate::explain::{Explained, Plan};
+use crate::{Usage, device, output};
 
 /// The options of every command that prints results.
 #[derive(Clone, Copy, clap::Args)]
@@ -16,6 +18,23 @@ pub struct Common {
     /// Print the results as JSON
     #[arg(long)]
     pub json: bool,
+    /// Also print how the job was laid over the device: strategy, grid, registers and memory
+    #[arg(long)]
+    explain: bool,
+}
+
+impl Common {
+    /// Prints the results of a job on `device`.
+    pub fn print(
+        self,
+        device: &Device,
+        summary: &(impl fmt::Display + Serialize),
+    ) -> anyhow::Result<()> {
+        output::print(
+            &Explained { summary, plan: self.explain.then(|| Plan::of(device)) },
+            self.json,
+        )
+    }
 }
 
 pub fn count(text: &str) -> Result<usize, &'static str> {

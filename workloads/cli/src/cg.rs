@@ -125,5 +125,5 @@ pub fn run(options: &Options) -> Result<Ending> {
         residual: solution.residual,
         seconds: solution.elapsed.as_secs_f64(),
     };
-    output::print(&summary, options.common.json).map(|()| ending)
+    options.common.print(&device, &summary).map(|()| ending)
 }

@@ -104,5 +104,5 @@ pub fn run(options: &Options) -> Result<Ending> {
         seconds: found.elapsed.as_secs_f64(),
     };
     options.out.as_deref().map(|path| save(path, &graph, &found.hops)).transpose()?;
-    output::print(&summary, options.common.json).map(|()| Ending::Complete)
+    options.common.print(&device, &summary).map(|()| Ending::Complete)
 }

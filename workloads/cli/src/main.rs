@@ -5,18 +5,23 @@ mod cable;
 mod cg;
 mod checkpoint;
 mod device;
+mod difference;
+mod explain;
 #[cfg(test)]
 mod fuzz;
 mod graph;
 mod heat;
 mod hops;
 mod npy;
+mod occupancy;
 mod output;
 mod pairs;
 mod pimc;
 mod plot;
+mod probe;
 mod progress;
 mod rnn;
+mod scaling;
 mod speed;
 mod transpose;
 
@@ -60,6 +65,20 @@ enum Command {
     /// Swap the last two axes of a NumPy array
     #[command(after_help = "Example:\n  perennial transpose points.npy columns.npy")]
     Transpose(transpose::Options),
+    /// Take the differences of adjacent values, as fast as the device can copy them
+    #[command(after_help = "Example:\n  perennial difference --in x.npy --out dx.npy")]
+    Difference(difference::Options),
+    /// Say how many blocks an SM holds, why no more, and what to give up for another
+    #[command(
+        after_help = "Example:\n  perennial occupancy --arch sm_90 --block 256 --registers 64 --shared 0 --sms 132"
+    )]
+    Occupancy(occupancy::Options),
+    /// Measure the GPU's instructions, memories, copies and waits
+    #[command(after_help = "Example:\n  perennial probe --plot latency.png")]
+    Probe(probe::Options),
+    /// Sweep a job's threads and size, to see where gains stop and where the GPU overtakes the CPU
+    #[command(after_help = "Example:\n  perennial scaling heat --steps 1000 --plot heat.png")]
+    Scaling(scaling::Options),
 }
 
 /// Arguments that make no sense, as opposed to a run that failed.
@@ -94,6 +113,10 @@ fn main() -> ExitCode {
         Command::Cg(options) => cg::run(&options),
         Command::Rnn(options) => rnn::run(&options),
         Command::Transpose(options) => transpose::run(&options),
+        Command::Difference(options) => difference::run(&options),
+        Command::Occupancy(options) => occupancy::run(&options),
+        Command::Probe(options) => probe::run(&options),
+        Command::Scaling(options) => scaling::run(&options),
     };
     match outcome {
         Ok(Ending::Complete) => ExitCode::SUCCESS,

@@ -9,7 +9,7 @@ use perennial::{Device, Found, PoolOptions};
 use perennial_graphs::{Graph, Id, SeedSearch, Threshold};
 use serde::Serialize;
 
-use crate::{Ending, arguments, checkpoint, device, graph, output};
+use crate::{Ending, arguments, checkpoint, device, graph};
 
 /// The size of the graph that is generated when no file is given.
 const GENERATED_NODES: u32 = 23_133;
@@ -174,10 +174,9 @@ pub fn run(options: &Options) -> Result<Ending> {
     })??;
     let kept = keeper.finish();
 
-    output::print(
-        &Summary::new(&device, &graph, &found, (earlier_pairs, elapsed)),
-        options.common.json,
-    )?;
+    options
+        .common
+        .print(&device, &Summary::new(&device, &graph, &found, (earlier_pairs, elapsed)))?;
     kept?;
     if !found.complete {
         eprintln!("interrupted: these are the best of the first {} pairs", HumanCount(found.pairs));

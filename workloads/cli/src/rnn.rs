@@ -118,6 +118,6 @@ pub fn run(
         largest_error,
         microseconds_per_step: 1e6 * states.elapsed.as_secs_f64() / states.steps as f64,
     };
-    output::print(&summary, common.json)?;
+    common.print(&device, &summary)?;
     Ok(Ending::after(states.steps as u64, steps as u64, "steps"))
 }

@@ -8,6 +8,7 @@ use bytemuck::Pod;
 use npyz::DType;
 use perennial::{Device, Matrices};
 
+use crate::explain::Plan;
 use crate::npy::{self, ArrayFile};
 use crate::{Ending, device, output};
 
@@ -22,6 +23,9 @@ pub struct Options {
     /// Where to run
     #[arg(long, value_enum, default_value = "auto")]
     device: device::Choice,
+    /// Print how the job was laid over the device: strategy, grid, registers and memory
+    #[arg(long)]
+    explain: bool,
 }
 
 pub fn run(options: &Options) -> Result<Ending> {
@@ -41,7 +45,11 @@ pub fn run(options: &Options) -> Result<Ending> {
         ),
     };
     output::check(&options.output, (array.len * array.item_bytes) as u64)?;
-    convert(array, options, &options.device.open()?)?;
+    let device = options.device.open()?;
+    convert(array, options, &device)?;
+    if options.explain {
+        output::print(&Plan::of(&device), false)?;
+    }
     Ok(Ending::Complete)
 }
 

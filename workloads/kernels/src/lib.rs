@@ -1,5 +1,5 @@
-//! The models that ship with Perennial, on its public API alone. All but the persistent kernels
-//! are safe Rust.
+//! The models that ship with Perennial, all but `probe` on its public API alone. The stencils and
+//! the search are safe Rust.
 
 #![no_std]
 #![deny(unsafe_code)]
@@ -7,10 +7,14 @@
 pub mod cascade;
 #[allow(unsafe_code)]
 pub mod cg;
+#[allow(unsafe_code)]
+pub mod difference;
 pub mod heart;
 pub mod heat;
 #[allow(unsafe_code)]
 pub mod hops;
 pub mod pimc;
+#[allow(unsafe_code)]
+pub mod probe;
 #[allow(unsafe_code)]
 pub mod rnn;

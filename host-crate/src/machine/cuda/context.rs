@@ -5,7 +5,7 @@ use std::ptr;
 
 use super::driver::*;
 use crate::memory::{HostMemory, Memory, Space};
-use crate::{Error, Result};
+use crate::{Error, Properties, Result};
 
 /// The oldest GPU whose threads may wait for each other within a warp.
 const OLDEST_ARCHITECTURE: u32 = 70;
@@ -15,7 +15,7 @@ pub struct Context {
     device: CUdevice,
     pub name: String,
     pub architecture: u32,
-    pub sm_count: u32,
+    pub properties: Properties,
     pub max_shared_bytes: u32,
 }
 
@@ -66,7 +66,12 @@ impl Context {
                 device,
                 name,
                 architecture,
-                sm_count: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+                properties: Properties {
+                    architecture: format!("sm_{architecture}").parse().ok(),
+                    sm_count: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+                    sm_threads: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
+                    l2_bytes: attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?.into(),
+                },
                 max_shared_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
                 handle: output(|context| cuDevicePrimaryCtxRetain(context, device))?,
             })

@@ -10,7 +10,7 @@ use std::ptr;
 
 pub use cust::sys::{
     CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
-    CUfunction_attribute, CUjit_option, CUmodule, CUstream,
+    CUfunction_attribute, CUgraph, CUgraphExec, CUjit_option, CUmodule, CUstream,
 };
 
 use crate::{Error, Result};
@@ -19,6 +19,9 @@ pub const OUT_OF_MEMORY: u32 = 2;
 pub const STUB_LIBRARY: u32 = 34;
 pub const NO_DEVICE: u32 = 100;
 pub const UNSUPPORTED_PTX_VERSION: u32 = 222;
+
+/// A capture that forbids no call on any thread.
+pub const CAPTURE_RELAXED: c_uint = 2;
 
 /// The calling thread's own stream.
 pub const STREAM_PER_THREAD: CUstream = ptr::without_provenance_mut(2);
@@ -82,6 +85,7 @@ functions! {
     fn cuModuleUnload(module: CUmodule);
     fn cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
     fn cuModuleGetGlobal_v2(address: *mut CUdeviceptr, bytes: *mut usize, module: CUmodule, name: *const c_char);
+    fn cuFuncGetAttribute(value: *mut c_int, attribute: CUfunction_attribute, function: CUfunction);
     fn cuFuncSetAttribute(function: CUfunction, attribute: CUfunction_attribute, value: c_int);
     fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
         blocks: *mut c_int, function: CUfunction, block_threads: c_int, shared_bytes: usize
@@ -99,6 +103,12 @@ functions! {
     fn cuStreamDestroy_v2(stream: CUstream);
     fn cuStreamSynchronize(stream: CUstream);
     fn cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: c_uint);
+    fn cuStreamBeginCapture_v2(stream: CUstream, mode: c_uint);
+    fn cuStreamEndCapture(stream: CUstream, graph: *mut CUgraph);
+    fn cuGraphInstantiateWithFlags(ready: *mut CUgraphExec, graph: CUgraph, flags: u64);
+    fn cuGraphLaunch(ready: CUgraphExec, stream: CUstream);
+    fn cuGraphExecDestroy(ready: CUgraphExec);
+    fn cuGraphDestroy(graph: CUgraph);
     fn cuEventCreate(event: *mut CUevent, flags: c_uint);
     fn cuEventDestroy_v2(event: CUevent);
     fn cuEventRecord(event: CUevent, stream: CUstream);

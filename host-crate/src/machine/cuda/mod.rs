@@ -11,18 +11,19 @@ use std::sync::{Arc, Mutex, PoisonError};
 use context::Context;
 use module::Module;
 
-use super::{Machine, Program, Queue};
-use crate::Result;
+use super::{Log, Machine, Program, Queue};
+use crate::{Properties, Result};
 
 struct Gpu {
     context: Arc<Context>,
+    log: Arc<Log>,
     /// The modules loaded so far, by the address of their PTX.
     modules: Mutex<HashMap<usize, Arc<Module>>>,
 }
 
 pub fn open() -> Result<super::Gpu> {
     let context = Arc::new(Context::open()?);
-    Ok((context.clone(), Arc::new(Gpu { context, modules: Mutex::default() })))
+    Ok((context.clone(), Arc::new(Gpu { context, log: Arc::default(), modules: Mutex::default() })))
 }
 
 impl Machine for Gpu {
@@ -31,7 +32,15 @@ impl Machine for Gpu {
     }
 
     fn sm_count(&self) -> u32 {
-        self.context.sm_count
+        self.context.properties.sm_count
+    }
+
+    fn properties(&self) -> Option<Properties> {
+        Some(self.context.properties)
+    }
+
+    fn log(&self) -> &Log {
+        &self.log
     }
 
     /// Half of this is up to 3% slower, and leaves the host less time to react (`snapshots-1`, H100).
@@ -47,6 +56,6 @@ impl Machine for Gpu {
             None => Arc::new(Module::load(&self.context, &program, ptx)?),
         };
         modules.insert(ptx.deflated.as_ptr().addr(), Arc::clone(&module));
-        Ok(Box::new(queue::Streams::new(module)?))
+        Ok(Box::new(queue::Streams::new(module, program, Arc::clone(&self.log))?))
     }
 }

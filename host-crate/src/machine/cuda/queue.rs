@@ -9,14 +9,16 @@ use cust::sys::{CUevent_flags, CUstream_flags};
 
 use super::driver::*;
 use super::module::Module;
-use crate::Result;
-use crate::machine::{Block, Grid, QUEUE_DEPTH, Queue, Timing, Transfer};
+use crate::machine::{Block, Grid, Log, Program, QUEUE_DEPTH, Queue, Timing, Transfer};
+use crate::{Demand, Launch, Occupancy, Result};
 
 /// The host polls for so long before it sleeps, since waking takes it up to 0.2 ms.
 const SPIN: Duration = Duration::from_millis(4);
 
 pub struct Streams {
     module: Arc<Module>,
+    program: Program,
+    log: Arc<Log>,
     compute: CUstream,
     transfer: CUstream,
     /// For each slot: before and after its launches, and before and after its transfers.
@@ -27,10 +29,12 @@ pub struct Streams {
 unsafe impl Send for Streams {}
 
 impl Streams {
-    pub fn new(module: Arc<Module>) -> Result<Self> {
+    pub fn new(module: Arc<Module>, program: Program, log: Arc<Log>) -> Result<Self> {
         let context = Arc::clone(&module.context);
         let mut streams = Self {
             module,
+            program,
+            log,
             compute: ptr::null_mut(),
             transfer: ptr::null_mut(),
             events: Default::default(),
@@ -50,6 +54,29 @@ impl Streams {
             Ok(())
         })?;
         Ok(streams)
+    }
+
+    /// Adds what the driver knows of a block.
+    fn describe(&self, block: Block, launch: Launch) -> Result<Launch> {
+        use CUfunction_attribute::*;
+
+        let (context, function) = (&self.module.context, self.module.functions[block.kernel]);
+        let attribute = |which| {
+            // SAFETY: the function's module is loaded.
+            context.enter(|| output(|value| unsafe { cuFuncGetAttribute(value, which, function) }))
+        };
+        let demand =
+            Demand { registers: attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)? as u32, ..launch.demand };
+        Ok(Launch {
+            resident_blocks: self.resident_blocks(block)?,
+            demand,
+            local_bytes: attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)? as u32,
+            occupancy: context
+                .properties
+                .architecture
+                .map(|architecture| Occupancy::new(architecture, demand)),
+            ..launch
+        })
     }
 
     fn created_streams(&self) -> impl Iterator<Item = CUstream> {
@@ -72,7 +99,7 @@ impl Queue for Streams {
                 block.shared_bytes as usize,
             )
         };
-        Ok(context.enter(|| output(query))? as u32 * context.sm_count)
+        Ok(context.enter(|| output(query))? as u32 * context.properties.sm_count)
     }
 
     fn begin(&mut self, slot: usize) -> Result<()> {
@@ -82,6 +109,8 @@ impl Queue for Streams {
 
     unsafe fn launch(&mut self, block: Block, grid: Grid, argument: *const ()) -> Result<()> {
         let Block { kernel, threads, shared_bytes: bytes } = block;
+        let names = [self.program.model, self.program.kernels[kernel].name];
+        self.log.note(names, block, grid, |launch| self.describe(block, launch))?;
         let (function, mut arguments) = (self.module.functions[kernel], [argument as *mut c_void]);
         let (stream, arguments) = (self.compute, arguments.as_mut_ptr());
         // SAFETY: the caller meets the kernel's conditions, and the fingerprint matched at load.
@@ -142,6 +171,32 @@ impl Queue for Streams {
     fn wait(&mut self) -> Result<()> {
         // SAFETY: the stream is ours.
         self.module.context.enter(|| unsafe { cuStreamSynchronize(self.compute) })
+    }
+
+    unsafe fn time_graph(
+        &mut self,
+        block: Block,
+        grid: Grid,
+        argument: *const (),
+        count: u32,
+    ) -> Result<Duration> {
+        let (context, stream) = (Arc::clone(&self.module.context), self.compute);
+        // SAFETY: the caller's facts. The stream is ours, and the graph has run before it is destroyed.
+        context.enter(|| unsafe {
+            cuStreamBeginCapture_v2(stream, CAPTURE_RELAXED)?;
+            let captured = (0..count).try_for_each(|_| self.launch(block, grid, argument));
+            let graph = output(|graph| cuStreamEndCapture(stream, graph))?;
+            let ready = captured
+                .and_then(|()| output(|ready| cuGraphInstantiateWithFlags(ready, graph, 0)));
+            let ready = cuGraphDestroy(graph).and(ready)?;
+            let run = || {
+                let began = Instant::now();
+                cuGraphLaunch(ready, stream)?;
+                cuStreamSynchronize(stream).map(|()| began.elapsed())
+            };
+            let time = run().and_then(|_| run());
+            cuGraphExecDestroy(ready).and(time)
+        })
     }
 
     fn drain(&mut self) {

@@ -27,6 +27,7 @@ pub struct Request {
     pub colours: u32,
     pub forced: Option<Strategy>,
     pub wishes: Wishes,
+    pub max_threads: u32,
     /// The series of snapshots of cells.
     pub recorder_count: u32,
     /// The rounds up to the end of the run or the next observables, and up to any frame.
@@ -98,6 +99,13 @@ impl Planner<'_> {
         })
     }
 
+    fn resident_blocks(&self, block: Block) -> Result<u32> {
+        Ok(self
+            .queue
+            .resident_blocks(block)?
+            .min((self.request.max_threads / block.threads).max(1)))
+    }
+
     fn costs<M: Stencil<D>, const D: usize>(&self, leg_rounds: u32) -> Costs {
         Costs {
             sm_count: self.sm_count,
@@ -156,7 +164,7 @@ impl Planner<'_> {
             tiling: None,
             cycles,
         };
-        Ok((tiles <= self.queue.resident_blocks(block)?.into()).then_some(plan))
+        Ok((tiles <= self.resident_blocks(block)?.into()).then_some(plan))
     }
 
     fn streaming<M: Stencil<D>, const D: usize>(&self) -> Result<Option<Plan>> {
@@ -169,7 +177,7 @@ impl Planner<'_> {
         };
         let sizes = [bounds::stream::<M, D>().threads, 128, 64, 32];
         for most_threads in sizes.into_iter().filter(|&threads| threads > 2 * radius) {
-            let resident = u64::from(self.queue.resident_blocks(block(most_threads))?);
+            let resident = u64::from(self.resident_blocks(block(most_threads))?);
             if resident == 0 {
                 continue;
             }
@@ -196,11 +204,16 @@ impl Planner<'_> {
     }
 
     fn direct<M: Stencil<D>, const D: usize>(&self) -> Result<Option<Plan>> {
-        let cycles = self.costs::<M, D>(1).direct((2 * M::RADIUS as u32 + 1).pow(D as u32));
+        let Request { max_threads, space, .. } = self.request;
+        // An ordinary launch cannot keep to a limit on its threads, so it is then the last resort.
+        let cycles = match max_threads < u32::MAX && space.cells() > max_threads.into() {
+            true => f64::INFINITY,
+            false => self.costs::<M, D>(1).direct((2 * M::RADIUS as u32 + 1).pow(D as u32)),
+        };
         for threads in [bounds::direct::<M, D>().threads, WARP_SIZE] {
             let block = Kernel::Direct.block(threads, direct_shared_bytes::<M, D>(threads));
             let blocks = i32::try_from(self.request.space.cells().div_ceil(threads.into()));
-            if let (Ok(blocks), 1..) = (blocks, self.queue.resident_blocks(block)?) {
+            if let (Ok(blocks), 1..) = (blocks, self.resident_blocks(block)?) {
                 let grid = Grid::Ordinary(blocks as u32);
                 return Ok(Some(Plan {
                     strategy: Strategy::Direct,
@@ -229,7 +242,7 @@ impl Planner<'_> {
             }
             let block = |threads| kernel.block(threads, patch.shared_bytes::<M::Visible>(threads));
             let residents =
-                (1..=most_warps).map(|warps| self.queue.resident_blocks(block(warps * WARP_SIZE)));
+                (1..=most_warps).map(|warps| self.resident_blocks(block(warps * WARP_SIZE)));
             let residents = residents.collect::<Result<Vec<u32>>>()?;
             let blocks = (1..=if D > 2 { most_warps } else { 1 }).flat_map(|planes| {
                 (1..=most_warps / planes).map(move |rows| [planes, rows, WARP_SIZE])

@@ -97,7 +97,8 @@ pub mod bounds {
     /// further warps than it loses by keeping its rarely used state on the stack. 8 blocks
     /// are 11% faster than 6, and 7% faster than 10 (`pairs`, H100).
     pub const fn pairs<M: PairSearch>() -> Bounds {
-        Bounds { threads: 128, blocks: if M::Scratch::LOGGED { 8 } else { 4 } }
+        let blocks = if M::Scratch::LOGGED { 8 } else { 4 };
+        Bounds::new([super::THREADS, blocks], super::shared_bytes::<M>(), M::MAX_REGISTERS)
     }
 }
 
@@ -113,6 +114,8 @@ pub const fn fingerprint<M: PairSearch>() -> u64 {
     ])
 }
 
+const THREADS: u32 = 128;
+
 /// The entries of each lane's log that lie in shared memory.
 const fn window_entries<M: PairSearch>() -> u32 {
     if M::Scratch::LOGGED { WINDOW_ENTRIES } else { 0 }
@@ -120,7 +123,7 @@ const fn window_entries<M: PairSearch>() -> u32 {
 
 /// The shared memory to launch with.
 pub const fn shared_bytes<M: PairSearch>() -> u32 {
-    status::SHARED_BYTES + ENTRY_BYTES as u32 * window_entries::<M>() * bounds::pairs::<M>().threads
+    status::SHARED_BYTES + ENTRY_BYTES as u32 * window_entries::<M>() * THREADS
 }
 
 #[inline(always)]

@@ -10,7 +10,7 @@ use crate::platform::thread;
 use crate::storage::{self, Place};
 
 /// The shared memory to launch with.
-pub fn direct_shared_bytes<M: Stencil<D>, const D: usize>(block_threads: u32) -> u32 {
+pub const fn direct_shared_bytes<M: Stencil<D>, const D: usize>(block_threads: u32) -> u32 {
     status::SHARED_BYTES + storage::bytes::<Transpose<M::Cell>>(block_threads)
 }
 

@@ -100,6 +100,6 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
     let summary = Summary::new(options, &device, (field.step(), &report), &record.beats, saved?);
     drawn.transpose()?;
 
-    output::print(&summary, options.common.json)?;
+    options.common.print(&device, &summary)?;
     kept.map(|()| Ending::after(field.step(), steps, "steps"))
 }

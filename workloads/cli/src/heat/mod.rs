@@ -123,7 +123,7 @@ where
         temperature: record.temperature,
         speed: Speed::new(&report, cells),
     };
-    output::print(&summary, options.common.json)?;
+    options.common.print(&device, &summary)?;
     saved.transpose().and(drawn.transpose())?;
     kept.map(|()| Ending::after(field.step(), steps, "steps"))
 }

@@ -109,7 +109,7 @@ where
         warning: record.schedule.warning(measured),
         speed: Speed::new(&report, cells),
     };
-    output::print(&summary, options.common.json)?;
+    options.common.print(&device, &summary)?;
     if let Some(warning) = &summary.warning {
         eprintln!("warning: {warning}");
     }

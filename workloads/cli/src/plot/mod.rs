@@ -1,5 +1,6 @@
 //! Labelled pictures, as PNG files.
 
+mod curves;
 mod film;
 mod lines;
 mod map;
@@ -14,6 +15,7 @@ use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
 use crate::output;
+pub use curves::{Curve, Curves};
 pub use film::Film;
 pub use lines::Lines;
 pub use map::Map;

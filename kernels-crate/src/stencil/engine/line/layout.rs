@@ -26,7 +26,7 @@ pub struct Layout {
 
 impl Layout {
     #[inline(always)]
-    fn new<M: Stencil<D>, const D: usize>(
+    const fn new<M: Stencil<D>, const D: usize>(
         cell_threads: u32,
         line_len: u32,
         parts_bytes: u32,
@@ -47,24 +47,24 @@ impl Layout {
 
     /// The layout of [`resident`](super::resident()).
     #[inline(always)]
-    pub fn resident<M: Stencil<D>, const D: usize>() -> Self {
+    pub const fn resident<M: Stencil<D>, const D: usize>() -> Self {
         Self::new::<M, D>(WARP_SIZE, WARP_SIZE + 2 * M::RADIUS as u32, 0)
     }
 
     /// The layout of [`team`](super::team()).
     #[inline(always)]
-    pub fn team<M: Stencil<D>, const D: usize>() -> Self {
+    pub const fn team<M: Stencil<D>, const D: usize>() -> Self {
         Self::new::<M, D>(WARP_SIZE, WARP_SIZE + 2 * M::RADIUS as u32, M::Local::SHARED_BYTES)
     }
 
     /// The layout of [`stream`](super::stream()).
     #[inline(always)]
-    pub fn stream<M: Stencil<D>, const D: usize>(block_threads: u32) -> Self {
+    pub const fn stream<M: Stencil<D>, const D: usize>(block_threads: u32) -> Self {
         Self::new::<M, D>(block_threads, block_threads, 0)
     }
 
     /// The shared memory to launch with.
-    pub fn shared_bytes(self, recorder_count: u32) -> u32 {
+    pub const fn shared_bytes(self, recorder_count: u32) -> u32 {
         self.cursors + SharedArray::<Cursor>::bytes(recorder_count * self.cell_threads)
     }
 

@@ -1,0 +1,63 @@
+//! What the kernels take of a GPU.
+
+use perennial_build::{Compiler, Report};
+
+use crate::{library, module, ptxas, target_dir, traps, workloads, workspace};
+
+/// The kernels that may spill on sm_90, and by how many bytes. The cascade gains more from further
+/// warps than its spills cost, and a heart's direct kernel is sized like its streaming one.
+const SPILLS: [(&str, u32); 3] = [("cascade_", 112), ("cable__direct", 32), ("sheet__direct", 32)];
+
+fn report(package: &str, folder: &str) -> Report {
+    let compiler = Compiler::new(package, workspace().join(folder), library(), target_dir());
+    module(compiler, "sm_90").report(ptxas()).unwrap()
+}
+
+#[test]
+#[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
+fn no_shipped_kernel_starts_to_spill() {
+    let report = report("perennial-workloads", "workloads/kernels");
+    let transposes =
+        module(Compiler::transposes(library(), target_dir()), "sm_90").report(ptxas()).unwrap();
+    assert!(report.kernels.len() > 60 && transposes.kernels.len() == 20);
+    for kernel in report.kernels.iter().chain(&transposes.kernels) {
+        let allowed = SPILLS
+            .iter()
+            .find(|(start, _)| kernel.name.starts_with(start))
+            .map_or(0, |spill| spill.1);
+        assert!(
+            kernel.spill_bytes <= allowed && kernel.occupancy.active_blocks() > 0,
+            "{kernel:?}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
+fn a_cap_on_registers_holds_and_its_spills_are_named() {
+    let report = report("perennial-test-models", "tests/kernels");
+    let capped = report.kernels.iter().find(|kernel| kernel.name == "capped__threads").unwrap();
+    assert!(capped.occupancy.demand().registers <= 32 && capped.local_bytes > 0, "{capped:?}");
+    let warning = format!("`capped__threads` spills {} bytes", capped.spill_bytes);
+    assert!(report.warnings().iter().any(|line| line.starts_with(&warning)));
+    assert!(report.to_string().contains("\ncapped__threads "));
+}
+
+#[test]
+#[ignore = "needs rust-src: run `cargo xtask test`"]
+fn the_probes_chains_are_not_folded() {
+    let ptx = workloads("sm_90");
+    let kernel = traps::entry(&ptx, "latency__threads");
+    for opcode in [
+        "add.rn.f32",
+        "mul.rn.f32",
+        "fma.rn.f32",
+        "add.rn.f64",
+        "fma.rn.f64",
+        "add.s32",
+        "mul.lo.s32",
+        "mad.lo.s32",
+    ] {
+        assert!(traps::count(kernel, opcode) >= 64 + 192, "{opcode}");
+    }
+}

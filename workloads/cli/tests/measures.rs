@@ -1,0 +1,141 @@
+//! The commands that measure: `occupancy`, `probe`, `scaling` and `difference`, and `--explain`.
+
+mod common;
+
+use std::fs;
+
+use common::{array, assert_fails, colours, json, npy, perennial, succeed};
+use serde_json::json;
+use tempfile::tempdir;
+
+#[test]
+fn occupancy_names_the_limit_the_rounding_and_the_way_to_another_block() {
+    let folder = tempdir().unwrap();
+    let run = |arguments: &str| perennial(folder.path(), "occupancy", arguments);
+    let found =
+        json(&mut run("--arch sm_90 --block 250 --registers 60 --shared 1KiB --sms 132 --json"));
+    assert_eq!((&found["active_blocks"], &found["limited_by"]), (&json!(4), &json!(["registers"])));
+    assert_eq!(
+        found["allocated"],
+        json!({ "threads": 256, "registers": 64, "shared_bytes": 2048 })
+    );
+    assert_eq!((&found["persistent_blocks"], &found["reason"]), (&json!(528), &json!(null)));
+    let text = succeed(&mut run("--block 256 --registers 64"));
+    assert!(text.contains("with at most 192 threads, or 48 registers"), "{text}");
+
+    let found = json(&mut run("--arch sm_75 --shared 70000 --json"));
+    assert!(
+        found["active_blocks"] == 0
+            && found["reason"].as_str().unwrap().contains("at most 65536 bytes")
+    );
+    assert_fails(&mut run("--arch sm_52"), 2, "use one of sm_70, sm_72, sm_75");
+    assert_fails(&mut run("--shared lots"), 2, "such as 2048");
+}
+
+#[test]
+fn differences_are_those_of_numpy() {
+    let folder = tempdir().unwrap();
+    let run = |arguments: &str| perennial(folder.path(), "difference", arguments);
+    let squares = Vec::from_iter((0..11_i64).map(|number| number * number));
+    for len in [0, 1, 2, 11] {
+        fs::write(
+            folder.path().join("x.npy"),
+            npy(1, "'<i8'", false, &[len], bytemuck::cast_slice(&squares[..len])),
+        )
+        .unwrap();
+        assert_eq!(
+            json(&mut run("--in x.npy --out d.npy --json"))["differences"],
+            len.saturating_sub(1)
+        );
+        let expected = Vec::from_iter((1..len).map(|number| (2 * number - 1) as f32));
+        assert_eq!(array::<f32>(&folder.path().join("d.npy")).1, expected);
+    }
+    fs::write(folder.path().join("x.npy"), npy(1, "'|u1'", false, &[1, 2], &[0; 2])).unwrap();
+    assert_fails(&mut run("--in x.npy"), 1, "flatten it");
+    assert_fails(&mut run("--len 99999999999999"), 1, "lower --len");
+}
+
+#[test]
+fn scaling_sweeps_each_workload() {
+    let folder = tempdir().unwrap();
+    for (workload, size) in [
+        ("cable --steps 3", 2000),
+        ("heat --steps 9", 1 << 18),
+        ("pairs", 500),
+        ("difference", 1 << 18),
+    ] {
+        let mut run = perennial(
+            folder.path(),
+            "scaling",
+            &format!("{workload} --size {size} --plot s.png --json"),
+        );
+        let found = json(run.env("RAYON_NUM_THREADS", "3"));
+        let counts = |key: &str| {
+            Vec::from_iter(
+                found[key].as_array().unwrap().iter().map(|point| point["count"].as_u64().unwrap()),
+            )
+        };
+        assert!(
+            counts("threads").is_sorted() && counts("cpu_sizes").last() == Some(&size),
+            "{found}"
+        );
+        assert!(
+            found["fit"]["typical_error"].is_f64()
+                && colours(&folder.path().join("s.png")).len() > 3,
+            "{found}"
+        );
+        match found["device"].as_str() {
+            Some("gpu") => assert_eq!(counts("gpu_sizes"), counts("cpu_sizes")),
+            _ => assert!(counts("threads") == [1, 2, 3] && found["gpu_sizes"].is_null()),
+        }
+    }
+    let mut lone = perennial(folder.path(), "scaling", "pairs --size 64 --device cpu");
+    assert!(succeed(lone.env("RAYON_NUM_THREADS", "1")).contains("needs two counts of threads"));
+    assert_fails(
+        &mut perennial(folder.path(), "scaling", "pairs --steps 5"),
+        2,
+        "leave out --steps",
+    );
+    assert_fails(&mut perennial(folder.path(), "scaling", "heat --size 1"), 2, "give 64 to");
+}
+
+#[test]
+fn probe_says_that_it_needs_a_gpu() {
+    let folder = tempdir().unwrap();
+    let mut run = perennial(folder.path(), "probe", "--json");
+    assert_fails(run.env("CUDA_VISIBLE_DEVICES", ""), 1, "`probe` measures a GPU: no GPU: ");
+}
+
+#[test]
+fn every_workload_explains_its_plan() {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("edges.txt"), "1 2\n2 3\n").unwrap();
+    fs::write(folder.path().join("x.npy"), npy(1, "'|u1'", false, &[1, 2], &[0; 2])).unwrap();
+    let runs = [
+        ("cable", "--duration 1"),
+        ("heat", "--steps 5"),
+        ("pimc", "--particles 1 --beads 2 --beta 1 --sweeps 5000"),
+        ("pairs", "edges.txt"),
+        ("hops", "edges.txt --from 1"),
+        ("cg", "--side 4"),
+        ("rnn", "--hidden 8 --steps 2"),
+        ("difference", "--len 100"),
+    ];
+    for (subcommand, arguments) in runs {
+        let found = json(&mut perennial(
+            folder.path(),
+            subcommand,
+            &format!("{arguments} --explain --json"),
+        ));
+        let kernel = &found["plan"]["kernels"][0];
+        match found["device"].as_str() {
+            Some("gpu") => assert!(
+                kernel["registers"].as_u64() > Some(0) && kernel["blocks"].as_u64() > Some(0),
+                "{found}"
+            ),
+            _ => assert!(kernel.is_null() && found["plan"]["cpu_threads"].is_u64(), "{found}"),
+        }
+    }
+    let text = succeed(&mut perennial(folder.path(), "transpose", "x.npy y.npy --explain"));
+    assert!(text.contains("limited by") && text.contains("memory "), "{text}");
+}
