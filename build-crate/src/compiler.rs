@@ -17,9 +17,14 @@ use crate::{Architecture, Error, Module};
 const TARGET: &str = "nvptx64-nvidia-cuda";
 
 /// For every crate of the build, `core` included.
-const FLAGS: [&str; 3] = [
+const FLAGS: [&str; 6] = [
     // This pass clones a barrier that stands between two tests of one condition.
     "-Zmir-enable-passes=-JumpThreading",
+    // LLVM clones no barrier, but rustc does not tell it that a call may hold one. These two passes
+    // clone calls before they are inlined, and the later ones find none left but `inline(never)`.
+    "-Cllvm-args=-simplifycfg-max-small-block-size=0",
+    "-Cllvm-args=-opt-disable=callsite-splitting",
+    "-Zcross-crate-inline-threshold=always",
     // A call forces a cell out of registers, and keeps a team's warp from shedding others' work.
     "-Cllvm-args=-inline-threshold=100000",
     // So does a loop over a cell's words.

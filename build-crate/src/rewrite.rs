@@ -1,4 +1,4 @@
-//! Two changes to rustc's PTX that Rust has no way to ask for. Neither changes a result.
+//! Three changes to rustc's PTX that Rust has no way to ask for. None changes a result.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -28,7 +28,23 @@ impl Bounds {
 }
 
 pub fn rewrite(ptx: &str, sm_threads: u32) -> String {
-    pool_constants(&hoist_bounds(ptx, sm_threads))
+    pool_constants(&hoist_bounds(&unalign_called_barriers(ptx), sm_threads))
+}
+
+/// A call may have been cloned into both arms of a branch. So the barriers of a function that was
+/// not inlined must let a warp's lanes arrive apart.
+fn unalign_called_barriers(ptx: &str) -> String {
+    let mut is_called = false;
+    let change = |line: &str| {
+        if line.starts_with('.') && (line.contains(".func") || line.contains(".entry")) {
+            is_called = line.contains(".func");
+        }
+        match is_called {
+            true => line.replace("bar.sync", "barrier.sync").replace("bar.red", "barrier.red"),
+            false => line.to_owned(),
+        }
+    };
+    ptx.split_inclusive('\n').map(change).collect()
 }
 
 /// Told the size of a block, the assembler spends spare registers on overlapping formulas.

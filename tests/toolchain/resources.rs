@@ -1,6 +1,7 @@
 //! What the kernels take of a GPU.
 
 use perennial_build::{Compiler, Report};
+use perennial_workloads::probe::OPERATIONS;
 
 use crate::{library, module, ptxas, target_dir, traps, workloads, workspace};
 
@@ -48,6 +49,7 @@ fn a_cap_on_registers_holds_and_its_spills_are_named() {
 fn the_probes_chains_are_not_folded() {
     let ptx = workloads("sm_90");
     let kernel = traps::entry(&ptx, "latency__threads");
+    assert_eq!(traps::count(kernel, "bar.sync"), 1 + 4 * OPERATIONS.len(), "a barrier was cloned");
     for opcode in [
         "add.rn.f32",
         "mul.rn.f32",

@@ -53,7 +53,12 @@ pub fn check_engine(kernel: &str) {
 pub fn check_probes(ptx: &str, architecture: &str) {
     assert!(ptx.contains(&format!(".target {architecture}\n")), "the architecture flag was lost");
 
-    assert_eq!(count(entry(ptx, "barrier_between_tests"), "bar.sync"), 1, "a barrier was cloned");
+    for name in ["barrier_between_tests", "call_between_tests", "call_after_a_test_of_its_argument"]
+    {
+        assert_eq!(count(entry(ptx, name), "bar.sync"), 1, "the barrier of {name} was cloned");
+    }
+    let called = ptx.split("\n}\n").find(|function| function.contains("meet_in_a_function()\n{"));
+    assert_eq!(["bar.sync", "barrier.sync"].map(|opcode| count(called.unwrap(), opcode)), [0, 1]);
     assert_eq!(count(entry(ptx, "shuffle_between_tests"), "shfl.sync"), 1, "a shuffle was cloned");
 
     let orderings = entry(ptx, "orderings");

@@ -21,6 +21,50 @@ probe!(barrier_between_tests, |address| {
     }
 });
 
+/// Its loop keeps rustc from inlining it, so LLVM first sees a call.
+unsafe fn meet(address: u64, rounds: u64) {
+    // SAFETY: a probe is never launched.
+    unsafe {
+        thread::sync_threads();
+        for round in 0..rounds {
+            for word in 0..rounds {
+                global::store(
+                    address + 8 * word,
+                    8,
+                    global::load(address + 8 * round, 8) / (word + 1),
+                );
+            }
+        }
+    }
+}
+
+probe!(call_between_tests, |address| {
+    let is_first = thread::thread_idx_x() == 0;
+    if is_first {
+        global::store(address, 8, 1);
+    }
+    meet(address, address);
+    if is_first {
+        global::store(address, 8, 2);
+    }
+});
+
+probe!(call_after_a_test_of_its_argument, |address| {
+    let index = thread::thread_idx_x().into();
+    if index == 0 {
+        global::store(address, 8, 1);
+    }
+    meet(address, index);
+});
+
+#[inline(never)]
+unsafe fn meet_in_a_function() {
+    // SAFETY: a probe is never launched.
+    unsafe { thread::sync_threads() }
+}
+
+probe!(call_that_stays, |_address| { meet_in_a_function() });
+
 probe!(shuffle_between_tests, |address| {
     let first = if thread::thread_idx_x() == 0 { Some(global::load(address, 8)) } else { None };
     let shuffled = warp::shuffle(thread::thread_idx_x(), 1);

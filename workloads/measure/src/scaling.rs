@@ -42,8 +42,8 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// The terms, none negative, that give the least squared relative error. There is always a
-    /// point more than terms are used, so it is `None` for fewer than two.
+    /// The terms, none negative, that give the least squared relative error. It takes two points,
+    /// and more than three for its errors to mean anything.
     pub fn of(points: &[Point]) -> Option<Self> {
         let term = |which: usize, point: &Point| {
             (point.count as f64).powi([0, -1, 1][which]) / point.seconds
@@ -78,8 +78,12 @@ impl Fit {
             };
             terms.iter().all(|&term| term >= 0.0).then_some(fit)
         };
-        let fits = subsets.into_iter().filter(|used| used.len() < points.len()).filter_map(fit);
-        let best = fits.min_by(|a, b| a.typical_error.total_cmp(&b.typical_error))?;
+        let fits =
+            subsets.into_iter().filter(|used| points.len() >= used.len().max(2)).filter_map(fit);
+        let best =
+            fits.reduce(
+                |best, fit| if fit.typical_error < best.typical_error - 1e-9 { fit } else { best },
+            )?;
         let most = points.iter().map(|point| point.count).max()?;
         Some(Self { gains_stop_at: best.knee().filter(|&threads| threads <= most), ..best })
     }

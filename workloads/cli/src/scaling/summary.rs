@@ -84,6 +84,12 @@ impl fmt::Display for Summary {
                 "quality  off by {typical:.1}% typically and {worst:.1}% at worst, over {} points",
                 self.threads.len()
             )?;
+            if self.threads.len() <= 3 {
+                writeln!(
+                    out,
+                    "         so few points fit any three terms: trust it only within them"
+                )?;
+            }
             match fit.gains_stop_at {
                 Some(threads) => writeln!(
                     out,
