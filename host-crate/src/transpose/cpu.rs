@@ -1,16 +1,34 @@
 //! Transposes on the CPU. A task is a tile that fits the L2 cache, and within it a band of a few
-//! rows at a time stays in the L1 cache.
+//! rows at a time stays in the L1 cache. A band goes through vector registers, square by square.
 
-use std::ptr;
+use std::{array, ptr};
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast};
 use rayon::prelude::*;
+use wide::{u8x16, u16x8, u32x4, u64x2};
 
 use super::layout::{Job, Rows};
 
 /// Smaller tiles are up to a fifth slower (`transpose-cpu`, Xeon).
 const TILE_BYTES: usize = 256 << 10;
 const BAND_ROWS: usize = 16;
+
+/// The elements of two vectors by turns.
+#[inline(always)]
+fn interleave<T>(a: u8x16, b: u8x16) -> [u8x16; 2] {
+    macro_rules! by {
+        ($Vector:ty) => {{
+            let [a, b]: [$Vector; 2] = cast([a, b]);
+            cast([a.interleave_low(b), a.interleave_high(b)])
+        }};
+    }
+    match size_of::<T>() {
+        1 => by!(u8x16),
+        2 => by!(u16x8),
+        4 => by!(u32x4),
+        _ => by!(u64x2),
+    }
+}
 
 /// Elements in rows, from some row and column on.
 #[derive(Clone, Copy)]
@@ -31,16 +49,43 @@ impl<T: Pod> Corner<T> {
         self.first.wrapping_add(row * self.pitch + column)
     }
 
+    /// Moves the square at `row` and `column`, whose `SIDE` elements fill a vector.
+    ///
+    /// # Safety
+    /// The square is within a shape that [`Self::transpose_to`] could be given.
+    #[inline(always)]
+    unsafe fn put_square<const SIDE: usize>(self, target: Self, row: usize, column: usize) {
+        // SAFETY: the caller's facts.
+        let load = |down| unsafe { self.at(row + down, column).cast::<u8x16>().read_unaligned() };
+        let mut vectors: [u8x16; SIDE] = array::from_fn(load);
+        // A round rotates the bits of an element's place by one, so these swap its row and column.
+        for _ in 0..SIDE.ilog2() {
+            let pair = |index| interleave::<T>(vectors[index], vectors[index + SIDE / 2]);
+            vectors = array::from_fn(|index| pair(index / 2)[index % 2]);
+        }
+        for (down, vector) in vectors.into_iter().enumerate() {
+            // SAFETY: the caller's facts.
+            unsafe { target.at(column + down, row).cast::<u8x16>().write_unaligned(vector) };
+        }
+    }
+
     /// # Safety
     /// This has `rows` rows of `columns` that nobody writes, and the target has room for their
     /// transpose, which nobody else uses.
     #[inline(never)]
-    unsafe fn transpose_to(self, target: Self, [rows, columns]: [usize; 2]) {
+    unsafe fn transpose_to<const SIDE: usize>(self, target: Self, [rows, columns]: [usize; 2]) {
+        const { assert!(SIDE * size_of::<T>() == size_of::<u8x16>()) };
         // SAFETY: the caller's facts, and the loops stay within the shape.
         let put = |row, column| unsafe { *target.at(column, row) = *self.at(row, column) };
-        let banded = rows / BAND_ROWS * BAND_ROWS;
+        let (banded, squared) = (rows / BAND_ROWS * BAND_ROWS, columns / SIDE * SIDE);
         for band in (0..banded).step_by(BAND_ROWS) {
-            for column in 0..columns {
+            for column in (0..squared).step_by(SIDE) {
+                for square in 0..BAND_ROWS / SIDE {
+                    // SAFETY: as for `put`.
+                    unsafe { self.put_square::<SIDE>(target, band + square * SIDE, column) };
+                }
+            }
+            for column in squared..columns {
                 (0..BAND_ROWS).for_each(|row| put(band + row, column));
             }
         }
@@ -61,10 +106,12 @@ impl<T: Pod> Corner<T> {
     }
 }
 
+/// `SIDE` elements make 16 bytes.
+///
 /// # Safety
 /// The job's elements are the size of `T`, its rows are on the host, and nothing else uses the target
 /// or writes the source.
-pub unsafe fn transpose<T: Pod>(job: &Job) {
+pub unsafe fn transpose<T: Pod, const SIDE: usize>(job: &Job) {
     let (rows, columns) = (job.rows as usize, job.columns as usize);
     let area = TILE_BYTES / size_of::<T>();
     let side = 1 << (area.ilog2() / 2);
@@ -89,13 +136,13 @@ pub unsafe fn transpose<T: Pod>(job: &Job) {
             // the tile before it writes there.
             unsafe {
                 if job.source != job.target {
-                    source.transpose_to(target, shape);
+                    source.transpose_to::<SIDE>(target, shape);
                 } else if i <= j {
                     let copy = source.copy_to(copy, shape);
                     if i < j {
-                        target.transpose_to(source, [shape[1], shape[0]]);
+                        target.transpose_to::<SIDE>(source, [shape[1], shape[0]]);
                     }
-                    copy.transpose_to(target, shape);
+                    copy.transpose_to::<SIDE>(target, shape);
                 }
             }
         },

@@ -130,11 +130,11 @@ impl Device {
         unsafe {
             match (job.element_bytes, self.machine.as_deref()) {
                 (_, Some(machine)) => return self.transposes.run(machine, job),
-                (1, None) => cpu::transpose::<u8>(job),
-                (2, None) => cpu::transpose::<u16>(job),
-                (4, None) => cpu::transpose::<u32>(job),
-                (8, None) => cpu::transpose::<u64>(job),
-                (_, None) => cpu::transpose::<[u64; 2]>(job),
+                (1, None) => cpu::transpose::<u8, 16>(job),
+                (2, None) => cpu::transpose::<u16, 8>(job),
+                (4, None) => cpu::transpose::<u32, 4>(job),
+                (8, None) => cpu::transpose::<u64, 2>(job),
+                (_, None) => cpu::transpose::<[u64; 2], 1>(job),
             }
         }
         Ok(())
