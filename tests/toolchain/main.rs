@@ -78,7 +78,9 @@ fn assemble(ptx: &str, architecture: &str) -> String {
 #[ignore = "needs rust-src: run `cargo xtask test`"]
 fn the_traps_are_avoided() {
     for architecture in ["sm_75", "sm_90"] {
-        traps::check_probes(&test_models(architecture), architecture);
+        let ptx = test_models(architecture);
+        traps::check_probes(&ptx, architecture);
+        traps::check_call(&ptx);
     }
 }
 
@@ -185,11 +187,21 @@ fn the_transposes_cannot_panic_and_suit_every_architecture() {
     }
 }
 
-#[test]
-#[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
-fn ptxas_accepts_every_architecture() {
-    for architecture in ["sm_75", "sm_80", "sm_90", "sm_120"] {
-        assert!(assemble(&workloads(architecture), architecture).contains("cable__team"));
-        assert!(assemble(&test_models(architecture), architecture).contains("coloured__stream"));
+/// A test for each architecture, so that they run side by side.
+mod ptxas_accepts {
+    use super::{assemble, test_models, workloads};
+
+    macro_rules! architectures {
+        ($($architecture:ident),+) => {$(
+            #[test]
+            #[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
+            fn $architecture() {
+                let name = stringify!($architecture);
+                assert!(assemble(&workloads(name), name).contains("cable__team"));
+                assert!(assemble(&test_models(name), name).contains("coloured__stream"));
+            }
+        )+};
     }
+
+    architectures!(sm_75, sm_80, sm_90, sm_120);
 }

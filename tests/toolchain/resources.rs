@@ -6,8 +6,15 @@ use perennial_workloads::probe::OPERATIONS;
 use crate::{library, module, ptxas, target_dir, traps, workloads, workspace};
 
 /// The kernels that may spill on sm_90, and by how many bytes. The cascade gains more from further
-/// warps than its spills cost, and a heart's direct kernel is sized like its streaming one.
-const SPILLS: [(&str, u32); 3] = [("cascade_", 112), ("cable__direct", 32), ("sheet__direct", 32)];
+/// warps than its spills cost, a heart's direct kernel is sized like its streaming one, and narrow
+/// transposes in place are held to the registers of three blocks an SM.
+const SPILLS: [(&str, u32); 5] = [
+    ("cascade_", 112),
+    ("cable__direct", 32),
+    ("sheet__direct", 32),
+    ("transpose_1__swap", 12),
+    ("transpose_2__swap", 16),
+];
 
 fn report(package: &str, folder: &str) -> Report {
     let compiler = Compiler::new(package, workspace().join(folder), library(), target_dir());
@@ -48,18 +55,21 @@ fn a_cap_on_registers_holds_and_its_spills_are_named() {
 #[ignore = "needs rust-src: run `cargo xtask test`"]
 fn the_probes_chains_are_not_folded() {
     let ptx = workloads("sm_90");
-    let kernel = traps::entry(&ptx, "latency__threads");
-    assert_eq!(traps::count(kernel, "bar.sync"), 1 + 4 * OPERATIONS.len(), "a barrier was cloned");
-    for opcode in [
-        "add.rn.f32",
-        "mul.rn.f32",
-        "fma.rn.f32",
-        "add.rn.f64",
-        "fma.rn.f64",
-        "add.s32",
-        "mul.lo.s32",
-        "mad.lo.s32",
-    ] {
-        assert!(traps::count(kernel, opcode) >= 64 + 192, "{opcode}");
+    for (name, chains) in [("latency__threads", 1), ("throughput__threads", 4)] {
+        let count = |opcode| traps::count(traps::entry(&ptx, name), opcode);
+        assert_eq!(count("bar.sync"), 1 + 4 * OPERATIONS.len(), "a barrier was cloned");
+        assert_eq!(count("mul.lo.s64"), 0, "a chain was widened");
+        for opcode in [
+            "add.rn.f32",
+            "mul.rn.f32",
+            "fma.rn.f32",
+            "add.rn.f64",
+            "fma.rn.f64",
+            "add.s32",
+            "mul.lo.s32",
+            "mad.lo.s32",
+        ] {
+            assert!(count(opcode) >= chains * (64 + 192), "{opcode} in {name}");
+        }
     }
 }

@@ -49,6 +49,12 @@ pub fn check_engine(kernel: &str) {
     assert_none(kernel, &["call", "fence", "membar", "div.rn", "rcp.rn", "sqrt", ".local"]);
 }
 
+/// Checks the probes' function that stays a call, once the builder has edited rustc's output.
+pub fn check_call(ptx: &str) {
+    let called = ptx.split("\n}\n").find(|function| function.contains("meet_in_a_function()\n{"));
+    assert_eq!(["bar.sync", "barrier.sync"].map(|opcode| count(called.unwrap(), opcode)), [0, 1]);
+}
+
 /// Checks the kernels of `tests/kernels/src/probes.rs`.
 pub fn check_probes(ptx: &str, architecture: &str) {
     assert!(ptx.contains(&format!(".target {architecture}\n")), "the architecture flag was lost");
@@ -57,8 +63,6 @@ pub fn check_probes(ptx: &str, architecture: &str) {
     {
         assert_eq!(count(entry(ptx, name), "bar.sync"), 1, "the barrier of {name} was cloned");
     }
-    let called = ptx.split("\n}\n").find(|function| function.contains("meet_in_a_function()\n{"));
-    assert_eq!(["bar.sync", "barrier.sync"].map(|opcode| count(called.unwrap(), opcode)), [0, 1]);
     assert_eq!(count(entry(ptx, "shuffle_between_tests"), "shfl.sync"), 1, "a shuffle was cloned");
 
     let orderings = entry(ptx, "orderings");

@@ -1,8 +1,8 @@
 //! Kernels that time the GPU itself. To keep bounds checks out of what they time, they reach below
 //! the public API.
 
-use core::array;
 use core::ops::ControlFlow;
+use core::{array, mem};
 
 use bytemuck::{Pod, Zeroable};
 use perennial_kernels::grid::Grid;
@@ -46,22 +46,24 @@ impl<const THREADS: u32, const CHAINS: usize> Chains<THREADS, CHAINS> {
         let start = |chain| {
             bytemuck::pod_read_unaligned(&words.load(own(chain)).to_le_bytes()[..size_of::<T>()])
         };
-        let mut chains: [[T; 2]; CHAINS] = array::from_fn(|chain| [start(chain), start(chain)]);
+        // Kept as pairs, two `u32` would share a register of 64 bits, and be multiplied as one.
+        let [mut before, mut last]: [[T; CHAINS]; 2] =
+            [array::from_fn(start), array::from_fn(start)];
         // SAFETY: the whole block is here.
         unsafe { block::sync() };
         let began = cycles();
         for _ in 0..self.rounds {
             for _ in 0..LEN {
-                chains = array::from_fn(|chain| {
-                    let [before, last] = chains[chain];
-                    [last, operation(own(chain), last, before)]
-                });
+                for chain in 0..CHAINS {
+                    let next = operation(own(chain), last[chain], before[chain]);
+                    before[chain] = mem::replace(&mut last[chain], next);
+                }
             }
         }
         // SAFETY: the whole block is here.
         unsafe { block::sync() };
         let spent = cycles() - began;
-        for (chain, [_, last]) in chains.iter().enumerate() {
+        for (chain, last) in last.iter().enumerate() {
             let mut bytes = [0; 8];
             bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(last));
             words.store(own(chain), u64::from_le_bytes(bytes));
