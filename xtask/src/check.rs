@@ -38,6 +38,11 @@ pub fn test(shell: &Shell, tools: &Tools) -> Result<()> {
 
 pub fn lint(shell: &Shell, tools: &Tools) -> Result<()> {
     cmd!(shell, "cargo fmt --all --check").run()?;
+    // This goes first, so that dependencies are checked while one core compiles the PTX.
+    if or_skip(shell, "the lints of the `cuda` feature", tools.prepare_cuda_build())?.is_some() {
+        cmd!(shell, "cargo clippy --workspace --all-targets --features=cuda -- --deny warnings")
+            .run()?;
+    }
     cmd!(shell, "cargo clippy --workspace --all-targets -- --deny warnings").run()?;
     cmd!(shell, "cargo clippy --package perennial -- --deny warnings").run()?;
     cmd!(shell, "cargo doc --workspace --lib --no-deps")
@@ -50,10 +55,6 @@ pub fn lint(shell: &Shell, tools: &Tools) -> Result<()> {
         cmd!(shell, "{bin}/ruff format --check --no-cache --line-length=100").run()?;
         // PyTorch is gigabytes, and is needed only where the benchmark runs.
         cmd!(shell, "{bin}/mypy --strict --ignore-missing-imports --cache-dir=/dev/null .")
-            .run()?;
-    }
-    if or_skip(shell, "the lints of the `cuda` feature", tools.prepare_cuda_build())?.is_some() {
-        cmd!(shell, "cargo clippy --workspace --all-targets --features=cuda -- --deny warnings")
             .run()?;
     }
     if let Some(rust_source) = or_skip(shell, "the lints of the GPU target", tools.rust_source())? {
