@@ -1,13 +1,22 @@
-//! The accesses to one word that a later one could race with.
+//! The accesses to each word that a later one could race with.
+
+use std::panic::Location;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::clock::{Clock, Id, Time};
-use crate::platform::driver::Line;
+
+const PAGE_WORDS: usize = 16;
+
+/// Most lists are short, and so need no allocation.
+type Events = SmallVec<[Event; 2]>;
 
 #[derive(Clone, Copy)]
 pub struct Event {
     pub id: Id,
     pub time: Time,
-    pub line: Line,
+    pub at: &'static Location<'static>,
     /// A bit for each byte of the word.
     pub bytes: u8,
     /// Its place among the launch's events.
@@ -20,9 +29,21 @@ pub struct Event {
 /// Each list is apart, so that a crowd of readers or of atomics need not look at each other.
 #[derive(Default)]
 pub struct History {
-    writes: Vec<Event>,
-    reads: Vec<Event>,
-    atomics: Vec<Event>,
+    writes: Events,
+    reads: Events,
+    atomics: Events,
+}
+
+/// The histories of some memory, in pages, since a warp's words are mostly side by side.
+#[derive(Default)]
+pub struct Histories(FxHashMap<u64, Box<[History; PAGE_WORDS]>>);
+
+impl Histories {
+    /// That of the word which holds `address`.
+    pub fn of(&mut self, address: u64) -> &mut History {
+        let word = address / 8;
+        &mut self.0.entry(word / PAGE_WORDS as u64).or_default()[word as usize % PAGE_WORDS]
+    }
 }
 
 impl History {
@@ -58,11 +79,13 @@ impl History {
         };
         // Only a thread's last access of each kind matters.
         let kind = |event: &Event| (event.id, event.bytes, event.reads, event.writes);
-        list.pop_if(|last| kind(last) == kind(&new));
+        if list.last().is_some_and(|last| kind(last) == kind(&new)) {
+            list.pop();
+        }
         if list.len() == list.capacity() {
             list.sort_by_key(|event| (kind(event), !event.number));
             list.dedup_by_key(|event| kind(event));
-            list.reserve_exact(list.len().max(1));
+            list.reserve_exact(list.len());
         }
         list.push(new);
         Ok(())

@@ -4,11 +4,9 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rustc_hash::FxHashMap;
-
 use super::Defect;
 use super::clock::Id;
-use super::history::{Event, History};
+use super::history::{Event, Histories};
 use super::order::Causality;
 use super::regions::Region;
 use crate::platform::driver::{Access, Address, Change, Line, Order};
@@ -16,12 +14,12 @@ use crate::platform::driver::{Access, Address, Change, Line, Order};
 /// A region, and what this launch has done to its words.
 struct Watched {
     region: Arc<Region>,
-    words: FxHashMap<u64, History>,
+    words: Histories,
 }
 
 impl Watched {
     fn new(region: Arc<Region>) -> Self {
-        Self { region, words: FxHashMap::default() }
+        Self { region, words: Histories::default() }
     }
 }
 
@@ -109,12 +107,10 @@ impl Memory {
         }
         self.accesses += 1;
         let (time, number) = (self.causality.now, self.accesses);
-        let new = Event { id, time, number, line, bytes, reads, writes, is_atomic };
-        if let Err(old) =
-            words.entry(address / 8).or_default().add(new, self.causality.known(index))
-        {
-            let [first, second] = [old, new]
-                .map(|event| format!("{} {} at {}", event.id, verb(&event), event.line.location));
+        let new = Event { id, time, number, at, bytes, reads, writes, is_atomic };
+        if let Err(old) = words.of(address).add(new, self.causality.known(index)) {
+            let [first, second] =
+                [old, new].map(|event| format!("{} {} at {}", event.id, verb(&event), event.at));
             return Err(Defect {
                 title: "a data race",
                 detail: format!(

@@ -13,6 +13,7 @@ mod thread;
 use std::any::Any;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, io};
 
 use corosensei::stack::DefaultStack;
@@ -23,6 +24,13 @@ use thread::{Thread, World};
 
 /// Room for an unoptimised model, and for printing a panic's backtrace.
 const STACK_BYTES: usize = 512 << 10;
+
+/// The stacks of threads that have ended. They stay mapped for all simulators, because unmapping one
+/// interrupts every core that runs this process, and tests run side by side.
+fn spare_stacks() -> MutexGuard<'static, Vec<DefaultStack>> {
+    static STACKS: Mutex<Vec<DefaultStack>> = Mutex::new(Vec::new());
+    STACKS.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// The size of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,13 +76,12 @@ pub struct Simulator {
     random: fastrand::Rng,
     /// How often a thread has been resumed, which is also the kernels' clock.
     turns: u64,
-    spare_stacks: Vec<DefaultStack>,
 }
 
 impl Simulator {
     /// A simulator whose schedule follows from `seed`.
     pub fn new(seed: u64) -> Self {
-        Self { random: fastrand::Rng::with_seed(seed), turns: 0, spare_stacks: Vec::new() }
+        Self { random: fastrand::Rng::with_seed(seed), turns: 0 }
     }
 
     /// Runs `kernel` on every thread of a grid.
@@ -82,21 +89,18 @@ impl Simulator {
         let (kernel, world): (Rc<dyn Fn()>, _) = (Rc::new(kernel), Rc::new(World::default()));
         for first in (0..shape.blocks).step_by(shape.resident_blocks as usize) {
             let running = first..shape.blocks.min(first + shape.resident_blocks);
-            let mut threads = self.spawn(shape, running.clone(), &world, &kernel)?;
+            let mut threads = Self::spawn(shape, running.clone(), &world, &kernel)?;
             let scheduler =
                 Scheduler::new((shape, running), &world, &mut self.random, &mut self.turns);
             let outcome = scheduler.run(&mut threads);
-            for mut thread in threads {
-                thread.force_unwind();
-                self.spare_stacks.push(thread.into_stack());
-            }
+            threads.iter_mut().for_each(Thread::force_unwind);
+            spare_stacks().extend(threads.into_iter().map(Thread::into_stack));
             outcome?;
         }
         Ok(())
     }
 
     fn spawn(
-        &mut self,
         Shape { blocks, block_threads, shared_bytes, .. }: Shape,
         running: Range<u32>,
         world: &Rc<World>,
@@ -111,8 +115,8 @@ impl Simulator {
             (0..block_threads).map(move |thread| Position { thread, block, block_threads, blocks })
         });
         let spawn = |place| {
-            let stack =
-                self.spare_stacks.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok)?;
+            let spare = spare_stacks().pop();
+            let stack = spare.map_or_else(|| DefaultStack::new(STACK_BYTES), Ok)?;
             Ok(thread::spawn(place, stack, Rc::clone(world), Rc::clone(kernel)))
         };
         positions.enumerate().map(spawn).collect::<io::Result<_>>().map_err(Failure::Stack)
