@@ -26,6 +26,17 @@ use crate::{Error, Result, panics};
 pub use cutting::Cutting;
 use tile::{Scratch, TilePass};
 
+/// Advances one tile after another, and returns each one's first (step, cell) that was invalid.
+type Worker<'a> = Box<dyn FnMut(usize) -> Option<(u64, usize)> + 'a>;
+
+/// Shares the tiles among workers. With `dyn`, this is compiled once rather than for each model.
+fn first_invalid<'a>(
+    tiles: usize,
+    start: &(dyn Fn() -> Worker<'a> + Sync),
+) -> Option<(u64, usize)> {
+    (0..tiles).into_par_iter().map_init(start, |advance, tile| advance(tile)).flatten().min()
+}
+
 pub struct CpuEngine<'a, M: Stencil<D>, const D: usize> {
     job: Job<'a, M, D>,
     cutting: Cutting,
@@ -85,15 +96,13 @@ impl<'a, M: Stencil<D>, const D: usize> CpuEngine<'a, M, D> {
             }
             let (source, target) = (self.cells(), self.spare.address());
             let pass = TilePass { job, slice, chunk, source, target, first_round, rounds };
-            let advance = |scratch: &mut _, tile| {
-                // SAFETY: no two tiles own one cell, and the caller vouches for the chunk.
-                panics::forward(|| unsafe { pass.advance(cutting.locate(tile), scratch) })
-            };
-            let found = (0..cutting.count())
-                .into_par_iter()
-                .map_init(Scratch::default, advance)
-                .flatten()
-                .min();
+            let found = first_invalid(cutting.count(), &|| {
+                let (pass, mut scratch) = (&pass, Scratch::default());
+                Box::new(move |tile| {
+                    // SAFETY: no two tiles own one cell, and the caller vouches for the chunk.
+                    panics::forward(|| unsafe { pass.advance(cutting.locate(tile), &mut scratch) })
+                })
+            });
             invalid = invalid.into_iter().chain(found).min();
             mem::swap(self.field, self.spare);
         }

@@ -25,6 +25,20 @@ fn reduce(count: usize, items: impl Iterator<Item = Totals>) -> Totals {
     lanes[0]
 }
 
+// These two take `dyn`, so that their parallel loops are compiled once rather than for each model.
+
+fn reduce_groups(count: usize, groups: u64, of_group: &(dyn Fn(u64) -> Totals + Sync)) -> Totals {
+    if groups == 1 {
+        return of_group(0);
+    }
+    reduce(count, (0..groups).into_par_iter().map(of_group).collect::<Vec<_>>().into_iter())
+}
+
+fn fill_members(frame: &mut [Observed], count: usize, totals: &(dyn Fn(usize) -> Totals + Sync)) {
+    let members = frame.par_chunks_mut(count).enumerate();
+    members.for_each(|(number, results)| results.copy_from_slice(&totals(number).0[..count]));
+}
+
 /// Fills `frame` from the job's `cells`, which have taken `step` steps.
 pub fn observe<M: Stencil<D>, const D: usize>(
     job: &Job<'_, M, D>,
@@ -34,20 +48,13 @@ pub fn observe<M: Stencil<D>, const D: usize>(
 ) {
     let (world, count) = (&job.world, M::OBSERVABLES);
     let groups = Groups::new(world.member_cells());
-    let members =
-        cells.par_chunks_exact(world.member_cells() as usize).zip(frame.par_chunks_mut(count));
-    members.enumerate().for_each(|(number, (cells, results))| {
-        let member = (number as u64, job.model(number), cells);
-        // SAFETY: the chunk is exactly a member's cells.
+    let len = world.member_cells() as usize;
+    fill_members(frame, count, &|number| {
+        let member = (number as u64, job.model(number), &cells[number * len..][..len]);
+        // SAFETY: these are exactly a member's cells.
         let of_cell = |index| unsafe { Totals::of_cell(world, member, index, step) };
-        let of_group = |group| panics::forward(|| reduce(count, groups.cells(group).map(of_cell)));
-        let totals = match groups.count() {
-            1 => of_group(0),
-            several => reduce(
-                count,
-                (0..several).into_par_iter().map(of_group).collect::<Vec<_>>().into_iter(),
-            ),
-        };
-        results.copy_from_slice(&totals.0[..count]);
+        reduce_groups(count, groups.count(), &|group| {
+            panics::forward(|| reduce(count, groups.cells(group).map(of_cell)))
+        })
     });
 }
