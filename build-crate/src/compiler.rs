@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -116,6 +117,8 @@ impl Compiler {
         self.hash(&mut hasher);
         let name = format!("ptx_{architecture}_{:016x}", hasher.finish());
         let root = self.target_dir.join("roots").join(&name);
+        // Another build of this crate would rewrite the root while cargo reads it.
+        let _lock = lock(&root).map_err(at(&root))?;
         self.write_root(&root, &name).map_err(at(&root))?;
 
         let ptx = root.join("kernels.ptx");
@@ -207,7 +210,6 @@ impl Compiler {
              perennial-build = {{ path = {builder} }}\n\n\
              [workspace]\n"
         );
-        fs::create_dir_all(root)?;
         write_if_changed(&root.join("Cargo.toml"), manifest.as_bytes())?;
         write_if_changed(&root.join("lib.rs"), format!("{ROOT}\n{kernels}\n").as_bytes())?;
         // With the outer build's lock file both sides get the same dependencies, and need no network.
@@ -218,6 +220,14 @@ impl Compiler {
             None => Ok(()),
         }
     }
+}
+
+/// Makes a folder, and waits until nobody else holds it.
+fn lock(folder: &Path) -> io::Result<File> {
+    fs::create_dir_all(folder)?;
+    let file = File::create(folder.join("lock"))?;
+    file.lock()?;
+    Ok(file)
 }
 
 /// A path as a TOML string.
