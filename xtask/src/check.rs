@@ -37,12 +37,9 @@ pub fn test(shell: &Shell, tools: &Tools) -> Result<()> {
 }
 
 pub fn lint(shell: &Shell, tools: &Tools) -> Result<()> {
+    // With a folder of their own, the lints can run beside a build.
+    let _folder = shell.push_env("CARGO_TARGET_DIR", "target/lint");
     cmd!(shell, "cargo fmt --all --check").run()?;
-    // This goes first, so that dependencies are checked while one core compiles the PTX.
-    if or_skip(shell, "the lints of the `cuda` feature", tools.prepare_cuda_build())?.is_some() {
-        cmd!(shell, "cargo clippy --workspace --all-targets --features=cuda -- --deny warnings")
-            .run()?;
-    }
     cmd!(shell, "cargo clippy --workspace --all-targets -- --deny warnings").run()?;
     cmd!(shell, "cargo clippy --package perennial -- --deny warnings").run()?;
     cmd!(shell, "cargo doc --workspace --lib --no-deps")
@@ -60,9 +57,14 @@ pub fn lint(shell: &Shell, tools: &Tools) -> Result<()> {
     if let Some(rust_source) = or_skip(shell, "the lints of the GPU target", tools.rust_source())? {
         let packages = ["perennial-kernels", "perennial-workloads", "perennial-test-models"]
             .map(|name| format!("--package={name}"));
-        cmd!(shell, "cargo clippy {packages...} --target nvptx64-nvidia-cuda -Zbuild-std=core --target-dir target/ptx-lint -- --deny warnings")
+        cmd!(shell, "cargo clippy {packages...} --target nvptx64-nvidia-cuda -Zbuild-std=core -- --deny warnings")
             .env("RUSTC_BOOTSTRAP", "1")
             .env("__CARGO_TESTS_ONLY_SRC_ROOT", rust_source)
+            .run()?;
+    }
+    // This goes last, so that such a build has made the PTX by now.
+    if or_skip(shell, "the lints of the `cuda` feature", tools.prepare_cuda_build())?.is_some() {
+        cmd!(shell, "cargo clippy --workspace --all-targets --features=cuda -- --deny warnings")
             .run()?;
     }
     Ok(())

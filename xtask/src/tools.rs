@@ -1,6 +1,7 @@
 //! Finds what GPU builds need, and fetches what is missing from conda-forge into `target/tools`.
 //! Each method also sets the variable through which later commands find the tool.
 
+use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
@@ -19,7 +20,7 @@ pub struct Tools<'a> {
 fn find_driver() -> Option<PathBuf> {
     // SAFETY: loading the driver runs only its own initialisers, as every CUDA program does.
     let _loaded = unsafe { libloading::Library::new("libcuda.so.1") }.ok()?;
-    let mappings = std::fs::read_to_string("/proc/self/maps").ok()?;
+    let mappings = fs::read_to_string("/proc/self/maps").ok()?;
     let line = mappings.lines().find(|line| line.contains("/libcuda.so"))?;
     Some(line[line.find('/')?..].into())
 }
@@ -37,9 +38,16 @@ impl<'a> Tools<'a> {
         self.shell.current_dir().join("target/tools").join(name)
     }
 
+    /// Waits until no other `cargo xtask` is changing the tools.
+    fn lock(&self) -> Result<File> {
+        let file = File::create(self.shell.create_dir(self.folder(""))?.join("lock"))?;
+        file.lock()?;
+        Ok(file)
+    }
+
     /// The path of `file` in an environment of these packages, which is made if need be.
     fn fetch(&self, name: &str, packages: &[&str], file: &str, remedy: &str) -> Result<PathBuf> {
-        let prefix = self.folder(name);
+        let (prefix, _lock) = (self.folder(name), self.lock()?);
         if !prefix.join(file).exists() {
             self.shell.remove_path(&prefix)?;
             cmd!(self.shell, "micromamba create --yes --quiet --prefix {prefix} --override-channels --channel conda-forge {packages...}")
@@ -103,11 +111,13 @@ impl<'a> Tools<'a> {
                 "install NVIDIA's driver",
             )?,
         };
-        let folder = self.shell.create_dir(self.folder("link/lib64"))?;
-        for name in ["libcuda.so", "libcuda.so.1"] {
+        let (folder, _lock) = (self.shell.create_dir(self.folder("link/lib64"))?, self.lock()?);
+        for link in ["libcuda.so", "libcuda.so.1"].map(|name| folder.join(name)) {
             // The link may not exist yet, or may dangle after a driver update.
-            let _ = std::fs::remove_file(folder.join(name));
-            symlink(&library, folder.join(name))?;
+            if !fs::read_link(&link).is_ok_and(|target| target == library) {
+                let _ = fs::remove_file(&link);
+                symlink(&library, link)?;
+            }
         }
         self.shell.set_var("CUDA_LIBRARY_PATH", self.folder("link"));
         Ok(folder)
