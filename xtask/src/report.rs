@@ -1,5 +1,6 @@
 //! What each kernel of a crate takes of a GPU.
 
+use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -59,12 +60,13 @@ pub fn print(
     let module = compiler(shell, tools, folder)?.compile(architecture)?;
     tools.ptxas()?;
     let report = module.report(shell.var_os("PERENNIAL_PTXAS").unwrap_or("ptxas".into()))?;
-    if json {
+    let text = if json {
         let kernels = Vec::from_iter(report.kernels.iter().map(describe));
-        println!("{:#}", json!({ "arch": architecture.to_string(), "kernels": kernels }));
+        format!("{:#}", json!({ "arch": architecture.to_string(), "kernels": kernels }))
     } else {
-        println!("{report}");
-    }
+        report.to_string()
+    };
+    writeln!(io::stdout(), "{text}").context("cannot print the report")?;
     report.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
     Ok(())
 }
