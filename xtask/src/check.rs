@@ -28,7 +28,12 @@ pub fn test(shell: &Shell, tools: &Tools) -> Result<()> {
     if or_skip(shell, "the checks on PTX", tools.rust_source().and_then(|_| tools.ptxas()))?
         .is_some()
     {
-        cmd!(shell, "cargo test --workspace {features...} --test toolchain -- --ignored").run()?;
+        // All start at once, or those that wait for a PTX build would keep the cores idle.
+        cmd!(
+            shell,
+            "cargo test --workspace {features...} --test toolchain -- --ignored --test-threads=16"
+        )
+        .run()?;
     }
     if !tools.has_driver() {
         eprintln!("skipped the runs on a GPU: there is no NVIDIA driver");
