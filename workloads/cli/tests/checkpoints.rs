@@ -206,7 +206,7 @@ fn with_small_disk(run: &Command, blocks: u32) -> Command {
 
 #[test]
 fn after_a_kill_or_a_full_disk_the_frames_and_the_checkpoint_open() {
-    const ENDLESS: &str = "--cells 40 --duration 1e5 --every 3 --out v.npy";
+    const ENDLESS: &str = "--cells 400 --duration 1e5 --every 3 --out v.npy";
     let killed = tempdir().unwrap();
     assert_eq!(signal(start(killed.path(), "cable", ENDLESS), "KILL"), None);
 
@@ -221,7 +221,7 @@ fn after_a_kill_or_a_full_disk_the_frames_and_the_checkpoint_open() {
     for folder in [killed.path(), full.path()] {
         let (shape, frames) = array::<f64>(&folder.join("v.npy"));
         let duration =
-            format!("--cells 40 --every 3 --duration {}", (3 * shape[0] + 5) as f64 * 0.02);
+            format!("--cells 400 --every 3 --duration {}", (3 * shape[0] + 5) as f64 * 0.02);
         results(folder, "cable", &format!("{duration} --out whole.npy"));
         let whole = array::<f64>(&folder.join("whole.npy")).1;
         assert!(shape[0] > 0 && whole.starts_with(&frames));
