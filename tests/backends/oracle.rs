@@ -32,8 +32,19 @@ impl<M: Stencil<D>, const D: usize> Oracle<'_, M, D> {
         })
     }
 
-    fn around(&self, shown: &[M::Visible], index: usize) -> Vec<M::Visible> {
-        let (centre, side) = (point(index, self.shape), 2 * M::RADIUS + 1);
+    /// The places of a neighbourhood, counted from its corner.
+    fn offsets() -> Vec<[usize; D]> {
+        let side = 2 * M::RADIUS + 1;
+        (0..side.pow(D as u32)).map(|number| point(number, [side; D])).collect()
+    }
+
+    fn around(
+        &self,
+        shown: &[M::Visible],
+        offsets: &[[usize; D]],
+        index: usize,
+    ) -> Vec<M::Visible> {
+        let centre = point(index, self.shape);
         let seen = |offset: [usize; D]| {
             let mut index = 0;
             for axis in 0..D {
@@ -44,14 +55,14 @@ impl<M: Stencil<D>, const D: usize> Oracle<'_, M, D> {
                 let at = match self.edges[axis] {
                     Edge::Fixed { low, .. } if at < 0 => return low,
                     Edge::Fixed { high, .. } if at >= len => return high,
-                    Edge::Periodic => at.rem_euclid(len),
+                    Edge::Periodic if !(0..len).contains(&at) => at.rem_euclid(len),
                     _ => at.clamp(0, len - 1),
                 };
                 index = index * len + at;
             }
             shown[index as usize]
         };
-        (0..side.pow(D as u32)).map(|number| seen(point(number, [side; D]))).collect()
+        offsets.iter().copied().map(seen).collect()
     }
 
     fn show(&self, cells: &[M::Cell]) -> Vec<M::Visible> {
@@ -66,10 +77,11 @@ impl<M: Stencil<D>, const D: usize> Oracle<'_, M, D> {
     pub fn step(&self, cells: &mut [M::Cell], step: u64) {
         let mut order: Vec<_> = (0..cells.len()).map(|index| (self.colour(index), index)).collect();
         order.sort();
+        let offsets = Self::offsets();
         for movers in order.chunk_by(|a, b| a.0 == b.0) {
             let shown = self.show(cells);
             for &(_, index) in movers {
-                let (near, site) = (self.around(&shown, index), self.site(index, step));
+                let (near, site) = (self.around(&shown, &offsets, index), self.site(index, step));
                 let local = self.model.local(&cells[index], site);
                 self.model.step(&mut cells[index], local, Near::new(&near, M::RADIUS), site);
             }
@@ -80,8 +92,10 @@ impl<M: Stencil<D>, const D: usize> Oracle<'_, M, D> {
     pub fn observe(&self, cells: &[M::Cell], step: u64) -> Vec<[f64; 3]> {
         let (shown, mut totals) =
             (self.show(cells), vec![[0.0, f64::MAX, f64::MIN]; M::OBSERVABLES]);
+        let offsets = Self::offsets();
         for (index, cell) in cells.iter().enumerate() {
-            let (near, mut values) = (self.around(&shown, index), vec![0.0; M::OBSERVABLES]);
+            let (near, mut values) =
+                (self.around(&shown, &offsets, index), vec![0.0; M::OBSERVABLES]);
             self.model.observe(
                 cell,
                 Near::new(&near, M::RADIUS),

@@ -38,11 +38,18 @@ pub struct History {
 #[derive(Default)]
 pub struct Histories(FxHashMap<u64, Box<[History; PAGE_WORDS]>>);
 
+/// Inlined, this would make every access take a page of each thread's stack.
+#[inline(never)]
+fn new_page() -> Box<[History; PAGE_WORDS]> {
+    Box::default()
+}
+
 impl Histories {
     /// That of the word which holds `address`.
     pub fn of(&mut self, address: u64) -> &mut History {
         let word = address / 8;
-        &mut self.0.entry(word / PAGE_WORDS as u64).or_default()[word as usize % PAGE_WORDS]
+        &mut self.0.entry(word / PAGE_WORDS as u64).or_insert_with(new_page)
+            [word as usize % PAGE_WORDS]
     }
 }
 

@@ -7,30 +7,19 @@ mod memory;
 mod order;
 pub mod regions;
 mod schedule;
+mod stack;
 mod stuck;
 mod thread;
 
 use std::any::Any;
 use std::ops::Range;
 use std::rc::Rc;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, io};
-
-use corosensei::stack::DefaultStack;
 
 use super::driver::Position;
 use schedule::Scheduler;
+use stack::Stack;
 use thread::{Thread, World};
-
-/// Room for an unoptimised model, and for printing a panic's backtrace.
-const STACK_BYTES: usize = 512 << 10;
-
-/// The stacks of threads that have ended. They stay mapped for all simulators, because unmapping one
-/// interrupts every core that runs this process, and tests run side by side.
-fn spare_stacks() -> MutexGuard<'static, Vec<DefaultStack>> {
-    static STACKS: Mutex<Vec<DefaultStack>> = Mutex::new(Vec::new());
-    STACKS.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// The size of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,7 +83,7 @@ impl Simulator {
                 Scheduler::new((shape, running), &world, &mut self.random, &mut self.turns);
             let outcome = scheduler.run(&mut threads);
             threads.iter_mut().for_each(Thread::force_unwind);
-            spare_stacks().extend(threads.into_iter().map(Thread::into_stack));
+            Stack::keep(threads.into_iter().map(Thread::into_stack));
             outcome?;
         }
         Ok(())
@@ -114,10 +103,8 @@ impl Simulator {
         let positions = running.flat_map(|block| {
             (0..block_threads).map(move |thread| Position { thread, block, block_threads, blocks })
         });
-        let spawn = |place| {
-            let spare = spare_stacks().pop();
-            let stack = spare.map_or_else(|| DefaultStack::new(STACK_BYTES), Ok)?;
-            Ok(thread::spawn(place, stack, Rc::clone(world), Rc::clone(kernel)))
+        let spawn = |place @ (index, _)| {
+            Ok(thread::spawn(place, Stack::new(index)?, Rc::clone(world), Rc::clone(kernel)))
         };
         positions.enumerate().map(spawn).collect::<io::Result<_>>().map_err(Failure::Stack)
     }

@@ -68,6 +68,11 @@ pub fn remove(address: u64) {
     regions().remove(&address);
 }
 
+/// Whether these addresses are within one region.
+pub fn hold(addresses: Range<u64>) -> bool {
+    Region::before(addresses.start).is_some_and(|region| addresses.end <= region.addresses.end)
+}
+
 /// The host has written some bytes of a region.
 pub fn write(address: u64, bytes: usize) {
     Region::mark(address, bytes, |_| true);

@@ -1,5 +1,8 @@
 //! Resuming the threads of some blocks in a seeded random order, until they have finished or never
 //! will.
+//!
+//! Threads that have just met mostly go on in a *burst*, before all others and warp by warp, which
+//! keeps their stacks in the cache. A thread leaves its burst at an atomic access.
 
 use std::mem::{self, discriminant};
 use std::ops::Range;
@@ -18,6 +21,9 @@ const LANES: usize = WARP_SIZE as usize;
 /// Threads that only poll for so many turns, while no memory changes, are taken to be stuck. A turn
 /// is a nanosecond of the kernel's clock.
 const STUCK_TURNS: u64 = 1 << 20;
+
+/// Of so many meetings, one is followed by no burst, so that every order can still occur.
+const BURST_ODDS: u32 = 16;
 
 /// The threads that meet at a barrier or a shuffle.
 #[derive(Clone)]
@@ -41,6 +47,8 @@ pub struct Scheduler<'a> {
     warps: Vec<Group>,
     /// The threads that can go on, and the answers to their requests.
     ready: Vec<(usize, u64)>,
+    /// Those that go on first, from the end.
+    burst: Vec<(usize, u64)>,
 }
 
 impl<'a> Scheduler<'a> {
@@ -58,7 +66,8 @@ impl<'a> Scheduler<'a> {
             polled: vec![0; threads],
             blocks: groups(shape.block_threads as usize),
             warps: groups(LANES),
-            ready: (0..threads).map(|index| (index, 0)).collect(),
+            ready: Vec::new(),
+            burst: Vec::new(),
             shape,
             running,
             world,
@@ -74,8 +83,9 @@ impl<'a> Scheduler<'a> {
 
     pub fn run(mut self, threads: &mut [Thread]) -> Result<(), Failure> {
         let (mut quiet_since, mut changes) = (*self.turns, self.world.changes.get());
-        while !self.ready.is_empty() {
-            let (index, answer) = self.ready.swap_remove(self.random.usize(..self.ready.len()));
+        self.burst.extend((0..threads.len()).map(|index| (index, 0)));
+        self.arrange_burst(0);
+        while let Some((index, answer)) = self.next() {
             *self.turns += 1;
             match catch_unwind(AssertUnwindSafe(|| threads[index].resume(answer))) {
                 Ok(CoroutineResult::Yield(pause)) => self.pause(index, pause),
@@ -87,7 +97,12 @@ impl<'a> Scheduler<'a> {
                 quiet_since = *self.turns;
             } else if *self.turns - quiet_since > STUCK_TURNS {
                 let lately = *self.turns - STUCK_TURNS / 2;
-                if self.ready.iter().all(|&(index, _)| self.polled[index] > lately) {
+                if self
+                    .ready
+                    .iter()
+                    .chain(&self.burst)
+                    .all(|&(index, _)| self.polled[index] > lately)
+                {
                     break;
                 }
                 quiet_since = *self.turns;
@@ -102,6 +117,23 @@ impl<'a> Scheduler<'a> {
             self.shape,
             self.running.end < self.shape.blocks,
         )))
+    }
+
+    fn next(&mut self) -> Option<(usize, u64)> {
+        let any = || self.random.choice(0..self.ready.len()).map(|at| self.ready.swap_remove(at));
+        self.burst.pop().or_else(any)
+    }
+
+    /// Decides the order of the threads that have joined the burst from `start` on.
+    fn arrange_burst(&mut self, start: usize) {
+        let (joined, flips) = (&mut self.burst[start..], self.random.u32(..) as usize);
+        if self.random.u32(..BURST_ODDS) == 0 {
+            self.ready.extend(self.burst.drain(start..));
+        } else if joined.len() > LANES {
+            joined.sort_unstable_by_key(|&(index, _)| index ^ flips);
+        } else {
+            joined.rotate_left(flips % joined.len());
+        }
     }
 
     fn pause(&mut self, index: usize, pause: Pause) -> Result<(), Defect> {
@@ -153,7 +185,9 @@ impl<'a> Scheduler<'a> {
         let complete = [&mut self.blocks[block], &mut self.warps[index / LANES]]
             .into_iter()
             .find(|group| group.alive > 0 && group.waiting.len() == group.alive)
-            .map(|group| (mem::take(&mut group.waiting), group.returned));
+            .map(|group| {
+                (mem::replace(&mut group.waiting, Vec::with_capacity(group.alive)), group.returned)
+            });
         complete.map_or(Ok(()), |(members, returned)| self.release(&members, returned))
     }
 
@@ -190,7 +224,9 @@ impl<'a> Scheduler<'a> {
             }
             _ => votes,
         };
-        self.ready.extend(members.iter().map(|&index| (index, u64::from(answer(index)))));
+        let start = self.burst.len();
+        self.burst.extend(members.iter().map(|&index| (index, u64::from(answer(index)))));
+        self.arrange_burst(start);
         let polled = members.iter().fold(0, |polled, &index| self.polled[index].max(polled));
         for &index in members {
             (self.states[index], self.polled[index]) = (State::Running(None), polled);

@@ -3,13 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, Yielder};
 use rustc_hash::FxHashSet;
 
 use super::Defect;
 use super::clock::Id;
 use super::memory::Memory;
+use super::stack::Stack;
 use crate::platform::driver::{self, Access, Address, Driver, Line, Order, Position, Request};
 
 /// Others run before each atomic access, and before one in so many of any kind.
@@ -23,7 +23,7 @@ pub enum Pause {
     Defect(Box<Defect>),
 }
 
-pub type Thread = Coroutine<u64, Pause, (), DefaultStack>;
+pub type Thread = Coroutine<u64, Pause, (), Stack>;
 
 /// What the threads of a launch share with its scheduler.
 #[derive(Default)]
@@ -83,7 +83,7 @@ impl Driver for Simulated<'_> {
 /// The thread that is number `index` among those that run.
 pub fn spawn(
     (index, position): (usize, Position),
-    stack: DefaultStack,
+    stack: Stack,
     world: Rc<World>,
     kernel: Rc<dyn Fn()>,
 ) -> Thread {
