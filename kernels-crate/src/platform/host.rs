@@ -219,6 +219,12 @@ pub mod compiler {
     pub fn is_harmless(_work: impl FnOnce()) -> bool {
         false
     }
+
+    /// `word`: where it is computed matters only to a GPU's speed.
+    #[inline(always)]
+    pub fn afresh(word: u64) -> u64 {
+        word
+    }
 }
 
 /// Integer arithmetic.

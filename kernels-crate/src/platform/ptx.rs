@@ -543,6 +543,14 @@ pub mod compiler {
         }
         is_val_statically_known(before)
     }
+
+    /// `word`, as if it were new at each call. What is made of it then stays inside a loop.
+    #[inline(always)]
+    pub fn afresh(mut word: u64) -> u64 {
+        // SAFETY: a comment does nothing.
+        unsafe { asm!("// {} is new", inout(reg64) word, options(nomem, nostack)) }
+        word
+    }
 }
 
 /// Integer arithmetic that LLVM would otherwise widen, with all that follows from it.

@@ -1,6 +1,6 @@
 //! A model's kernels, and what its step weighs.
 
-use perennial_kernels::export::ExportedStencil;
+use perennial_kernels::ExportedStencil;
 use perennial_kernels::stencil::engine;
 
 use crate::machine::{self, Block, Program};
@@ -45,9 +45,11 @@ pub fn weight<M: ExportedStencil<D>, const D: usize>() -> u32 {
 }
 
 /// Counts the work in the function that `ptx` starts with. Moving data in and out is not the
-/// step's, and loops count once.
+/// step's, nor is a block that panics, and loops count once.
 fn weigh(ptx: &str) -> u32 {
-    let lines = ptx.lines().take_while(|&line| line != "}");
+    let function = ptx.split("\n}\n").next().unwrap_or_default();
+    let blocks = function.split("\n$L").filter(|block| !block.contains("\texit;"));
+    let lines = blocks.flat_map(str::lines);
     let operations = lines.filter_map(|line| line.trim_start().split(['.', ' ', '\t', ';']).next());
     operations
         .map(|operation| match operation {
@@ -64,7 +66,8 @@ mod tests {
     #[test]
     fn only_the_first_function_and_its_arithmetic_are_weighed() {
         let ptx = "\t.param .b8 p[8]\n)\n{\n\t.reg .b32 %r<3>;\n\tld.global.b32 %r1, [%rd1];\n\
-                   \tadd.rn.f32 %r2, %r1, %r1;\n$L__BB0_1:\n\tdiv.rn.f32 %r2, %r2, %r1;\n\tret;\n}\n\
+                   \tadd.rn.f32 %r2, %r1, %r1;\n$L__BB0_1:\n\tdiv.rn.f32 %r2, %r2, %r1;\n\tret;\n\
+                   $L__BB0_2:\n\tcall.uni panic;\n\texit;\n}\n\
                    \tadd.rn.f32 %r2, %r1, %r1;";
         assert_eq!(super::weigh(ptx), 21);
     }

@@ -1,13 +1,17 @@
 //! The box of cells that one thread holds.
 
-use crate::Stencil;
 use crate::grid::status;
 use crate::platform::SharedArray;
 use crate::stencil::engine::radius;
 use crate::stencil::engine::window::{CAPACITY, Window, volume};
+use crate::{Stencil, Update};
 
-/// The most cells of a patch.
+/// The most cells of a patch. 64 or 128 gain up to 5% on `heat-2d-medium` and 13% on `-large`, but
+/// lose 22% or more on `-small` (H200).
 pub(super) const MAX_CELLS: usize = 32;
+/// The same for a model that moves by colours. With 32 the Ising example spills, and on 256² takes
+/// twice as long; with 8 it takes 30% longer on 2048² (H100).
+const MAX_COLOURED_CELLS: usize = 16;
 /// What fits in a thread's 128 registers beside a step's own values. A cell, or a value that it
 /// shows, takes at least one.
 const CELL_BYTES: usize = 128;
@@ -41,7 +45,11 @@ impl Patch {
     pub const fn of<M: Stencil<D>, const D: usize>(coarse: bool) -> Self {
         let (shapes, radius) = (SHAPES[D - 1], radius::<M, D>());
         let mut size = if coarse { shapes.len() - 1 } else { 0 };
-        while size > 1 && !Self::fits::<M, D>(shapes[size]) {
+        let most =
+            if matches!(M::UPDATE, Update::Together) { MAX_CELLS } else { MAX_COLOURED_CELLS };
+        while size > 1
+            && !(volume(shapes[size]) as usize <= most && Self::fits::<M, D>(shapes[size]))
+        {
             size -= 1;
         }
         let cells = shapes[size];

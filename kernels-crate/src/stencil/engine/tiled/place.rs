@@ -5,7 +5,7 @@ use core::array;
 use bytemuck::Zeroable;
 
 use super::patch::{MAX_CELLS, Patch};
-use crate::platform::{WARP_SIZE, thread, words};
+use crate::platform::{WARP_SIZE, compiler, thread, words};
 use crate::stencil::engine::Arguments;
 use crate::stencil::engine::window::{each, number};
 use crate::{Stencil, warp};
@@ -82,6 +82,18 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Place<'a, M, D, COAR
         for axis in 3 - D..3 {
             thread::compute_now(self.before_end[axis].into());
         }
+    }
+
+    /// The same place, for one round. Without this, the compiler works out each cell's index and
+    /// colour before the first round, and spills them.
+    #[inline(always)]
+    pub fn afresh(&self) -> Self {
+        let is_many = |axis: usize| Self::PATCH.cells[axis] > 1;
+        let first = array::from_fn(|axis| match is_many(axis) {
+            true => compiler::afresh(self.first[axis]),
+            false => self.first[axis],
+        });
+        Self { first, ..*self }
     }
 
     /// Whether the tile reaches an edge of the field that is not periodic.

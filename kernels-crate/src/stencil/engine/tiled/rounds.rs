@@ -77,6 +77,7 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Rounds<'a, M, D, COA
         let (mut steps, mut turn) = (first / turns, first % turns);
 
         for round in 0..count {
+            let place = &place.afresh();
             let colour = |cell: [u32; 3]| colours.of(place.position(cell));
             let site = |cell: [u32; 3]| {
                 world.site(place.member, place.position(cell), pass.slice_step + u64::from(steps))
