@@ -6,6 +6,12 @@ use std::str::FromStr;
 use crate::Error;
 
 /// A compute capability, written as in `sm_90`. Its PTX also runs on every later GPU.
+///
+/// ```
+/// # use perennial_build::Architecture;
+/// assert!(Architecture::DEFAULT.contains(&"sm_90".parse()?));
+/// # Ok::<(), perennial_build::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Architecture(u32);
 

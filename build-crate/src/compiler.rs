@@ -1,6 +1,6 @@
 //! Runs cargo for the `nvptx64-nvidia-cuda` target.
 //!
-//! A generated root crate holds the panic handler and depends on the crate of models. Link-time
+//! A generated root crate depends on the crate of models. Link-time
 //! optimisation makes one module of them, which rustc writes out as assembly: no linker runs.
 
 use std::collections::BTreeSet;
@@ -37,12 +37,6 @@ const LIBRARY: &str = "perennial-kernels";
 /// The root crate, but for the line that brings in the kernels.
 const ROOT: &str = "#![no_std]
 
-#[panic_handler]
-fn panic(info: &core::panic::PanicInfo<'_>) -> ! {
-    // SAFETY: every kernel that the export macros write starts by watching its status.
-    unsafe { perennial_kernels::grid::status::panicked(info.location()) }
-}
-
 /// What `==` on arrays and slices calls. There is no C library to supply it.
 #[unsafe(no_mangle)]
 unsafe extern \"C\" fn memcmp(left: *const u8, right: *const u8, len: usize) -> i32 {
@@ -59,6 +53,18 @@ unsafe extern \"C\" fn memcmp(left: *const u8, right: *const u8, len: usize) -> 
 
 /// Compiles one crate of models, for tools. A build script calls
 /// [`compile_kernels`](crate::compile_kernels) instead.
+///
+/// ```no_run
+/// use perennial_build::Compiler;
+///
+/// let compiler = Compiler::new("models", "/project/models", "/perennial/kernels-crate", "/tmp/gpu");
+/// let module = compiler.compile("sm_90".parse()?)?;
+/// println!("{} lines of PTX", module.ptx().lines().count());
+/// for kernel in module.report("ptxas")?.kernels {
+///     println!("{} spills {} bytes", kernel.name, kernel.spill_bytes);
+/// }
+/// # Ok::<(), perennial_build::Error>(())
+/// ```
 #[derive(Clone, Debug, Hash)]
 pub struct Compiler {
     package: String,
@@ -112,6 +118,15 @@ impl Compiler {
 
     /// Builds what is out of date. Cargo's messages go to standard error.
     pub fn compile(&self, architecture: Architecture) -> Result<Module, Error> {
+        self.compile_for(architecture, &self.folder)
+    }
+
+    /// For a build that writes to the folder `output`, above which its lock file is likely to be.
+    pub(crate) fn compile_for(
+        &self,
+        architecture: Architecture,
+        output: &Path,
+    ) -> Result<Module, Error> {
         let rust_source = self.find_rust_source()?;
         let mut hasher = DefaultHasher::new();
         self.hash(&mut hasher);
@@ -119,7 +134,7 @@ impl Compiler {
         let root = self.target_dir.join("roots").join(&name);
         // Another build of this crate would rewrite the root while cargo reads it.
         let _lock = lock(&root).map_err(at(&root))?;
-        self.write_root(&root, &name).map_err(at(&root))?;
+        self.write_root(&root, &name, output).map_err(at(&root))?;
 
         let ptx = root.join("kernels.ptx");
         let mut emit = OsString::from("--emit=asm=");
@@ -149,6 +164,7 @@ impl Compiler {
                     ("PANIC", "abort"),
                     ("OPT_LEVEL", "3"),
                     ("DEBUG", "false"),
+                    ("STRIP", "false"),
                 ]
                 .map(|(key, value)| (format!("CARGO_PROFILE_RELEASE_{key}"), value)),
             )
@@ -187,24 +203,27 @@ impl Compiler {
         if folder.join("core").is_dir() { Ok(folder) } else { Err(Error::NoRustSource(folder)) }
     }
 
-    fn write_root(&self, root: &Path, name: &str) -> io::Result<()> {
+    fn write_root(&self, root: &Path, name: &str, output: &Path) -> io::Result<()> {
         let (package, features) = (&self.package, Vec::from_iter(&self.features));
         let [folder, library, builder] =
             [&self.folder, &self.library, Path::new(env!("CARGO_MANIFEST_DIR"))].map(quoted);
         let (models, kernels) = if package == LIBRARY {
-            (String::new(), "perennial_kernels::export_transposes!();")
+            (
+                format!("{LIBRARY} = {{ path = {library} }}"),
+                "perennial_kernels::export_transposes!();",
+            )
         } else {
             let source = format!("package = {package:?}, path = {folder}");
             let features = format!("default-features = false, features = {features:?}");
             (format!("models = {{ {source}, {features} }}"), "extern crate models;")
         };
         // This build does not see the user's `[patch]`, so it is told which of our crates they use.
+        // A path or a git URL reaches it through the manifest of the models.
         let manifest = format!(
             "[package]\nname = {name:?}\nedition = \"2024\"\n\n\
              [lib]\npath = \"lib.rs\"\ncrate-type = [\"staticlib\"]\n\n\
              [dependencies]\n\
-             {models}\n\
-             perennial-kernels = {{ path = {library} }}\n\n\
+             {models}\n\n\
              [patch.crates-io]\n\
              perennial-kernels = {{ path = {library} }}\n\
              perennial-build = {{ path = {builder} }}\n\n\
@@ -213,8 +232,7 @@ impl Compiler {
         write_if_changed(&root.join("Cargo.toml"), manifest.as_bytes())?;
         write_if_changed(&root.join("lib.rs"), format!("{ROOT}\n{kernels}\n").as_bytes())?;
         // With the outer build's lock file both sides get the same dependencies, and need no network.
-        let outer =
-            [&self.target_dir, &self.folder].into_iter().flat_map(|start| start.ancestors());
+        let outer = [output, &self.folder].into_iter().flat_map(|start| start.ancestors());
         match outer.map(|folder| folder.join("Cargo.lock")).find(|lock| lock.is_file()) {
             Some(lock) => fs::write(root.join("Cargo.lock"), fs::read(lock)?),
             None => Ok(()),

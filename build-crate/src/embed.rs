@@ -1,7 +1,7 @@
 //! The build script's side: compile this crate, and leave the PTX where `export_stencil!` looks.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use miniz_oxide::deflate::compress_to_vec;
@@ -20,6 +20,14 @@ fn variable(name: &'static str) -> Result<String, Error> {
 fn setting(name: &str) -> Option<String> {
     println!("cargo::rerun-if-env-changed={name}");
     env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Such a variable that names a folder. Each build script runs in a folder of its own.
+fn folder_setting(name: &'static str) -> Result<Option<String>, Error> {
+    match setting(name) {
+        Some(path) if Path::new(&path).is_relative() => Err(Error::RelativePath(name)),
+        path => Ok(path),
+    }
 }
 
 /// Whose kernels to compile.
@@ -41,7 +49,7 @@ pub(crate) fn run(source: Source) -> Result<(), Error> {
     }
 
     let folder = PathBuf::from(variable("OUT_DIR")?).join("perennial");
-    let target_dir = setting("PERENNIAL_TARGET_DIR")
+    let target_dir = folder_setting("PERENNIAL_TARGET_DIR")?
         .map_or_else(|| variable("DEP_PERENNIAL_KERNELS_BUILDS"), Ok)?;
     let mut compiler = match source {
         Source::Transposes => Compiler::transposes(library, target_dir),
@@ -51,7 +59,7 @@ pub(crate) fn run(source: Source) -> Result<(), Error> {
                 .features(variable("CARGO_CFG_FEATURE")?.split_terminator(','))
         }
     };
-    if let Some(rust_source) = setting("PERENNIAL_RUST_SRC") {
+    if let Some(rust_source) = folder_setting("PERENNIAL_RUST_SRC")? {
         compiler = compiler.rust_source(rust_source);
     }
     let architectures: Vec<Architecture> = match setting("PERENNIAL_ARCH") {
@@ -62,7 +70,7 @@ pub(crate) fn run(source: Source) -> Result<(), Error> {
     fs::create_dir_all(&folder).map_err(at(&folder))?;
     let mut models = BTreeMap::<String, String>::new();
     for architecture in architectures {
-        let module = compiler.compile(architecture)?;
+        let module = compiler.compile_for(architecture, &folder)?;
         if matches!(source, Source::ThisCrate) && setting("PERENNIAL_REPORT").is_some() {
             let report = module.report(setting("PERENNIAL_PTXAS").unwrap_or("ptxas".to_owned()))?;
             let text = format!("on {architecture}:\n{report}\n{}", report.warnings().join("\n"));

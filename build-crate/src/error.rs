@@ -4,6 +4,11 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 /// Why a crate could not be compiled for the GPU.
+///
+/// ```
+/// let error = "sm_52".parse::<perennial_build::Architecture>().unwrap_err();
+/// assert!(matches!(error, perennial_build::Error::Architecture(_)));
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Error {
@@ -13,6 +18,8 @@ pub enum Error {
     NoRustSource(PathBuf),
     /// A build script lacks this variable.
     Environment(&'static str),
+    /// This variable must be an absolute path, and is not.
+    RelativePath(&'static str),
     /// Cargo failed on this crate, and has printed why.
     Cargo(String),
     /// `ptxas` could not be started, or failed, and this is what it said.
@@ -43,6 +50,9 @@ impl fmt::Display for Error {
                 "{name} is not set; call `compile_kernels` from the build script of a crate that \
                  lists `perennial-kernels` under [dependencies]"
             ),
+            Self::RelativePath(name) => {
+                write!(formatter, "{name} is a relative path; give an absolute one")
+            }
             Self::Cargo(name) => write!(
                 formatter,
                 "`{name}` does not compile for the GPU, where it must be `#![no_std]`; see the errors above"

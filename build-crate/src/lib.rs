@@ -11,8 +11,8 @@
 //! | Variable | Meaning |
 //! |---|---|
 //! | `PERENNIAL_ARCH` | The architectures to embed, such as `sm_80,sm_120`. By default `sm_75,sm_90` |
-//! | `PERENNIAL_RUST_SRC` | The `library` folder of `rust-src`, if it is not in the toolchain |
-//! | `PERENNIAL_TARGET_DIR` | A folder for GPU builds, by default one within cargo's target folder |
+//! | `PERENNIAL_RUST_SRC` | The absolute path of the `library` folder of `rust-src`, if it is not in the toolchain |
+//! | `PERENNIAL_TARGET_DIR` | That of a folder for GPU builds, by default one within cargo's target folder |
 //! | `PERENNIAL_REPORT` | If set, cargo shows each kernel's [`Report`] among its warnings |
 //! | `PERENNIAL_PTXAS` | The assembler for that report, by default `ptxas` |
 #![allow(clippy::needless_doctest_main)]
@@ -31,7 +31,7 @@ pub use compiler::Compiler;
 pub use error::Error;
 pub use module::Module;
 pub use occupancy::{Demand, Occupancy, Resource};
-pub use report::{Report, Resources};
+pub use report::{KernelReport, Report};
 
 /// Compiles the crate whose build script calls this, and embeds the PTX for `export_stencil!`.
 ///

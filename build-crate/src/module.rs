@@ -7,7 +7,7 @@ use crate::Architecture;
 
 pub(crate) const ENTRY: &str = ".visible .entry ";
 
-/// A compiled crate.
+/// A compiled crate. [`Compiler`](crate::Compiler) has an example.
 #[derive(Clone, Debug)]
 pub struct Module {
     pub(crate) ptx: String,

@@ -14,6 +14,14 @@ const PART_REGISTERS: u32 = 16_384;
 const REGISTER_UNIT: u32 = 8;
 
 /// What a block asks of an SM.
+///
+/// ```
+/// # use perennial_build::{Demand, Occupancy};
+/// let asked = Demand { threads: 250, registers: 60, shared_bytes: 0 };
+/// let given = Occupancy::new("sm_75".parse()?, asked).allocated();
+/// assert_eq!(given, Demand { threads: 256, registers: 64, shared_bytes: 0 });
+/// # Ok::<(), perennial_build::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Demand {
     /// Its threads.
@@ -25,6 +33,13 @@ pub struct Demand {
 }
 
 /// What an SM can run out of.
+///
+/// ```
+/// # use perennial_build::{Demand, Occupancy, Resource};
+/// let demand = Demand { threads: 32, registers: 32, shared_bytes: 100_000 };
+/// assert_eq!(Occupancy::new("sm_90".parse()?, demand).limited_by(), [Resource::Shared]);
+/// # Ok::<(), perennial_build::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Resource {
@@ -92,7 +107,7 @@ impl Occupancy {
     }
 
     /// The blocks that each resource has room for, or `None` if a block takes none of it.
-    pub fn limits(self) -> [(Resource, Option<u32>); 4] {
+    pub fn limits(self) -> Vec<(Resource, Option<u32>)> {
         let (Demand { threads, registers, shared_bytes }, sm) =
             (self.allocated(), self.architecture.sm());
         let by_warps =
@@ -103,7 +118,7 @@ impl Occupancy {
                 .and_then(|warps| (PARTS * warps).checked_div(threads / WARP)),
             _ => Some(0),
         };
-        [
+        vec![
             (Resource::Warps, by_warps.or(Some(0))),
             (Resource::Registers, by_registers),
             (Resource::Shared, sm.shared_bytes.checked_div(shared_bytes)),

@@ -9,10 +9,10 @@ use crate::module::ENTRY;
 use crate::rewrite::Bounds;
 use crate::{Demand, Error, Module, Occupancy};
 
-/// What one kernel takes.
+/// What one kernel takes. [`Compiler`](crate::Compiler) has an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Resources {
+pub struct KernelReport {
     /// The model's name, two underscores, and the engine's name for the kernel.
     pub name: String,
     /// The bytes that a thread stores for want of registers.
@@ -23,12 +23,12 @@ pub struct Resources {
     pub occupancy: Occupancy,
 }
 
-/// The kernels of a [`Module`], which display as a table.
+/// The kernels of a [`Module`], which display as a table. [`Compiler`](crate::Compiler) has an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Report {
     /// In the order of their names, without those that a model has no use for.
-    pub kernels: Vec<Resources>,
+    pub kernels: Vec<KernelReport>,
 }
 
 /// The number before the first of these `words`.
@@ -67,7 +67,7 @@ impl Module {
             let (threads, shared_bytes) = (bounds.threads, bounds.shared_bytes);
             let demand =
                 Demand { threads, registers: number_before(facts, " registers")?, shared_bytes };
-            kernels.push(Resources {
+            kernels.push(KernelReport {
                 name: name.to_owned(),
                 spill_bytes: number_before(facts, " bytes spill stores")?,
                 local_bytes: number_before(facts, " bytes stack frame")?,
@@ -82,7 +82,7 @@ impl Module {
 impl Report {
     /// A sentence on each kernel that spills.
     pub fn warnings(&self) -> Vec<String> {
-        let warning = |Resources { name, spill_bytes, occupancy, .. }: &Resources| {
+        let warning = |KernelReport { name, spill_bytes, occupancy, .. }: &KernelReport| {
             format!(
                 "`{name}` spills {spill_bytes} bytes beyond its {} registers; keep less state at a time, \
                  or raise the model's MAX_REGISTERS if it sets one",
@@ -101,7 +101,7 @@ impl fmt::Display for Report {
             "{:width$}  threads  registers  spills  local  shared  blocks/SM  occupancy  limited by",
             "kernel"
         )?;
-        for Resources { name, spill_bytes, local_bytes, occupancy } in &self.kernels {
+        for KernelReport { name, spill_bytes, local_bytes, occupancy } in &self.kernels {
             let Demand { threads, registers, shared_bytes } = occupancy.demand();
             let (blocks, percent) = (occupancy.active_blocks(), 100.0 * occupancy.share());
             let limits =

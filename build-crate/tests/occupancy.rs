@@ -91,7 +91,7 @@ fn a_table_of_answers_is_right() {
         let found = occupancy(row[0], [row[1], row[2], row[3]]);
         let (given, limits) = (
             found.allocated(),
-            found.limits().map(|(_, blocks)| blocks.unwrap_or(i32::MAX as u32)),
+            Vec::from_iter(found.limits().iter().map(|limit| limit.1.unwrap_or(i32::MAX as u32))),
         );
         assert_eq!((found.active_blocks(), &limits[..]), (row[4], &row[6..10]), "{line}");
         assert_eq!([given.threads * given.registers, given.shared_bytes], row[10..12], "{line}");

@@ -10,6 +10,11 @@ use crate::meter::Meter;
 use crate::{Result, transpose};
 
 /// What a [`Device`] is.
+///
+/// ```
+/// # use perennial::{Device, DeviceKind};
+/// assert_eq!(Device::cpu().kind(), DeviceKind::Cpu);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DeviceKind {
@@ -21,7 +26,15 @@ pub enum DeviceKind {
     Simulator,
 }
 
-/// Where data lives and models run. Clones are handles to the same device.
+/// Where data lives and models run. Clones are handles to the same device. All that a call starts
+/// on it has ended when the call returns.
+///
+/// ```
+/// let device = perennial::Device::auto()?;
+/// println!("{device} has {} bytes free", device.free_bytes()?);
+/// assert_eq!(device.buffer(&[1, 2, 3])?.to_vec()?, [1, 2, 3]);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device {
     pub(crate) memory: Arc<dyn Memory>,
@@ -31,21 +44,47 @@ pub struct Device {
     pub(crate) machine: Option<Arc<dyn Machine>>,
     pub(crate) transposes: Arc<transpose::Loaded>,
     kind: DeviceKind,
+    /// Which GPU it is, or else 0.
+    index: usize,
 }
 
 impl Device {
     /// The GPU if there is one that this program can use, and otherwise the CPU.
     pub fn auto() -> Result<Self> {
         match Self::gpu() {
-            Err(crate::Error::NoGpu { .. }) => Ok(Self::cpu()),
+            Err(crate::Error::NoGpu { reason }) => {
+                tracing::info!(reason, "using the CPU, since there is no GPU");
+                Ok(Self::cpu())
+            }
             outcome => outcome,
         }
     }
 
     /// The first visible GPU, or an error that says why there is none.
     pub fn gpu() -> Result<Self> {
-        let (memory, machine) = machine::open_gpu()?;
-        Ok(Self::new(memory, Some(machine), DeviceKind::Gpu))
+        Self::gpu_at(0)
+    }
+
+    /// A GPU by CUDA's index, which counts those that `CUDA_VISIBLE_DEVICES` leaves. It is used
+    /// through its primary context, which `cust`, `cudarc` and CUDA's own libraries share.
+    ///
+    /// ```
+    /// # use perennial::Device;
+    /// for index in 0..Device::gpu_count() {
+    ///     println!("{}", Device::gpu_at(index)?);
+    /// }
+    /// assert!(Device::gpu_at(Device::gpu_count()).is_err());
+    /// # Ok::<(), perennial::Error>(())
+    /// ```
+    pub fn gpu_at(index: usize) -> Result<Self> {
+        let (memory, machine) = machine::open_gpu(index)?;
+        tracing::debug!(index, name = machine.name(), "opened a GPU");
+        Ok(Self { index, ..Self::new(memory, Some(machine), DeviceKind::Gpu) })
+    }
+
+    /// The GPUs that the driver sees: none without a driver or the `cuda` feature.
+    pub fn gpu_count() -> usize {
+        machine::gpu_count()
     }
 
     /// The CPU, with all threads of the `rayon` pool that a run is started from.
@@ -63,7 +102,7 @@ impl Device {
 
     fn new(memory: Arc<dyn Memory>, machine: Option<Arc<dyn Machine>>, kind: DeviceKind) -> Self {
         let meter = Arc::new(Meter::new(memory));
-        Self { memory: meter.clone(), meter, machine, transposes: Arc::default(), kind }
+        Self { memory: meter.clone(), meter, machine, transposes: Arc::default(), kind, index: 0 }
     }
 
     /// What this device is.
@@ -76,9 +115,9 @@ impl Device {
         self.memory.free_bytes()
     }
 
-    /// Refuses data that this device cannot reach. Devices of one kind share their memory.
+    /// Refuses data that this device cannot reach. Two handles to one GPU share their memory.
     pub(crate) fn require_reach(&self, home: &Self, role: &str) -> Result<()> {
-        require(self.kind == home.kind, || {
+        require((self.kind, self.index) == (home.kind, home.index), || {
             format!(
                 "the {role} is on \"{home}\" and the model on \"{self}\"; make both from one device"
             )
@@ -86,11 +125,15 @@ impl Device {
     }
 }
 
-/// The device's name, such as `NVIDIA H100 80GB HBM3` or `CPU, 16 threads`.
+/// The device's name, such as `NVIDIA H100 80GB HBM3` or `CPU, 16 threads`. A GPU other than the
+/// first has its index too.
 impl fmt::Display for Device {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(machine) = &self.machine {
-            return formatter.write_str(&machine.name());
+            return match self.index {
+                0 => formatter.write_str(&machine.name()),
+                index => write!(formatter, "{}, GPU {index}", machine.name()),
+            };
         }
         match rayon::current_num_threads() {
             1 => formatter.write_str("CPU, 1 thread"),

@@ -12,6 +12,14 @@ pub type SinkError = Box<dyn std::error::Error + Send + Sync>;
 const DESERTION: &str = "whose threads are late, or do not make the same calls on the grid";
 
 /// Why a call failed.
+///
+/// ```
+/// # use perennial::{Device, Error};
+/// let error = Device::cpu().field(&[0.0; 5])?.reshape([2, 3]).unwrap_err();
+/// assert!(matches!(error, Error::Argument { .. }));
+/// assert!(error.to_string().starts_with("5 cells do not make the shape [2, 3]"));
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -78,7 +86,7 @@ pub enum Error {
     #[non_exhaustive]
     TimedOut {
         model: &'static str,
-        block: u64,
+        block: u32,
         timeout: Duration,
         /// At a barrier or a reduction of the grid, a block that had not come.
         missing_block: Option<u32>,

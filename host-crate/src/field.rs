@@ -43,6 +43,21 @@ impl Device {
     }
 }
 
+impl<T: Pod> Buffer<T> {
+    /// These items as a line of cells, where they are. There must be 1 to 2^40.
+    ///
+    /// ```
+    /// let device = perennial::Device::auto()?;
+    /// let mut plate = device.zeroed::<f32>(6)?.into_field()?.reshape([2, 3])?;
+    /// plate.write(4, &[1.0])?;
+    /// assert_eq!(plate.into_buffer()?.to_vec()?, [0.0, 0.0, 0.0, 0.0, 1.0, 0.0]);
+    /// # Ok::<(), perennial::Error>(())
+    /// ```
+    pub fn into_field(self) -> Result<Field<T, 1>> {
+        Field::new(self.len(), || Ok(self))
+    }
+}
+
 impl<T> Field<T, 1> {
     pub(crate) fn new(len: usize, cells: impl FnOnce() -> Result<Buffer<T>>) -> Result<Self> {
         require((1..=1 << CELL_BITS).contains(&(len as u64)), || {
@@ -96,14 +111,28 @@ impl<T: Pod, const D: usize> Field<T, D> {
 
     /// A copy of the cells on the host, in row-major order.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        self.require_whole()?;
-        self.cells.to_vec()
+        self.buffer()?.to_vec()
     }
 
     /// Copies the cells from `start` on, in that order, to `cells`.
     pub fn read(&self, start: usize, cells: &mut [T]) -> Result<()> {
+        self.buffer()?.read(start, cells)
+    }
+
+    /// Replaces the cells from `start` on with `cells`. The count of steps goes on.
+    pub fn write(&mut self, start: usize, cells: &[T]) -> Result<()> {
         self.require_whole()?;
-        self.cells.read(start, cells)
+        self.cells.write(start, cells)
+    }
+
+    /// The cells, to read on the device: as a table, in a kernel, or by [address](Buffer::address).
+    pub fn buffer(&self) -> Result<&Buffer<T>> {
+        self.require_whole().map(|()| &self.cells)
+    }
+
+    /// The cells, without their shape and their count of steps.
+    pub fn into_buffer(self) -> Result<Buffer<T>> {
+        self.require_whole().map(|()| self.cells)
     }
 
     pub(crate) fn require_whole(&self) -> Result<()> {

@@ -8,6 +8,14 @@ use crate::memory::{Allocation, Space};
 use crate::{Device, Error, Result};
 
 /// What the driver says of a GPU.
+///
+/// ```
+/// match perennial::Device::auto()?.properties() {
+///     Ok(gpu) => println!("{} threads at once", gpu.sm_count * gpu.sm_threads),
+///     Err(error) => assert!(matches!(error, perennial::Error::NoGpu { .. })),
+/// }
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Properties {
@@ -22,6 +30,16 @@ pub struct Properties {
 }
 
 /// A kernel, as it was last launched.
+///
+/// ```
+/// # use starter_kernels::heat::Heat;
+/// # let device = perennial::Device::simulator(0);
+/// # let mut plate = device.field(&[1.0; 64])?.reshape([8, 8])?;
+/// device.stencil(&Heat { rate: 0.2 })?.run(&mut plate, 3)?;
+/// let launch = device.launches()[0];
+/// assert!(launch.model == "heat" && launch.blocks <= launch.resident_blocks);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Launch {
@@ -34,7 +52,7 @@ pub struct Launch {
     /// The blocks of the grid.
     pub blocks: u32,
     /// Whether they were promised to run all at once.
-    pub is_resident: bool,
+    pub resident: bool,
     /// How many such blocks the device holds at once, by its own account.
     pub resident_blocks: u32,
     /// What a block takes. The simulator has no registers.
@@ -46,15 +64,25 @@ pub struct Launch {
 }
 
 /// Bytes a second.
+///
+/// ```
+/// let rates = perennial::Device::auto()?.bandwidths(1 << 20)?;
+/// println!("a copy moves {:.1} GB/s", rates.copy / 1e9);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Bandwidths {
     /// Of a copy within the device, read plus written.
     pub copy: f64,
-    /// To and from the device, with pinned memory.
-    pub pinned: [f64; 2],
-    /// To and from the device, with ordinary memory.
-    pub pageable: [f64; 2],
+    /// From pinned memory to the device.
+    pub pinned_to_device: f64,
+    /// From the device to pinned memory.
+    pub pinned_to_host: f64,
+    /// From ordinary memory to the device.
+    pub pageable_to_device: f64,
+    /// From the device to ordinary memory.
+    pub pageable_to_host: f64,
 }
 
 /// The best rate of a few calls that each move so many bytes.
@@ -86,14 +114,21 @@ impl Device {
 
     /// Measures copies of so many `bytes`. It takes twice that of the device, and of the host.
     pub fn bandwidths(&self, bytes: usize) -> Result<Bandwidths> {
-        let mut twice = self.zeroed::<[u8; 2]>(bytes)?.allocation;
+        let twice = &mut self.zeroed::<[u8; 2]>(bytes)?.allocation;
         let mut pinned = Allocation::new(&self.memory, Space::Pinned, bytes)?;
         let copy = rate(2 * bytes, || twice.repeat(0..2 * bytes, bytes))?;
         let mut both_ways = |host: &mut [u8]| -> Result<[f64; 2]> {
             Ok([rate(bytes, || twice.upload(0, host))?, rate(bytes, || twice.download(0, host))?])
         };
         // SAFETY: the allocation is on the host, has so many bytes, and each copy ends in its call.
-        let pinned = both_ways(unsafe { pinned.as_mut_slice(bytes) })?;
-        Ok(Bandwidths { copy, pinned, pageable: both_ways(&mut vec![1; bytes])? })
+        let [pinned_to_device, pinned_to_host] = both_ways(unsafe { pinned.as_mut_slice(bytes) })?;
+        let [pageable_to_device, pageable_to_host] = both_ways(&mut vec![1; bytes])?;
+        Ok(Bandwidths {
+            copy,
+            pinned_to_device,
+            pinned_to_host,
+            pageable_to_device,
+            pageable_to_host,
+        })
     }
 }

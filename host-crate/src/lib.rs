@@ -1,30 +1,17 @@
 //! Persistent GPU kernels in plain Rust: write a model once, and run it on a GPU or on the CPU
 //! with the same bits coming out.
 //!
-//! Models are written against `perennial-kernels`. This crate runs them:
+//! Models are written against `perennial-kernels`, and this crate runs them. The examples here use
+//! the two models of a new project, as `cargo xtask new` writes it.
 //!
 //! ```
-//! # use perennial_kernels::{Near, Site, Stencil, export_stencil};
-//! # #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-//! # #[repr(C)]
-//! # struct Heat { rate: f32 }
-//! # impl Stencil<1> for Heat {
-//! #     type Cell = f32;
-//! #     type Visible = f32;
-//! #     type Local = ();
-//! #     const RADIUS: usize = 1;
-//! #     fn show(&self, cell: &f32) -> f32 { *cell }
-//! #     fn step(&self, cell: &mut f32, _: (), near: Near<f32, 1>, _: Site<1>) {
-//! #         *cell += self.rate * (near[-1] + near[1] - 2.0 * *cell);
-//! #     }
-//! # }
-//! # export_stencil!(heat: Heat);
 //! use perennial::Device;
+//! use starter_kernels::heat::Heat;
 //!
-//! let device = Device::cpu();
-//! let mut rod = device.field(&[0.0, 0.0, 8.0, 0.0])?;
-//! device.stencil(&Heat { rate: 0.25 })?.run(&mut rod, 1)?;
-//! assert_eq!(rod.to_vec()?, [0.0, 2.0, 4.0, 2.0]);
+//! let device = Device::auto()?;
+//! let mut plate = device.field(&[0.0, 0.0, 0.0, 8.0])?.reshape([2, 2])?;
+//! device.stencil(&Heat { rate: 0.25 })?.run(&mut plate, 1)?;
+//! assert_eq!(plate.to_vec()?, [0.0, 2.0, 2.0, 4.0]);
 //! # Ok::<(), perennial::Error>(())
 //! ```
 //!
@@ -32,7 +19,14 @@
 //! |---|---|
 //! | `cuda` | The GPU. The program then starts only where NVIDIA's driver is installed |
 //! | `sim` | `Device::simulator`, which runs the GPU's kernels on the CPU, for tests |
+//! | `ndarray` | Buffers and fields from `ndarray`'s views, and back |
+//!
+//! The library never prints. It logs through `tracing`.
 
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod buffer;
 mod checkpoint;
 mod device;

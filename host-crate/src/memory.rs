@@ -48,10 +48,12 @@ pub trait Memory: Send + Sync {
     unsafe fn copy(&self, target: u64, source: u64, bytes: usize) -> Result<()>;
 }
 
-/// Owned memory. On the host it starts as zeros, or in pinned memory as any fixed bytes.
+/// Memory of our own, or on loan. On the host new memory starts as zeros, or if pinned as any fixed
+/// bytes.
 pub struct Allocation {
     memory: Arc<dyn Memory>,
-    space: Space,
+    /// Where to release it, unless it is on loan.
+    space: Option<Space>,
     address: u64,
     bytes: usize,
 }
@@ -61,11 +63,18 @@ impl Allocation {
         // Whole words, so that a kernel may read all of the last.
         let whole = bytes.max(1).checked_next_multiple_of(8).unwrap_or(bytes);
         let address = memory.allocate(space, whole)?;
-        let mut new = Self { memory: Arc::clone(memory), space, address, bytes: whole };
+        let mut new =
+            Self { memory: Arc::clone(memory), space: Some(space), address, bytes: whole };
         if space == Space::Device && whole > bytes {
             new.upload(bytes, &[0; 8][..whole - bytes])?;
         }
         Ok(new)
+    }
+
+    /// # Safety
+    /// The bytes are device memory, aligned to [`ALIGNMENT`], for as long as this lives.
+    pub unsafe fn on_loan(memory: &Arc<dyn Memory>, address: u64, bytes: usize) -> Self {
+        Self { memory: Arc::clone(memory), space: None, address, bytes }
     }
 
     /// Makes `slot` hold at least `bytes`, and keeps what it has if that is enough.
@@ -91,6 +100,13 @@ impl Allocation {
         assert!(offset + source.len() <= self.bytes);
         // SAFETY: the bounds were just checked, and the borrow is exclusive.
         unsafe { self.memory.upload(self.address + offset as u64, source) }
+    }
+
+    /// Takes the first `bytes` of another allocation of this device.
+    pub fn copy_from(&mut self, source: &Self, bytes: usize) -> Result<()> {
+        assert!(bytes <= self.bytes.min(source.bytes));
+        // SAFETY: the bounds were just checked, and the borrows keep the two apart.
+        unsafe { self.memory.copy(self.address, source.address, bytes) }
     }
 
     /// Repeats the first `filled` bytes of `range` to its end, doubling them on the device.
@@ -128,8 +144,10 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // SAFETY: these came from `allocate`, and every run waits for its work before it returns.
-        unsafe { self.memory.release(self.space, self.address, self.bytes) }
+        if let Some(space) = self.space {
+            // SAFETY: these came from `allocate`, and every run waits for its work before it returns.
+            unsafe { self.memory.release(space, self.address, self.bytes) }
+        }
     }
 }
 

@@ -3,6 +3,18 @@
 use std::ops::ControlFlow;
 
 /// How far a run has come: in pairs for a search, and otherwise in steps.
+///
+/// ```
+/// # use std::ops::ControlFlow;
+/// # use starter_kernels::heat::Heat;
+/// # let device = perennial::Device::auto()?;
+/// # let mut plate = device.field(&[1.0; 64])?.reshape([8, 8])?;
+/// let mut stepper = device.stencil(&Heat { rate: 0.2 })?.on_progress(|progress| {
+///     if progress.done < 5 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+/// });
+/// assert!(stepper.run(&mut plate, 1 << 60)?.steps < 1 << 60);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {

@@ -1,5 +1,32 @@
 //! Messages between the host and a kernel that is running. Neither side ever waits for the other.
 //!
+//! ```
+//! use perennial_kernels::Kernel;
+//! use perennial_kernels::channel::{Inbox, Outbox};
+//! use perennial_kernels::kernel::Thread;
+//!
+//! #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+//! #[repr(C)]
+//! struct Echo;
+//!
+//! impl Kernel for Echo {
+//!     type Arguments<'a> = (Inbox<'a, u8>, Outbox<'a, u8>);
+//!     type Shared = ();
+//!
+//!     fn run(&self, (inbox, outbox): Self::Arguments<'_>, _: (), _: Thread) {
+//!         while inbox.try_receive().is_some_and(|byte| outbox.try_send(byte).is_ok()) {}
+//!     }
+//! }
+//! perennial_kernels::export_kernel!(echo: Echo);
+//!
+//! let device = perennial::Device::simulator(0);
+//! let ((mut inbox, mut sender), (mut outbox, mut receiver)) = (device.inbox(4)?, device.outbox(4)?);
+//! sender.try_send(7)?;
+//! device.kernel(&Echo)?.launch(1, (&mut inbox, &mut outbox))?;
+//! assert_eq!(receiver.try_receive(), Some(7));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! A channel is a ring of slots in pinned memory. A message is a *letter*: words that each carry
 //! four of its bytes and a tag, here the ring's lap. A reader that finds the tag in every word has
 //! the whole message, so no access needs any ordering. The reader then writes a *receipt*, without
@@ -127,10 +154,12 @@ macro_rules! end {
 
 end! {
     /// Messages of 1 to 256 bytes from the host. Each goes to one thread, in the order of sending.
+    /// [The module](self) has an example.
     Inbox
 }
 end! {
     /// Messages of 1 to 256 bytes for the host. Those of one thread keep their order.
+    /// [The module](self) has an example.
     Outbox
 }
 

@@ -3,7 +3,7 @@
 //! A crate of models is compiled twice. For the GPU, an export macro writes the entry points.
 //! For the host it names them, and embeds the PTX that the crate's build script got from the first.
 
-use crate::{Kernel, PairSearch, Persistent, Stencil};
+pub use crate::bounds::Bounds;
 
 /// A model's PTX for one architecture.
 #[derive(Clone, Copy, Debug)]
@@ -12,68 +12,6 @@ pub struct Ptx {
     pub architecture: u32,
     /// The module's text, compressed with DEFLATE.
     pub deflated: &'static [u8],
-}
-
-/// A kernel's launch bounds, which set the registers that a thread may take.
-#[derive(Clone, Copy)]
-pub struct Bounds {
-    /// The most threads of a block.
-    pub threads: u32,
-    /// The blocks that must fit on an SM.
-    pub blocks: u32,
-    /// The shared memory of the largest block, for reports.
-    pub shared_bytes: u32,
-    /// The most registers of a thread.
-    pub registers: u32,
-}
-
-impl Bounds {
-    /// Evaluating it checks the limit.
-    pub(crate) const fn new(
-        [threads, blocks]: [u32; 2],
-        shared_bytes: u32,
-        registers: u32,
-    ) -> Self {
-        assert!(matches!(registers, 24..=255), "MAX_REGISTERS must be from 24 to 255");
-        Self { threads, blocks, shared_bytes, registers }
-    }
-}
-
-macro_rules! exported {
-    ($note:literal, $($header:tt)+) => {
-        /// A model that an export macro has named.
-        ///
-        /// # Safety
-        /// `PTX` holds the entry points that the macro wrote for this model under `NAME`.
-        #[diagnostic::on_unimplemented(message = "`{Self}` has not been exported", note = $note)]
-        pub unsafe trait $($header)+ {
-            /// The name it was given.
-            const NAME: &'static str;
-            /// Its GPU code, which is empty if none was built.
-            const PTX: &'static [Ptx];
-        }
-    };
-}
-
-exported!("add `export_stencil!(some_name: {Self});` beside it", ExportedStencil<const D: usize>: Stencil<D>);
-exported!("add `export_search!(some_name: {Self});` beside it", ExportedSearch: PairSearch);
-exported!("add `export_kernel!(some_name: {Self});` beside it", ExportedKernel: Kernel);
-exported!("add `export_persistent!(some_name: {Self});` beside it", ExportedPersistent: Persistent);
-
-/// Makes a fingerprint of what the host and a model's kernels must agree on: FNV-1a, by words.
-pub(crate) const fn hash(facts: &[usize]) -> u64 {
-    let (mut hash, mut index) = (0xcbf2_9ce4_8422_2325_u64, 0);
-    while index < facts.len() {
-        hash = (hash ^ facts[index] as u64).wrapping_mul(0x0100_0000_01b3);
-        index += 1;
-    }
-    hash
-}
-
-/// The size of a model, which travels as a kernel's argument and is refused if it is too large.
-pub(crate) const fn model_bytes<M>() -> usize {
-    assert!(size_of::<M>() <= 2048, "a model must be at most 2,048 bytes; put arrays in buffers");
-    size_of::<M>()
 }
 
 /// Picks one model's modules at compile time, so that each is embedded once, and only if used.
@@ -91,13 +29,13 @@ pub const fn find(models: &[(&str, &'static [Ptx])], name: &str) -> &'static [Pt
     }
 }
 
-/// Makes a [`Stencil`] runnable, under a name that is unique in its crate:
+/// Makes a [`Stencil`](crate::Stencil) runnable, under a name that is unique in its crate:
 /// `export_stencil!(heat: Heat);`.
 ///
 /// For the GPU the model must be in the crate's library, and the crate's build script must call
 /// `perennial_build::compile_kernels()`.
 ///
-/// A model beyond the limits of [`Stencil`] does not compile:
+/// A model beyond the limits of [`Stencil`](crate::Stencil) does not compile:
 ///
 /// ```compile_fail,E0080
 /// # use perennial_kernels::*;
@@ -130,8 +68,8 @@ macro_rules! export_stencil {
     };
 }
 
-/// Makes a [`PairSearch`] runnable: `export_search!(seeds: Seeds);`. All else is as for
-/// [`export_stencil!`](crate::export_stencil).
+/// Makes a [`PairSearch`](crate::PairSearch) runnable: `export_search!(seeds: Seeds);`.
+/// All else is as for [`export_stencil!`](crate::export_stencil).
 #[macro_export]
 macro_rules! export_search {
     ($name:ident: $model:ty) => {
@@ -139,8 +77,8 @@ macro_rules! export_search {
     };
 }
 
-/// Makes a [`Kernel`] runnable: `export_kernel!(count: Count);`. All else is as for
-/// [`export_stencil!`](crate::export_stencil).
+/// Makes a [`Kernel`](crate::Kernel) runnable: `export_kernel!(count: Count);`.
+/// All else is as for [`export_stencil!`](crate::export_stencil).
 #[macro_export]
 macro_rules! export_kernel {
     ($name:ident: $model:ty) => {
@@ -148,8 +86,8 @@ macro_rules! export_kernel {
     };
 }
 
-/// Makes a [`Persistent`] kernel runnable: `export_persistent!(solver: Solver);`. All else is as
-/// for [`export_stencil!`](crate::export_stencil).
+/// Makes a [`Persistent`](crate::Persistent) kernel runnable: `export_persistent!(solver: Solver);`.
+/// All else is as for [`export_stencil!`](crate::export_stencil).
 #[macro_export]
 macro_rules! export_persistent {
     ($name:ident: $model:ty) => {
@@ -165,9 +103,8 @@ macro_rules! export_model {
     ($name:ident, $model:ty, $exported:path, $module:ident[$($axes:ident)?]: $($kernel:ident)+) => {
         #[allow(unexpected_cfgs)]
         const _: () = {
-            use $crate::export::{
-                ExportedKernel, ExportedPersistent, ExportedSearch, ExportedStencil, Ptx,
-            };
+            use $crate::export::Ptx;
+            use $crate::{ExportedKernel, ExportedPersistent, ExportedSearch, ExportedStencil};
 
             #[cfg(perennial_ptx)]
             const MODELS: &[(&str, &[Ptx])] =
@@ -184,6 +121,13 @@ macro_rules! export_model {
             $crate::$module::engine::fingerprint::<$model, $($axes)?>();
         };
     };
+}
+
+#[cfg(target_arch = "nvptx64")]
+#[panic_handler]
+fn panic(info: &core::panic::PanicInfo<'_>) -> ! {
+    // SAFETY: every kernel that the export macros write starts by watching its status.
+    unsafe { crate::grid::status::panicked(info.location()) }
 }
 
 /// Writes a model's entry points. Their names are `NAME__KERNEL`, which the builder relies on.

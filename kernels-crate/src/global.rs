@@ -16,6 +16,13 @@ use crate::platform::{Caller, Operation, atomic, words};
 ///     items.write(0, 0.0);
 /// }
 /// ```
+///
+#[doc = crate::example::kernel!()]
+/// let own = thread.index() as usize;
+/// // SAFETY: each item has one thread.
+/// unsafe { items.write(own, 2 * items.read(own)) };
+/// assert_eq!(items.load(own), 2 * own as u32);
+#[doc = crate::example::end!()]
 #[derive(Clone, Copy, Debug)]
 pub struct Global<'a, T> {
     address: u64,
@@ -86,6 +93,11 @@ impl<'a, T: Pod> Global<'a, T> {
 }
 
 /// Items that a collective can read: `&[T]` or [`Global<T>`].
+///
+#[doc = crate::example::kernel!("block::Transpose<u32>")]
+/// // SAFETY: the whole block is here, and nobody writes the items.
+/// assert_eq!(unsafe { shared.load(items, 0) }, Some(block::thread_index()));
+#[doc = crate::example::end!()]
 pub trait Readable<T>: sealed::Locate<T> {}
 
 impl<T, R: sealed::Locate<T>> Readable<T> for R {}
@@ -117,6 +129,11 @@ impl<T> sealed::Locate<T> for Global<'_, T> {
 }
 
 /// An item with atomic operations: `u32` or `u64`.
+///
+#[doc = crate::example::kernel!()]
+/// items.fetch_max(0, 100 + thread.index() as u32);
+/// assert!(items.load(0) >= 100);
+#[doc = crate::example::end!()]
 pub trait Atomic: sealed::Word {}
 
 impl<W: sealed::Word> Atomic for W {}

@@ -4,7 +4,10 @@
 //! and names each model in [`export_stencil!`] or [`export_search!`]. The `perennial` crate then
 //! runs it on a GPU, on the CPU or in the simulator, with the same bits coming out. A job of
 //! another kind is a [`Kernel`] of its own, or a [`Persistent`] one.
+//!
+//! Examples that use `thread`, `items`, `shared`, `grid` or `pool` are the body of such a kernel.
 
+#![deny(clippy::print_stdout, clippy::print_stderr)]
 #![cfg_attr(target_arch = "nvptx64", no_std)]
 #![cfg_attr(
     target_arch = "nvptx64",
@@ -19,9 +22,13 @@
 )]
 
 pub mod block;
+mod bounds;
 pub mod channel;
+mod example;
 #[doc(hidden)]
 pub mod export;
+mod exported;
+mod fingerprint;
 mod global;
 pub mod grid;
 pub mod kernel;
@@ -42,6 +49,7 @@ mod table;
 pub mod transpose;
 pub mod warp;
 
+pub use exported::{ExportedKernel, ExportedPersistent, ExportedSearch, ExportedStencil};
 pub use kernel::Kernel;
 pub use persistent::Persistent;
 pub use search::PairSearch;

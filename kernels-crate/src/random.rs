@@ -21,6 +21,11 @@ use crate::platform::integer::high_product;
 const STREAM_BITS: u32 = 40;
 
 /// The block function Philox4x32-10 of Salmon, Moraes, Dror and Shaw (2011).
+///
+/// ```
+/// let [word, ..] = perennial_kernels::random::philox([0; 4], [0; 2]);
+/// assert_eq!(word, 0x6627_e8d5);
+/// ```
 #[inline(always)]
 pub fn philox(counter: [u32; 4], key: [u32; 2]) -> [u32; 4] {
     const MULTIPLIERS: [u32; 2] = [0xd251_1f53, 0xcd9e_8d57];
@@ -42,6 +47,12 @@ pub fn philox(counter: [u32; 4], key: [u32; 2]) -> [u32; 4] {
 ///
 /// They are the blocks of [`philox`] whose key is the seed and whose 128-bit counter is
 /// step + 2^64 stream + 2^104 block, with the least significant words first.
+///
+/// ```
+/// # use perennial_kernels::random::Random;
+/// let [mut one, mut again] = [Random::new(7, 0, 0), Random::new(7, 0, 0)];
+/// assert_eq!(one.uniform_f32(), again.uniform_f32());
+/// ```
 #[derive(Clone, Debug)]
 pub struct Random {
     key: [u32; 2],

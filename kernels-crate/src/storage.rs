@@ -5,6 +5,12 @@ use crate::platform::{WARP_SIZE, thread};
 /// What a kernel keeps in its blocks' shared memory: `()`, a
 /// [`block::Array`](crate::block::Array), the storage of a collective such as
 /// [`block::Collective`](crate::block::Collective), or a tuple of up to four of these.
+///
+#[doc = crate::example::kernel!("(block::Array<f32, 8>, block::Collective<u32>)")]
+/// let (_, collective): (block::Array<f32, 8>, block::Collective<u32>) = shared;
+/// // SAFETY: the whole block is here.
+/// assert_eq!(unsafe { collective.all_reduce(1, |a, b| a + b) }, Self::BLOCK_THREADS);
+#[doc = crate::example::end!()]
 pub trait Storage: Place {}
 
 impl<S: Place> Storage for S {}

@@ -42,6 +42,12 @@ struct Binding {
 
 /// The arrays behind a model's [`Table`]s. A run makes its own; a test that calls a model
 /// directly passes one to [`Site::new`](crate::Site::new).
+///
+/// ```
+/// # use perennial_kernels::{Table, Tables};
+/// const RATES: Table<f32> = Table::slot(0);
+/// assert_eq!(Tables::EMPTY.with(RATES, &[0.5, 2.0]).get(RATES)[1], 2.0);
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Tables<'a> {

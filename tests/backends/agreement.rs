@@ -2,8 +2,8 @@
 
 use bytemuck::Pod;
 use perennial::{Device, Edge, Error, Snapshots, Strategy};
+use perennial_kernels::ExportedStencil;
 use perennial_kernels::Tables;
-use perennial_kernels::export::ExportedStencil;
 use perennial_test_models::mix::{self, SALT};
 use perennial_test_models::physical::{Heat, Ising};
 use perennial_workloads::heat;

@@ -1,7 +1,7 @@
 //! Each collective gives what plain loops give, in the documented order.
 
 use perennial::{Device, DeviceKind};
-use perennial_kernels::export::ExportedPersistent;
+use perennial_kernels::ExportedPersistent;
 use perennial_test_models::collectives::{
     Choices, Collect, Got, Map, NO_MAP, compose, map, number,
 };

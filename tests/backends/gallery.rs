@@ -112,7 +112,7 @@ fn a_reduction_names_the_block_that_skipped_it(device: &Device) {
     let error = runner.timeout(timeout).run(1, (&mut items, &mut flags, &mut seen)).unwrap_err();
     // Each waits for the other, the second at the end of the step.
     assert!(
-        matches!(error, Error::TimedOut { block, missing_block: Some(other), .. } if block + u64::from(other) == 1)
+        matches!(error, Error::TimedOut { block, missing_block: Some(other), .. } if block + other == 1)
     );
     each_fixed_kernel_is_clean(device);
 }

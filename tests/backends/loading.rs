@@ -4,9 +4,9 @@ use std::process::Command;
 
 use bytemuck::{Pod, Zeroable};
 use perennial::{Device, Error};
-use perennial_kernels::Kernel;
-use perennial_kernels::export::{ExportedKernel, Ptx};
+use perennial_kernels::export::Ptx;
 use perennial_kernels::kernel::Thread;
+use perennial_kernels::{ExportedKernel, Kernel};
 use perennial_test_models::gallery::Exhibit;
 
 crate::cases! {

@@ -13,6 +13,7 @@ mod failures;
 mod gallery;
 mod heart;
 mod inspection;
+mod interop;
 mod loading;
 mod oracle;
 mod physics;
@@ -95,6 +96,7 @@ fn main() {
         gallery::CASES,
         heart::CASES,
         inspection::CASES,
+        interop::CASES,
         loading::CASES,
         physics::CASES,
         plans::CASES,

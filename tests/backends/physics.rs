@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use approx::assert_abs_diff_eq;
 use perennial::{Device, DeviceKind, Edge, Snapshots};
-use perennial_kernels::export::ExportedStencil;
+use perennial_kernels::ExportedStencil;
 use perennial_test_models::physical::{Heat, Ising};
 use perennial_workloads::heat;
 

@@ -1,7 +1,7 @@
 //! Which kernel and tiles a field gets, and that large fields come out the same under each.
 
 use perennial::{Device, DeviceKind, Edge, Observed, Report, Snapshots, Stepper, Strategy};
-use perennial_kernels::export::ExportedStencil;
+use perennial_kernels::ExportedStencil;
 use perennial_test_models::mix::{self, Mix};
 use perennial_workloads::heart::{Cable, Cell, Sheet};
 use perennial_workloads::heat::Heat;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use perennial::{Device, DeviceKind, Error, WorkQueue};
-use perennial_kernels::export::ExportedPersistent;
+use perennial_kernels::ExportedPersistent;
 use perennial_kernels::kernel::Global;
 use perennial_kernels::queue::Queue;
 use perennial_test_models::mix::mix;

@@ -1,7 +1,7 @@
 //! Within a kernel, each thread gets its own record, whatever the size.
 
 use perennial::Device;
-use perennial_kernels::export::ExportedKernel;
+use perennial_kernels::ExportedKernel;
 use perennial_kernels::kernel::Global;
 use perennial_test_models::records::{Copier, Mark, mark};
 

@@ -2,7 +2,7 @@
 
 use bytemuck::Zeroable;
 use perennial::{Device, DeviceKind, Report, Stepper, Strategy as Layout};
-use perennial_kernels::export::ExportedStencil;
+use perennial_kernels::ExportedStencil;
 use perennial_kernels::{Stencil, Update};
 use proptest::array::uniform;
 use proptest::option;

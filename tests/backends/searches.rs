@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use perennial::{Device, DeviceKind, Error, Goal, Pair, PoolLimit, PoolOptions, Searcher};
-use perennial_kernels::export::ExportedSearch;
+use perennial_kernels::ExportedSearch;
 use perennial_kernels::search::Score;
 use perennial_kernels::{PairSearch, Tables};
 use perennial_test_models::mix::{SALT, mix};
@@ -19,6 +19,7 @@ crate::cases! {
     ALL: logged_arrays_match_a_copy_per_pair,
     ALL: an_own_rollback_matches_a_copy_per_pair,
     ALL: floats_without_scratch_match_and_nan_never_wins,
+    ALL: pairs_that_overflow_their_log_are_counted,
     ALL: large_slots_stay_within_their_budget,
     ALL: ever_better_scores_lose_no_pair,
     ALL: the_pairs_of_four_billion_items_are_exact,
@@ -159,7 +160,7 @@ fn logged_arrays_match_a_copy_per_pair(device: &Device) {
         let pairs =
             copy_per_pair(scenario.model, scenario.items, &plain, &Tables::EMPTY.with(SALT, &salt));
         let searcher =
-            device.search(&Logged(scenario.model), scenario.items.into(), plain.template());
+            device.search(&Logged(scenario.model), scenario.items as usize, plain.template());
         check(searcher.unwrap().table(SALT, &table).unwrap(), &scenario, &pairs, |score| {
             score as u64
         });
@@ -170,7 +171,7 @@ fn an_own_rollback_matches_a_copy_per_pair(device: &Device) {
     let template = journalled();
     oracle::for_all(scenarios(device), |scenario| {
         let pairs = copy_per_pair(scenario.model, scenario.items, &template, &Tables::EMPTY);
-        let searcher = device.search(&Small(scenario.model), scenario.items.into(), &template);
+        let searcher = device.search(&Small(scenario.model), scenario.items as usize, &template);
         check(searcher.unwrap(), &scenario, &pairs, |score| score as u64);
     });
 }
@@ -183,10 +184,19 @@ fn floats_without_scratch_match_and_nan_never_wins(device: &Device) {
         let (table, tables) =
             (device.buffer(&values).unwrap(), Tables::EMPTY.with(VALUES, &values));
         let pairs = all_pairs(scenario.items, |pair| Lookup.score((), pair, &mut (), &tables));
-        let searcher = device.search(&Lookup, scenario.items.into(), ()).unwrap();
+        let searcher = device.search(&Lookup, scenario.items as usize, ()).unwrap();
         let summand = |score: f32| if score.is_nan() { 0 } else { score.to_bits().into() };
         check(searcher.table(VALUES, &table).unwrap(), &scenario, &pairs, summand);
     });
+}
+
+fn pairs_that_overflow_their_log_are_counted(device: &Device) {
+    let plain = Plain::new();
+    let overflows = [1, 1_000].map(|writes| {
+        let searcher = device.search(&Logged(Tangle::new(20, 100)), 10, plain.template()).unwrap();
+        searcher.pool(PoolOptions::default().log_capacity(writes)).run().unwrap().log_overflows
+    });
+    assert!(matches!(overflows, [1..=45, 0]), "{overflows:?}");
 }
 
 fn large_slots_stay_within_their_budget(device: &Device) {
@@ -211,7 +221,7 @@ fn large_slots_stay_within_their_budget(device: &Device) {
 fn ever_better_scores_lose_no_pair(device: &Device) {
     let items = if device.kind() == DeviceKind::Simulator { 150 } else { 3_000 };
     let pairs = all_pairs(items, |pair| Rising.score((), pair, &mut (), &Tables::EMPTY));
-    let found = device.search(&Rising, items.into(), ()).unwrap().top(1_000).run().unwrap();
+    let found = device.search(&Rising, items as usize, ()).unwrap().top(1_000).run().unwrap();
     assert_eq!(found.best, best(&pairs, Goal::Maximum, 1_000));
 }
 

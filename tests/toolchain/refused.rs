@@ -42,7 +42,7 @@ fn forge_a_table() { Tables::EMPTY.with_address(Table::<u8>::slot(0), 8, 8); } /
 fn copy_a_scratch(arrays: &Arrays<(u8,)>) -> Arrays<(u8,)> { *arrays } //~ E0507
 fn forge_a_scratch() -> Arrays<(u8,)> { bytemuck::Zeroable::zeroed() } //~ E0277
 impl Scratch for Model {} //~ E0277
-impl export::ExportedStencil<2> for WithReference { const NAME: &str = ""; const PTX: &[export::Ptx] = &[]; } //~ E0200
+impl ExportedStencil<2> for WithReference { const NAME: &str = ""; const PTX: &[export::Ptx] = &[]; } //~ E0200
 
 // In a kernel of one's own, whatever can race or be skipped is unsafe.
 

@@ -153,7 +153,7 @@ impl Checkpoint {
         name: &str,
         field: &Field<T, D>,
     ) -> Result<()> {
-        field.require_whole()?;
+        field.buffer()?.await_others()?;
         self.arrays.remove(name);
         let len = field.cells.len() * size_of::<T>();
         HostMemory::check(len as u128)?;

@@ -67,7 +67,7 @@ pub fn pack<'a, K, A>(
 impl<T: Pod> Pack<&[T]> for &Buffer<T> {
     fn pack(&self, device: &Device, words: &mut Vec<u64>) -> Result<()> {
         words.extend([self.allocation.address(), self.len() as u64]);
-        device.require_reach(&self.device, "buffer")
+        self.prepare(device, "buffer")
     }
 }
 

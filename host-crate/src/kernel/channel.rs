@@ -76,8 +76,43 @@ macro_rules! ends {
 
 ends! {
     /// Feeds a kernel, also while another thread runs it.
+    ///
+    /// ```
+    /// use perennial_kernels::kernel::Thread;
+    /// use perennial_kernels::{Kernel, export_kernel};
+    /// use perennial_kernels::channel::{Inbox, Outbox};
+    ///
+    /// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    /// #[repr(C)]
+    /// struct Double;
+    ///
+    /// impl Kernel for Double {
+    ///     type Arguments<'a> = (Inbox<'a, u32>, Outbox<'a, u32>);
+    ///     type Shared = ();
+    ///
+    ///     fn run(&self, (inbox, outbox): Self::Arguments<'_>, _: (), _: Thread) {
+    ///         if let Some(number) = inbox.try_receive() {
+    ///             assert!(outbox.try_send(2 * number).is_ok());
+    ///         }
+    ///     }
+    /// }
+    /// export_kernel!(double: Double);
+    ///
+    /// let device = perennial::Device::simulator(0);
+    /// let ((mut inbox, mut sender), (mut outbox, mut receiver)) = (device.inbox(4)?, device.outbox(4)?);
+    /// assert!(sender.try_send(21).is_ok());
+    /// device.kernel(&Double)?.launch(1, (&mut inbox, &mut outbox))?;
+    /// assert_eq!([receiver.try_receive(), receiver.try_receive()], [Some(42), None]);
+    /// # Ok::<(), perennial::Error>(())
+    /// ```
     Sender,
     /// What the host passes for a kernel's [`Inbox`](perennial_kernels::channel::Inbox).
+    ///
+    /// ```
+    /// let (_inbox, mut sender) = perennial::Device::simulator(0).inbox::<u32>(1)?;
+    /// assert_eq!([sender.try_send(1), sender.try_send(2)], [Ok(()), Err(perennial::Full(2))]);
+    /// # Ok::<(), perennial::Error>(())
+    /// ```
     InboxBuffer,
     /// A channel to a kernel, which holds 1 to 2^20 messages.
     inbox
@@ -85,8 +120,16 @@ ends! {
 
 ends! {
     /// Reads a kernel's results, also while another thread runs it.
+    ///
+    /// ```
+    /// let (_outbox, mut receiver) = perennial::Device::simulator(0).outbox::<u32>(8)?;
+    /// assert_eq!(receiver.try_receive(), None);
+    /// # Ok::<(), perennial::Error>(())
+    /// ```
     Receiver,
     /// What the host passes for a kernel's [`Outbox`](perennial_kernels::channel::Outbox).
+    ///
+    /// The example of [`Sender`] passes one.
     OutboxBuffer,
     /// A channel from a kernel, which holds 1 to 2^20 messages.
     outbox

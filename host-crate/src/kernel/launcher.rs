@@ -4,11 +4,11 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use perennial_kernels::export::ExportedKernel;
+use perennial_kernels::ExportedKernel;
 use perennial_kernels::grid::status::SHARED_BYTES;
 use perennial_kernels::kernel::engine;
 use perennial_kernels::platform::WARP_SIZE;
-use perennial_kernels::pool::Scratch;
+use perennial_kernels::pool::{Scratch, Template};
 
 use super::{Bind, bind, machine_for, require_fit};
 use crate::error::require;
@@ -22,6 +22,31 @@ const MAX_THREADS: u64 = 1 << 35;
 const TIMED_LAUNCHES: u32 = 2000;
 
 /// A kernel on a device, ready to launch.
+///
+/// ```
+/// use perennial_kernels::kernel::{Global, Thread};
+/// use perennial_kernels::{Kernel, export_kernel};
+///
+/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(C)]
+/// struct Total;
+///
+/// impl Kernel for Total {
+///     type Arguments<'a> = (&'a [u32], Global<'a, u32>);
+///     type Shared = ();
+///
+///     fn run(&self, (items, total): Self::Arguments<'_>, _: (), thread: Thread) {
+///         total.fetch_add(0, items[thread.index() as usize]);
+///     }
+/// }
+/// export_kernel!(total: Total);
+///
+/// let device = perennial::Device::simulator(0);
+/// let (items, mut total) = (device.buffer(&[1, 2, 3])?, device.zeroed(1)?);
+/// device.kernel(&Total)?.launch(3, (&items, &mut total))?;
+/// assert_eq!(total.to_vec()?, [6]);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 pub struct Launcher<K> {
     device: Device,
     kernel: K,
@@ -30,6 +55,19 @@ pub struct Launcher<K> {
 }
 
 /// The time of one launch among many.
+///
+/// ```
+/// use perennial::{Buffer, Launcher, Result};
+/// use perennial_kernels::ExportedKernel;
+///
+/// fn graph_gain<K>(launcher: &mut Launcher<K>, items: &Buffer<f32>) -> Result<f64>
+/// where
+///     K: for<'a> ExportedKernel<Arguments<'a> = &'a [f32]>,
+/// {
+///     let times = launcher.overheads(128, items)?;
+///     Ok(times.queued.div_duration_f64(times.graph_node))
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Overheads {
@@ -71,7 +109,7 @@ impl<K: ExportedKernel> Launcher<K> {
     /// of slices for `Arrays`.
     pub fn pool<S: Scratch>(
         &self,
-        template: S::Template<'_>,
+        template: Template<'_, S>,
         options: PoolOptions,
     ) -> Result<SlotPool<S>> {
         let shape = Shape::of::<S>(template)?;

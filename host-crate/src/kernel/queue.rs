@@ -13,6 +13,34 @@ const MAX_CAPACITY: usize = 1 << 31;
 
 /// What the host passes for a kernel's [`Queue`](perennial_kernels::queue::Queue). It keeps its
 /// tasks from launch to launch.
+///
+/// ```
+/// use perennial_kernels::kernel::{Global, Thread};
+/// use perennial_kernels::{Kernel, export_kernel};
+/// use perennial_kernels::queue::Queue;
+///
+/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(C)]
+/// struct Fill;
+///
+/// impl Kernel for Fill {
+///     type Arguments<'a> = (Queue<'a, u64>, Global<'a, u32>);
+///     type Shared = ();
+///
+///     fn run(&self, (queue, taken): Self::Arguments<'_>, _: (), thread: Thread) {
+///         if queue.push(thread.index()).is_ok() {
+///             taken.fetch_add(0, 1);
+///         }
+///     }
+/// }
+/// export_kernel!(fill: Fill);
+///
+/// let device = perennial::Device::simulator(0);
+/// let (mut queue, mut taken) = (device.queue::<u64>(4)?, device.zeroed(1)?);
+/// device.kernel(&Fill)?.launch(10, (&mut queue, &mut taken))?;
+/// assert_eq!(taken.to_vec()?, [4]);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 pub struct WorkQueue<T> {
     pub(super) ring: Ring<T>,
     pub(super) device: Device,

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 use std::{fmt, ptr};
 
-use perennial_kernels::export::ExportedPersistent;
+use perennial_kernels::ExportedPersistent;
 use perennial_kernels::grid::board::{self, Header, MAX_BLOCKS};
 use perennial_kernels::persistent::engine::{self, Arguments};
 
@@ -16,6 +16,38 @@ use crate::progress::OnProgress;
 use crate::{Buffer, Device, Progress, Result};
 
 /// A persistent kernel on a device, ready to run.
+///
+/// ```
+/// use std::ops::ControlFlow;
+///
+/// use perennial_kernels::grid::Grid;
+/// use perennial_kernels::kernel::{Global, Thread};
+/// use perennial_kernels::{Persistent, export_persistent};
+///
+/// /// Counts the threads' steps until there are 1,000.
+/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(C)]
+/// struct Count;
+///
+/// impl Persistent for Count {
+///     type Arguments<'a> = Global<'a, u32>;
+///     type Shared = ();
+///     type State = ();
+///
+///     fn load(&self, _: Global<u32>, _: (), _: Thread) {}
+///
+///     fn step(&self, _: &mut (), count: Global<u32>, _: (), _: &mut Grid) -> ControlFlow<()> {
+///         if count.fetch_add(0, 1) < 999 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+///     }
+/// }
+/// export_persistent!(count: Count);
+///
+/// let device = perennial::Device::simulator(0);
+/// let mut runner = device.persistent(&Count)?.blocks(1)?;
+/// let outcome = runner.run(100, &mut device.zeroed(1)?)?;
+/// assert_eq!((runner.threads(), outcome.steps, outcome.stopped), (256, 4, true));
+/// # Ok::<(), perennial::Error>(())
+/// ```
 pub struct Runner<'a, K> {
     device: Device,
     kernel: K,
@@ -30,6 +62,8 @@ pub struct Runner<'a, K> {
 }
 
 /// How a run of a persistent kernel ended.
+///
+/// The example of [`Runner`] reads one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Outcome {
@@ -101,10 +135,10 @@ impl<'a, K: ExportedPersistent> Runner<'a, K> {
         self
     }
 
-    /// Ends each slice after at most so many steps, and at least one. That tests `load` and `store`.
+    /// Ends each slice after at most so many steps. That tests `load` and `store`.
     #[must_use]
     pub fn max_slice_steps(mut self, steps: u64) -> Self {
-        self.max_slice_steps = steps.max(1);
+        self.max_slice_steps = steps;
         self
     }
 
@@ -127,6 +161,7 @@ impl<'a, K: ExportedPersistent> Runner<'a, K> {
         max_steps: u64,
         mut arguments: impl Bind<K::Arguments<'b>>,
     ) -> Result<Outcome> {
+        require(self.max_slice_steps > 0, || "`max_slice_steps` is 0; use 1 or more".to_owned())?;
         let (began, watch) = (Instant::now(), (self.board.allocation.address(), self.timeout));
         let common = bind::pack(&self.device, (self.kernel, &arguments), watch, self.threads())?;
         let (mut steps, mut stopped) = (0, false);
@@ -142,7 +177,9 @@ impl<'a, K: ExportedPersistent> Runner<'a, K> {
                 break;
             }
         }
-        Ok(Outcome { steps, stopped, elapsed: began.elapsed() })
+        let outcome = Outcome { steps, stopped, elapsed: began.elapsed() };
+        tracing::debug!(model = K::NAME, blocks = self.blocks, ?outcome, "ran a persistent kernel");
+        Ok(outcome)
     }
 
     /// # Safety

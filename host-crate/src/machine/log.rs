@@ -24,6 +24,7 @@ impl Log {
         complete: impl FnOnce(Launch) -> Result<Launch>,
     ) -> Result<()> {
         let (Grid::Resident(blocks) | Grid::Ordinary(blocks)) = grid;
+        tracing::trace!(model, kernel, blocks, threads, shared_bytes, "launching");
         let mut launches = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let place = launches.iter().rposition(|old| (old.model, old.kernel) == (model, kernel));
         let old = place.map(|place| launches.remove(place));
@@ -34,7 +35,7 @@ impl Log {
             kernel,
             count: 0,
             blocks,
-            is_resident: false,
+            resident: false,
             resident_blocks: 0,
             demand: Demand { threads, registers: 0, shared_bytes },
             local_bytes: 0,
@@ -43,7 +44,7 @@ impl Log {
         launches.push(Launch {
             count: old.map_or(0, |old| old.count) + 1,
             blocks,
-            is_resident: matches!(grid, Grid::Resident(_)),
+            resident: matches!(grid, Grid::Resident(_)),
             ..old.filter(is_alike).map_or_else(|| complete(bare), Ok)?
         });
         Ok(())

@@ -9,13 +9,14 @@ mod log;
 pub mod sim;
 pub mod status;
 
+use std::ops::Range;
 use std::time::Duration;
 
 use perennial_kernels::export::Ptx;
 
 use crate::{Properties, Result};
 #[cfg(feature = "cuda")]
-pub use cuda::open as open_gpu;
+pub use cuda::{count as gpu_count, open as open_gpu};
 use log::Log;
 
 /// The batches that a [`Queue`] holds at once: one running, one being copied, and one waiting so
@@ -30,7 +31,12 @@ pub const SLICE: Duration = Duration::from_millis(100);
 type Gpu = (std::sync::Arc<dyn crate::memory::Memory>, std::sync::Arc<dyn Machine>);
 
 #[cfg(not(feature = "cuda"))]
-pub fn open_gpu() -> Result<Gpu> {
+pub fn gpu_count() -> usize {
+    0
+}
+
+#[cfg(not(feature = "cuda"))]
+pub fn open_gpu(_index: usize) -> Result<Gpu> {
     let reason =
         "this program was built without the `cuda` feature; rebuild it with `--features cuda`";
     Err(crate::Error::NoGpu { reason: reason.to_owned() })
@@ -126,6 +132,24 @@ pub trait Machine: Send + Sync {
     fn chunk_bytes(&self) -> usize;
 
     fn load(&self, program: Program) -> Result<Box<dyn Queue>>;
+
+    /// The handle of a stream for other libraries' work. Only a GPU has one.
+    fn shared_stream(&self) -> usize {
+        0
+    }
+
+    /// Waits for all that is queued on a stream.
+    ///
+    /// # Safety
+    /// The handle is that of a live stream of this device.
+    unsafe fn await_stream(&self, _stream: usize) -> Result<()> {
+        Ok(())
+    }
+
+    /// Refuses addresses that it knows not to be within one allocation of its own memory.
+    fn require_own(&self, _addresses: Range<u64>) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// A loaded program and its work in flight. A batch is some launches, and then some transfers that

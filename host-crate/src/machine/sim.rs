@@ -1,5 +1,6 @@
 //! The simulator as a machine: a GPU so small that tests reach its limits with a few hundred cells.
 
+use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
 use std::time::Instant;
@@ -7,6 +8,7 @@ use std::time::Instant;
 use perennial_kernels::platform::sim::{Failure, Shape, Simulator, regions};
 
 use super::{Block, Grid, Log, Machine, Program, QUEUE_DEPTH, Queue, Timing, Transfer};
+use crate::error::require;
 use crate::memory::{HostMemory, Memory, Space};
 use crate::{Error, Launch, Properties, Result, panics};
 
@@ -39,6 +41,14 @@ impl Machine for Simulated {
 
     fn chunk_bytes(&self) -> usize {
         8 << 10
+    }
+
+    fn require_own(&self, addresses: Range<u64>) -> Result<()> {
+        require(regions::hold(addresses), || {
+            "the simulator can wrap only what is within one of its buffers; copy other memory with \
+             `Device::buffer`"
+                .to_owned()
+        })
     }
 
     fn load(&self, program: Program) -> Result<Box<dyn Queue>> {

@@ -25,7 +25,7 @@ pub fn check(status: &Status, model: &'static str, timeout: Duration) -> Result<
             let missing_block = (missing.count > 0).then_some(missing.first);
             Err(Error::TimedOut {
                 model,
-                block,
+                block: block as u32,
                 timeout,
                 missing_block,
                 missing_count: missing.count,

@@ -12,6 +12,16 @@ pub(crate) use slots::Slots;
 
 /// Limits on a pool of slots. By default it has a slot for each thread that the device holds at
 /// once, within half of the memory that is free.
+///
+/// ```
+/// # use starter_kernels::cover::{Cover, REACH};
+/// # let device = perennial::Device::auto()?;
+/// # let reaches = device.buffer(&[[0, 6], [1, 8], [8, 12]])?;
+/// # let searcher = device.search(&Cover, 3, (&[0; 12],))?.table(REACH, &reaches)?;
+/// let options = perennial::PoolOptions::default().budget_bytes(1 << 20).max_slots(32);
+/// assert!(searcher.pool(options).run()?.pool.slot_count <= 32);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PoolOptions {
     budget_bytes: Option<u64>,
@@ -45,6 +55,16 @@ impl PoolOptions {
 }
 
 /// The size that was chosen for a pool.
+///
+/// ```
+/// # use starter_kernels::cover::{Cover, REACH};
+/// # let device = perennial::Device::auto()?;
+/// # let reaches = device.buffer(&[[0, 6], [1, 8], [8, 12]])?;
+/// # let mut searcher = device.search(&Cover, 3, (&[0; 12],))?.table(REACH, &reaches)?;
+/// let pool = searcher.run()?.pool;
+/// assert!(u64::from(pool.slot_count) * pool.slot_bytes <= pool.total_bytes);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PoolReport {
@@ -59,6 +79,17 @@ pub struct PoolReport {
 }
 
 /// What set the number of slots.
+///
+/// ```
+/// # use starter_kernels::cover::{Cover, REACH};
+/// # let device = perennial::Device::auto()?;
+/// # let reaches = device.buffer(&[[0, 6], [1, 8], [8, 12]])?;
+/// # let mut searcher = device.search(&Cover, 3, (&[0; 12],))?.table(REACH, &reaches)?;
+/// if searcher.run()?.pool.limit == perennial::PoolLimit::Budget {
+///     println!("more memory would make this faster");
+/// }
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PoolLimit {
@@ -84,6 +115,36 @@ impl fmt::Display for PoolLimit {
 }
 
 /// Slots on a device, for a kernel to lease. [`Launcher::pool`](crate::Launcher::pool) makes one.
+///
+/// ```
+/// use perennial_kernels::kernel::Thread;
+/// use perennial_kernels::{Kernel, export_kernel};
+/// use perennial_kernels::pool::{Array, Arrays, Pool};
+///
+/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(C)]
+/// struct Trial;
+///
+/// impl Kernel for Trial {
+///     type Arguments<'a> = Pool<'a, Arrays<(u8,)>>;
+///     type Shared = ();
+///
+///     fn run(&self, pool: Self::Arguments<'_>, _: (), _: Thread) {
+///         let mut slot = pool.lease();
+///         assert_eq!(slot.get(Array::<0>, 1), 7);
+///         slot.set(Array::<0>, 1, 0);
+///     }
+/// }
+/// export_kernel!(trial: Trial);
+///
+/// let device = perennial::Device::simulator(0);
+/// let mut launcher = device.kernel(&Trial)?;
+/// let options = perennial::PoolOptions::default().max_slots(2);
+/// let mut pool = launcher.pool::<Arrays<(u8,)>>((&[7; 100],), options)?;
+/// launcher.launch(10, &mut pool)?;
+/// assert_eq!(pool.report().slot_count, 2);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 pub struct SlotPool<S> {
     pub(crate) slots: Slots,
     pub(crate) device: Device,

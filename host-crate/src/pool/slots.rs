@@ -1,6 +1,7 @@
 //! A pool's memory, filled with clones of the template.
 
-use std::{array, iter};
+use std::array;
+use std::borrow::Cow;
 
 use perennial_kernels::pool::slot::{Column, Layout};
 
@@ -16,6 +17,14 @@ pub struct Slots {
     _allocation: Allocation,
 }
 
+/// Each word of `width` bytes, once for each lane.
+fn interleave(words: &[u8], width: usize, lanes: usize) -> Cow<'_, [u8]> {
+    match lanes {
+        1 => words.into(),
+        _ => words.chunks(width).flat_map(|word| word.repeat(lanes)).collect(),
+    }
+}
+
 impl Slots {
     /// The host writes the first group, and the device copies it to the others.
     pub fn new(device: &Device, shape: &Shape<'_>, plan: &Plan) -> Result<Self> {
@@ -26,9 +35,8 @@ impl Slots {
             let (template, column) = (plan.templates[array].clone(), plan.columns[array].clone());
             allocation.upload(template.start, &part[..template.len()])?;
             for (number, batch) in part.chunks(BATCH_BYTES).enumerate() {
-                let rows = batch.chunks(width).flat_map(|word| iter::repeat_n(word, lanes));
-                let rows: Vec<u8> = rows.flatten().copied().collect();
-                allocation.upload(column.start + number * BATCH_BYTES * lanes, &rows)?;
+                let start = column.start + number * BATCH_BYTES * lanes;
+                allocation.upload(start, &interleave(batch, width, lanes))?;
             }
             allocation.repeat(column, lanes * part.len())?;
         }

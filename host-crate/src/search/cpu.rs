@@ -13,7 +13,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 use std::{mem, thread};
 
-use perennial_kernels::export::ExportedSearch;
+use perennial_kernels::ExportedSearch;
 use perennial_kernels::platform::WARP_SIZE;
 use perennial_kernels::pool::slot::{Place, Slot, Window};
 use perennial_kernels::search::engine::{Candidate, Row, Stretch};
@@ -89,6 +89,7 @@ pub fn run<M: ExportedSearch>(
             .into_iter()
             .for_each(|candidate| whole.ranking.offer(candidate));
         whole.checksum = whole.checksum.wrapping_add(tally.checksum);
+        whole.overflows += tally.overflows;
     }
     let _ = report_progress();
     Ok(report)
@@ -187,6 +188,7 @@ impl<M: ExportedSearch> Search<'_, M> {
                         row.apply(&model, scratch, &tables);
                         let score = row.score(&model, pair[1], scratch, &tables, &mut checksum);
                         tally.ranking.offer(Candidate::new(pair, score, flip));
+                        tally.overflows += u64::from(row.has_overflowed());
                         tried += 1;
                         if checkable
                             && let Some((check, _, applied)) = &copies

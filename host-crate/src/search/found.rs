@@ -9,6 +9,16 @@ use super::Remainder;
 use crate::PoolReport;
 
 /// Which scores are best. Either way, ties go to the lowest (first, second).
+///
+/// ```
+/// # use perennial::Goal;
+/// # use starter_kernels::cover::{Cover, REACH};
+/// # let device = perennial::Device::auto()?;
+/// # let reaches = device.buffer(&[[0, 6], [1, 8], [8, 12]])?;
+/// # let searcher = device.search(&Cover, 3, (&[0; 12],))?.table(REACH, &reaches)?;
+/// assert_eq!(searcher.goal(Goal::Minimum).run()?.best[0].score, 8);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Goal {
     /// The highest.
@@ -56,6 +66,16 @@ impl Goal {
 }
 
 /// Two items and their score.
+///
+/// ```
+/// # use starter_kernels::cover::{Cover, REACH};
+/// # let device = perennial::Device::auto()?;
+/// # let reaches = device.buffer(&[[0, 6], [1, 8], [8, 12]])?;
+/// # let mut searcher = device.search(&Cover, 3, (&[0; 12],))?.table(REACH, &reaches)?;
+/// let perennial::Pair { first, second, score } = searcher.run()?.best[0];
+/// assert_eq!((first, second, score), (1, 2, 11));
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pair<S> {
     /// The lower item.
@@ -67,6 +87,17 @@ pub struct Pair<S> {
 }
 
 /// The result of a search.
+///
+/// ```
+/// # use starter_kernels::cover::{Cover, REACH};
+/// # let device = perennial::Device::auto()?;
+/// # let reaches = device.buffer(&[[0, 6], [1, 8], [8, 12]])?;
+/// # let searcher = device.search(&Cover, 3, (&[0; 12],))?.table(REACH, &reaches)?;
+/// let found = searcher.top(2).run()?;
+/// assert_eq!((found.complete, found.pairs, found.best.len()), (true, 3, 2));
+/// assert_eq!(found.checksum, 8 + 10 + 11);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Found<S> {
@@ -79,6 +110,9 @@ pub struct Found<S> {
     /// The wrapping sum of their scores; for floats, of the bits of all but NaN. The checksums of
     /// parts add up to that of the whole.
     pub checksum: u64,
+    /// The pairs of this call that wrote more than the undo log holds. Each restored its whole slot,
+    /// so if there are many, raise [`log_capacity`](crate::PoolOptions::log_capacity).
+    pub log_overflows: u64,
     /// The time from the call to its return.
     pub elapsed: Duration,
     /// The slots that it used.

@@ -4,7 +4,7 @@ use std::mem;
 use std::ops::Range;
 
 use bytemuck::Zeroable;
-use perennial_kernels::export::ExportedSearch;
+use perennial_kernels::ExportedSearch;
 use perennial_kernels::platform::WARP_SIZE;
 use perennial_kernels::search::engine::{Arguments, Candidate, Claim, Counters};
 
@@ -71,7 +71,8 @@ impl Workspace {
         let (slot_count, control) = (u64::from(self.report.slot_count), &mut self.control);
         let mut claims = vec![Claim::zeroed(); (slot_count / u64::from(WARP_SIZE)) as usize];
         let list_offset = CLAIMS + size_of_val(&claims[..]);
-        let mut counters = Counters { next_step: steps.start, listed: 0, checksum: tally.checksum };
+        let mut counters =
+            Counters { next_step: steps.start, checksum: tally.checksum, ..Counters::zeroed() };
         let mut arguments = Arguments {
             status: loaded.status(),
             counters: control.address(),
@@ -120,7 +121,7 @@ impl Workspace {
             }
         }
         tally.remainder.0.extend(unfinished(&claims, counters.next_step..steps.end));
-        tally.checksum = counters.checksum;
+        (tally.checksum, tally.overflows) = (counters.checksum, counters.overflows);
         Ok(())
     }
 }

@@ -50,11 +50,18 @@ struct Tally {
     ranking: Ranking,
     pairs: u64,
     checksum: u64,
+    overflows: u64,
     remainder: Remainder,
 }
 
 impl Tally {
     fn new(top: usize) -> Self {
-        Self { ranking: Ranking::new(top), pairs: 0, checksum: 0, remainder: Remainder::default() }
+        Self {
+            ranking: Ranking::new(top),
+            pairs: 0,
+            checksum: 0,
+            overflows: 0,
+            remainder: Remainder::default(),
+        }
     }
 }

@@ -5,9 +5,8 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
-use perennial_kernels::export::ExportedSearch;
-use perennial_kernels::pool::Rollback;
-use perennial_kernels::pool::slot::Slot;
+use perennial_kernels::ExportedSearch;
+use perennial_kernels::pool::{Rollback, Template};
 use perennial_kernels::search::engine::{self, Order};
 use perennial_kernels::{PairSearch, Table, Tables};
 
@@ -25,6 +24,18 @@ const MAX_ITEMS: u64 = 1 << 32;
 const MAX_TOP: usize = 1 << 24;
 
 /// A pair search on a device, with its settings. A GPU keeps the slots from run to run.
+///
+/// ```
+/// use perennial::{Device, Goal, Pair};
+/// use starter_kernels::cover::{Cover, REACH};
+///
+/// let device = Device::auto()?;
+/// let (reaches, unreached) = (device.buffer(&[[0, 6], [1, 8], [8, 12]])?, [0; 12]);
+/// let searcher = device.search(&Cover, 3, (&unreached,))?.table(REACH, &reaches)?;
+/// let found = searcher.goal(Goal::Minimum).run()?;
+/// assert_eq!(found.best, [Pair { first: 0, second: 1, score: 8 }]);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 pub struct Searcher<'a, M: PairSearch> {
     job: Job<'a, M>,
     on_progress: OnProgress<'a>,
@@ -41,9 +52,10 @@ impl Device {
     pub fn search<'a, M: ExportedSearch>(
         &self,
         model: &M,
-        items: u64,
-        template: <M::Scratch as Slot>::Template<'a>,
+        items: usize,
+        template: Template<'a, M::Scratch>,
     ) -> Result<Searcher<'a, M>> {
+        let items = items as u64;
         require(items <= MAX_ITEMS, || {
             format!("a search cannot have {items} items; use at most 2^32")
         })?;
@@ -173,12 +185,15 @@ impl<'a, M: ExportedSearch> Searcher<'a, M> {
                 self.workspace.insert(workspace).report
             }
         };
+        let (pairs, elapsed) = (tally.pairs, began.elapsed());
+        tracing::debug!(model = M::NAME, pairs, ?elapsed, ?pool, "searched pairs");
         Ok(Found {
             best: tally.ranking.into_sorted().into_iter().map(|best| job.goal.pair(best)).collect(),
             complete: tally.remainder.0.is_empty(),
-            pairs: tally.pairs,
+            pairs,
             checksum: tally.checksum,
-            elapsed: began.elapsed(),
+            log_overflows: tally.overflows,
+            elapsed,
             pool,
             identity: job.identity(),
             remainder: tally.remainder,

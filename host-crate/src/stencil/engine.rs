@@ -48,6 +48,9 @@ pub trait Engine {
     /// How many slices may be in flight.
     fn depth(&self) -> usize;
 
+    /// Which of the field's two copies has its cells, once all slices have finished.
+    fn cells_address(&self) -> u64;
+
     /// Starts a slice, whose frames go to `chunk`.
     ///
     /// # Safety

@@ -6,6 +6,16 @@ use std::time::Duration;
 use super::{Strategy, Tiles};
 
 /// What a run did, and where its time went. The three stages overlap.
+///
+/// ```
+/// # use starter_kernels::heat::Heat;
+/// # let device = perennial::Device::auto()?;
+/// # let mut plate = device.field(&[1.0; 64])?.reshape([8, 8])?;
+/// let report = device.stencil(&Heat { rate: 0.2 })?.run(&mut plate, 100)?;
+/// assert_eq!(report.steps, 100);
+/// println!("{:?} a step", report.elapsed / 100);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
@@ -26,6 +36,13 @@ pub struct Report {
 }
 
 /// The stage that set a run's pace.
+///
+/// ```
+/// # use perennial::{Bottleneck, Report};
+/// let mut report = Report::default();
+/// report.sink = std::time::Duration::from_secs(1);
+/// assert_eq!(report.bottleneck(), Bottleneck::Sink);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Bottleneck {

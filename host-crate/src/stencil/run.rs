@@ -52,10 +52,17 @@ struct State {
     report: Report,
 }
 
+/// The end of a run that left its field whole, at the step that the report gives.
+pub struct Ended {
+    pub report: Report,
+    pub cells_address: u64,
+    /// How the sinks fared.
+    pub served: Result<()>,
+}
+
 impl Run<'_> {
-    /// The outer error leaves the field unfinished. The inner one is a sink's, and leaves the field
-    /// whole at the step that the report gives.
-    pub fn execute(self, sinks: Vec<Sink<'_>>) -> Result<(Report, Result<()>)> {
+    /// An error leaves the field unfinished.
+    pub fn execute(self, sinks: Vec<Sink<'_>>) -> Result<Ended> {
         let start_frames_due = self.start == 0 && !sinks.is_empty();
         let mut state = State { start_frames_due, ..State::default() };
         // Declared after `state`, and so dropped before it.
@@ -75,7 +82,8 @@ impl Run<'_> {
                 caught.unwrap_or_else(panicked).map_err(Error::Sink)
             });
             channels.emptied.try_iter().for_each(|emptied| run.take_back(&mut state, emptied));
-            outcome.map(|()| (state.report, served))
+            let cells_address = run.engine.cells_address();
+            outcome.map(|()| Ended { report: state.report, cells_address, served })
         })
     }
 

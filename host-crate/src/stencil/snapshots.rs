@@ -25,11 +25,17 @@ pub(super) type Sink<'a> =
 ///
 /// ```
 /// # use perennial::Snapshots;
-/// let mut hottest = Vec::new();
-/// let frames = Snapshots::new(100, |cell: &[f32; 2]| &cell[0], |step, values| {
-///     hottest.push((step, values.iter().copied().fold(f32::MIN, f32::max)));
+/// # use starter_kernels::heat::Heat;
+/// # let device = perennial::Device::auto()?;
+/// # let mut plate = device.field(&[1.0; 64])?.reshape([8, 8])?;
+/// let mut corners = Vec::new();
+/// let frames = Snapshots::new(10, |cell| cell, |step, values: &[f32]| {
+///     corners.push((step, values[0]));
 ///     Ok(())
 /// });
+/// device.stencil(&Heat { rate: 0.25 })?.record(&mut plate, 20, [frames])?;
+/// assert_eq!(corners, [(0, 1.0), (10, 1.0), (20, 1.0)]);
+/// # Ok::<(), perennial::Error>(())
 /// ```
 pub struct Snapshots<'a, Cell> {
     every: u64,

@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 use std::{array, fmt};
 
 use bytemuck::Pod;
-use perennial_kernels::export::ExportedStencil;
+use perennial_kernels::ExportedStencil;
 use perennial_kernels::stencil::engine::{MAX_RECORDERS, World};
 use perennial_kernels::{Edge, Stencil, Table, Tables};
 
 use super::cpu::{CpuEngine, Cutting};
 use super::engine::{Engine, Job};
 use super::grid::{GridEngine, Request, Route, Setup, Workspace};
-use super::run::{Pipeline, Run};
+use super::run::{Ended, Pipeline, Run};
 use super::slice::{MAX_STEPS, Series, Slice};
 use super::tiles::Wishes;
 use super::{Report, Snapshots, Strategy, ring};
@@ -26,6 +26,19 @@ use crate::{Buffer, Device, Field, Progress, Result};
 const CPU_CHUNK_BYTES: usize = 1 << 20;
 
 /// A model on a device, with the settings of its runs. It keeps its working memory between runs.
+///
+/// ```
+/// use perennial::{Device, Edge};
+/// use starter_kernels::heat::Heat;
+///
+/// let device = Device::auto()?;
+/// let mut plate = device.field(&[0.0; 4])?.reshape([2, 2])?;
+/// let hot_top = Edge::Fixed { low: 8.0, high: 0.0 };
+/// let mut stepper = device.stencil(&Heat { rate: 0.25 })?.edges([hot_top, Edge::Periodic]);
+/// stepper.run(&mut plate, 1)?;
+/// assert_eq!(plate.to_vec()?, [2.0, 2.0, 0.0, 0.0]);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 pub struct Stepper<'a, M: Stencil<D>, const D: usize> {
     device: Device,
     /// One for each member of an ensemble, or else one that any members share.
@@ -59,6 +72,15 @@ impl Device {
 
     /// Loads a model with other parameters for each member of a field that has been
     /// [split](Field::split). All members step in one launch.
+    ///
+    /// ```
+    /// # use starter_kernels::heat::Heat;
+    /// # let device = perennial::Device::auto()?;
+    /// let mut plates = device.field(&[8.0, 0.0, 8.0, 0.0])?.split(2, [1, 2])?;
+    /// device.ensemble(&[Heat { rate: 0.125 }, Heat { rate: 0.25 }])?.run(&mut plates, 1)?;
+    /// assert_eq!(plates.to_vec()?, [7.0, 1.0, 6.0, 2.0]);
+    /// # Ok::<(), perennial::Error>(())
+    /// ```
     pub fn ensemble<'a, M: ExportedStencil<D>, const D: usize>(
         &self,
         models: &[M],
@@ -259,14 +281,18 @@ impl<M: ExportedStencil<D>, const D: usize> Stepper<'_, M, D> {
             max_slice_steps: self.max_slice_steps,
             on_progress: &mut self.on_progress,
         };
-        let (report, sunk) = run.execute(sinks)?;
+        let Ended { report, cells_address, served } = run.execute(sinks)?;
+        if let Some(spare) = self.spare.as_mut().filter(|spare| spare.address() == cells_address) {
+            field.cells.take_items(spare)?;
+        }
         (field.step, field.spoiled) = (start + report.steps, false);
-        sunk.map(|()| Report { elapsed: began.elapsed(), strategy, tiles, ..report })
+        let report = Report { elapsed: began.elapsed(), strategy, tiles, ..report };
+        tracing::debug!(model = M::NAME, cells, ?report, "stepped a field");
+        served.map(|()| report)
     }
 
     fn check(&self, field: &Field<M::Cell, D>, steps: u64) -> Result<()> {
-        field.require_whole()?;
-        self.device.require_reach(&field.cells.device, "field")?;
+        field.buffer()?.prepare(&self.device, "field")?;
         require(field.step.saturating_add(steps) < 1 << 63, || {
             format!("cannot take {steps} more steps; a field takes under 2^63")
         })?;

@@ -5,6 +5,16 @@ use std::fmt;
 /// How a field is laid over a GPU. Every strategy gives the same bits.
 ///
 /// The first three serve a lone line. They suit heavy cells, and take snapshots as they go.
+///
+/// ```
+/// # use perennial::Strategy;
+/// # use starter_kernels::heat::Heat;
+/// # let device = perennial::Device::simulator(0);
+/// # let mut plate = device.field(&[1.0; 64])?.reshape([8, 8])?;
+/// let mut stepper = device.stencil(&Heat { rate: 0.2 })?.strategy(Strategy::Direct);
+/// assert_eq!(stepper.run(&mut plate, 3)?.strategy, Some(Strategy::Direct));
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Strategy {

@@ -1,6 +1,15 @@
 //! The overlapping tiles in which a field takes several rounds at a time.
 
 /// How a run cut its field. A round is a step, or one colour of a step.
+///
+/// ```
+/// # use starter_kernels::heat::Heat;
+/// # let device = perennial::Device::auto()?;
+/// # let mut plate = device.field(&[1.0; 64])?.reshape([8, 8])?;
+/// let report = device.stencil(&Heat { rate: 0.2 })?.tile([8, 8]).run(&mut plate, 3)?;
+/// assert_eq!(report.tiles.map(|tiles| tiles.shape), Some([1, 8, 8]));
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Tiles {

@@ -116,8 +116,8 @@ impl Device {
                 "the elements of a transpose must have 1, 2, 4, 8 or 16 bytes"
             )
         };
-        self.require_reach(&source.device, "source")?;
-        self.require_reach(&target.device, "target")?;
+        source.prepare(self, "source")?;
+        target.prepare(self, "target")?;
         let Some(job) = matrices.check(size_of::<T>(), source.extent(), target.extent())? else {
             return Ok(());
         };

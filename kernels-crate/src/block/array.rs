@@ -9,6 +9,17 @@ use crate::storage::Place;
 
 /// `LEN` items in a block's shared memory, which start as any bytes. Consecutive items meet in no
 /// bank. Both methods panic on an index out of bounds.
+///
+#[doc = crate::example::kernel!("block::Array<u32, 64>")]
+/// // `shared` is a `block::Array<u32, 64>`, in a block of 64 threads.
+/// let own = block::thread_index();
+/// // SAFETY: the whole block is here, and meets between its writes and its reads.
+/// unsafe {
+///     shared.write(own as usize, own);
+///     block::sync();
+///     assert_eq!(shared.read(63 - own as usize), 63 - own);
+/// }
+#[doc = crate::example::end!()]
 #[derive(Clone, Copy)]
 pub struct Array<T, const LEN: usize>(SharedArray<T>);
 

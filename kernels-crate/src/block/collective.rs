@@ -115,6 +115,13 @@ pub(crate) unsafe fn spread<T: Pod>(cell: SharedArray<T>, value: T, from: u32) -
 ///         }
 ///     }
 /// }
+/// perennial_kernels::export_kernel!(total: Total);
+///
+/// let device = perennial::Device::simulator(0);
+/// let (items, mut total) = (device.buffer(&[1, 2, 3])?, device.zeroed(1)?);
+/// device.kernel(&Total)?.launch(128, (&items, &mut total))?;
+/// assert_eq!(total.to_vec()?, [6]);
+/// # Ok::<(), perennial::Error>(())
 /// ```
 #[derive(Clone, Copy)]
 pub struct Collective<T>(SharedArray<T>);

@@ -34,6 +34,13 @@ use crate::warp::{self, Span};
 ///         }
 ///     }
 /// }
+/// perennial_kernels::export_kernel!(turn: Turn);
+///
+/// let device = perennial::Device::simulator(0);
+/// let mut points = device.buffer(&[[1.0, 2.0, 3.0]])?;
+/// device.kernel(&Turn)?.launch(128, &mut points)?;
+/// assert_eq!(points.to_vec()?, [[-2.0, 1.0, 3.0]]);
+/// # Ok::<(), perennial::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Transpose<T>(pub(crate) warp::Transpose<T>);

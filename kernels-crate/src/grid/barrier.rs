@@ -157,6 +157,17 @@ unsafe fn follow_leader() {
 }
 
 /// A barrier that this thread has [arrived](Grid::arrive) at.
+///
+#[doc = crate::example::step!()]
+/// items.fetch_add(0, 1);
+/// // SAFETY: all threads are here.
+/// unsafe {
+///     let arrival = grid.arrive();
+///     // Work that needs nothing of the others goes here.
+///     arrival.wait();
+/// }
+/// assert_eq!(u64::from(items.load(0)), grid.thread().count());
+#[doc = crate::example::end!(step)]
 #[must_use = "an arrival must be awaited"]
 #[derive(Debug)]
 pub struct Arrival<'g, 'a>(&'g mut Grid<'a>);

@@ -22,6 +22,20 @@ use thread::Thread;
 ///
 /// One thread writes, calls this, and then changes an atomic item. Another finds that change, calls
 /// this, and then sees the writes.
+///
+#[doc = crate::example::kernel!()]
+/// // Item 0 is a flag, which starts as 0.
+/// if thread.index() == 0 {
+///     // SAFETY: the others read it only after the flag.
+///     unsafe { items.write(1, 42) };
+///     grid::fence();
+///     items.store(0, 1);
+/// } else if items.load(0) == 1 {
+///     grid::fence();
+///     // SAFETY: the two fences order this after the write.
+///     assert_eq!(unsafe { items.read(1) }, 42);
+/// }
+#[doc = crate::example::end!()]
 #[inline(always)]
 pub fn fence() {
     crate::platform::thread::device_fence();
@@ -39,6 +53,16 @@ pub fn fence() {
 ///     grid.sync();
 /// }
 /// ```
+///
+#[doc = crate::example::step!()]
+/// let (own, threads) = (grid.thread().index() as usize, grid.thread().count() as usize);
+/// // SAFETY: all threads are here, and meet between their writes and their reads.
+/// unsafe {
+///     items.write(own, 3);
+///     grid.sync();
+///     assert_eq!(grid.sum(threads, |at| items.read(at)), 3 * threads as u32);
+/// }
+#[doc = crate::example::end!(step)]
 pub struct Grid<'a> {
     board: Board,
     watch: Watch,

@@ -3,6 +3,12 @@
 use crate::platform::{WARP_SIZE, thread};
 
 /// One thread of a launch.
+///
+#[doc = crate::example::kernel!()]
+/// for at in (thread.index() as usize..items.len()).step_by(thread.count() as usize) {
+///     items.store(at, 0);
+/// }
+#[doc = crate::example::end!()]
 #[derive(Clone, Copy, Debug)]
 pub struct Thread {
     index: u64,

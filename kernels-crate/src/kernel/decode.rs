@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use super::Global;
 use crate::channel::{self, Inbox, Outbox};
-use crate::export::hash;
+use crate::fingerprint::hash;
 use crate::grid::status::Watch;
 use crate::pool::slot::{self, Layout};
 use crate::pool::{Pool, Scratch};

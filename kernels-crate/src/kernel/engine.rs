@@ -5,7 +5,7 @@ use core::mem::offset_of;
 
 use super::decode::{Decode, Packed};
 use super::{Kernel, Thread};
-use crate::export::{hash, model_bytes};
+use crate::fingerprint::{hash, model_bytes};
 use crate::grid::status::{self, Status, Watch};
 use crate::platform::WARP_SIZE;
 use crate::storage::{self, Place};
@@ -63,7 +63,7 @@ impl<K> Arguments<'_, K> {
 /// The blocks that the kernel is compiled for.
 pub mod bounds {
     use crate::Kernel;
-    use crate::export::Bounds;
+    use crate::bounds::Bounds;
 
     /// Those of [`threads`](super::threads()).
     pub const fn threads<K: Kernel>() -> Bounds {

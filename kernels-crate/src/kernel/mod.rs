@@ -34,6 +34,12 @@ pub use crate::storage::Storage;
 /// }
 ///
 /// export_kernel!(histogram: Histogram);
+///
+/// let device = perennial::Device::simulator(0);
+/// let (values, mut bins) = (device.buffer(&[3, 14, 15])?, device.zeroed(2)?);
+/// device.kernel(&Histogram { bin_width: 10 })?.launch(3, (&values, &mut bins))?;
+/// assert_eq!(bins.to_vec()?, [1, 2]);
+/// # Ok::<(), perennial::Error>(())
 /// ```
 pub trait Kernel: Pod + Send + Sync {
     /// The memory that a launch is given: an [`Argument`].
@@ -62,6 +68,8 @@ pub trait Kernel: Pod + Send + Sync {
 /// | [`Queue<T>`](crate::queue::Queue) | `&mut WorkQueue<T>` |
 /// | [`Inbox<T>`](crate::channel::Inbox) | `&mut InboxBuffer<T>` |
 /// | [`Outbox<T>`](crate::channel::Outbox) | `&mut OutboxBuffer<T>` |
+///
+/// The example of [`Kernel`] takes the first two.
 pub trait Argument<'a>: decode::Decode<'a> {}
 
 impl<'a, A: decode::Decode<'a>> Argument<'a> for A {}

@@ -26,6 +26,11 @@ use float::Float;
 pub use number::{F32, F64, Real};
 
 /// e^x, to within 1 ulp. It overflows to infinity and underflows gradually to zero.
+///
+/// ```
+/// # use perennial_kernels::math::exp;
+/// assert_eq!([0.0, f32::NEG_INFINITY].map(exp), [1.0, 0.0]);
+/// ```
 #[inline(always)]
 pub fn exp<R: Real>(x: R) -> R {
     R::wrap(exponential::exp(x.unwrap()))
@@ -37,30 +42,55 @@ pub fn exp<R: Real>(x: R) -> R {
 /// rounding the product for `exp` would bring. NaN gives NaN, but **there is no other special
 /// case**: beyond |x `factor`| = 708 (`f32`: 87) the result is wrong, though the same on every
 /// machine. Have the model's [`is_valid`](crate::Stencil::is_valid) keep x in range.
+///
+/// ```
+/// # use perennial_kernels::math::exp_product;
+/// assert!((exp_product(-20.0, 0.1) - (-2.0_f64).exp()).abs() < 1e-15);
+/// ```
 #[inline(always)]
 pub fn exp_product<R: Real>(x: R, factor: impl Into<R>) -> R {
     R::wrap(exponential::exp_product(x.unwrap(), factor.into().unwrap()))
 }
 
 /// e^x - 1, to within 2 ulp even where x is close to zero.
+///
+/// ```
+/// # use perennial_kernels::math::exp_m1;
+/// assert_eq!(exp_m1(1e-20), 1e-20);
+/// ```
 #[inline(always)]
 pub fn exp_m1<R: Real>(x: R) -> R {
     R::wrap(exponential::exp_m1(x.unwrap()))
 }
 
 /// The natural logarithm, to within 2 ulp. It is -∞ at zero and NaN below.
+///
+/// ```
+/// # use perennial_kernels::math::ln;
+/// assert_eq!([1.0, 0.0].map(ln), [0.0, f64::NEG_INFINITY]);
+/// ```
 #[inline(always)]
 pub fn ln<R: Real>(x: R) -> R {
     R::wrap(exponential::ln(x.unwrap()))
 }
 
 /// The hyperbolic tangent, to within 2 ulp.
+///
+/// ```
+/// # use perennial_kernels::math::tanh;
+/// assert_eq!([-50.0, 0.0, 50.0].map(tanh), [-1.0, 0.0, 1.0]);
+/// ```
 #[inline(always)]
 pub fn tanh<R: Real>(x: R) -> R {
     R::wrap(exponential::tanh(x.unwrap()))
 }
 
 /// The square root, to within 0.501 ulp, and so exact where the root can be. It is NaN below zero.
+///
+/// ```
+/// # use perennial_kernels::math::sqrt;
+/// assert_eq!(sqrt(6.25), 2.5);
+/// ```
 #[inline(always)]
 pub fn sqrt<R: Real>(x: R) -> R {
     R::wrap(divide::sqrt(x.unwrap()))
@@ -70,6 +100,11 @@ pub fn sqrt<R: Real>(x: R) -> R {
 ///
 /// The ends of the range are flushed, keeping the sign: a subnormal x gives infinity, and a
 /// magnitude of 2^1021 or more (`f32`: 2^125) gives zero. `div(1.0, x)` has no such limit.
+///
+/// ```
+/// # use perennial_kernels::math::recip;
+/// assert_eq!(recip(3.0), 1.0 / 3.0);
+/// ```
 #[inline(always)]
 pub fn recip<R: Real>(x: R) -> R {
     R::wrap(divide::recip(x.unwrap()))
@@ -79,12 +114,22 @@ pub fn recip<R: Real>(x: R) -> R {
 ///
 /// Where the dividend or the quotient is below 2^-900 (`f32`: 2^-100) it is within 2 ulp, and the
 /// largest finite quotient may become infinite.
+///
+/// ```
+/// # use perennial_kernels::math::div;
+/// assert_eq!(div(2.0, 7.0), 2.0 / 7.0);
+/// ```
 #[inline(always)]
 pub fn div<R: Real>(dividend: R, divisor: R) -> R {
     R::wrap(divide::div(dividend.unwrap(), divisor.unwrap()))
 }
 
 /// `x * factor + addend`, rounded once. Rust never fuses the two operators by itself.
+///
+/// ```
+/// # use perennial_kernels::math::mul_add;
+/// assert!(0.1 * 10.0 - 1.0 == 0.0 && mul_add(0.1, 10.0, -1.0) > 0.0);
+/// ```
 #[inline(always)]
 pub fn mul_add<R: Real>(x: R, factor: R, addend: R) -> R {
     R::wrap(x.unwrap().mul_add(factor.unwrap(), addend.unwrap()))
@@ -94,6 +139,11 @@ pub fn mul_add<R: Real>(x: R, factor: R, addend: R) -> R {
 ///
 /// It multiplies the relative error of x by n, and adds at most n - 1 roundings. Powers of one
 /// exponential are a cheap way to others: e^(v/5) is `powi(exp(v / 20.0), 4)`.
+///
+/// ```
+/// # use perennial_kernels::math::powi;
+/// assert_eq!(powi(1.5, 3), 3.375);
+/// ```
 #[inline(always)]
 pub fn powi<R: Real>(x: R, n: u32) -> R {
     let (mut power, mut square) = (R::Float::of(1.0), x.unwrap());

@@ -9,6 +9,15 @@ use super::divide::div;
 use super::float::Float;
 
 /// `f32`, `f64`, [`F32`] or [`F64`]: what the functions of this module take and return.
+///
+/// ```
+/// use perennial_kernels::math::{F32, Real, exp, ln};
+///
+/// fn round_trip<R: Real>(x: R) -> R {
+///     ln(exp(x))
+/// }
+/// assert_eq!((round_trip(0.0_f64), round_trip(F32(0.0))), (0.0, F32(0.0)));
+/// ```
 pub trait Real: Sealed {}
 
 pub trait Sealed: Copy {
@@ -52,6 +61,11 @@ macro_rules! number {
         #[doc = concat!("An `", stringify!($float), "` whose `/` is the branch-free [`div`](super::div).")]
         ///
         /// It mixes with plain numbers on either side of an operator or a comparison.
+        ///
+        /// ```
+        #[doc = concat!("let x = perennial_kernels::math::", stringify!($number), "(3.0);")]
+        /// assert_eq!(1.5 / x + 1.0, 1.5);
+        /// ```
         #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Pod, Zeroable)]
         #[repr(transparent)]
         pub struct $number(pub $float);

@@ -23,7 +23,7 @@ pub struct Arguments<'a, K> {
 /// The blocks that the kernel is compiled for.
 pub mod bounds {
     use crate::Persistent;
-    use crate::export::Bounds;
+    use crate::bounds::Bounds;
 
     /// Those of [`steps`](super::steps()).
     pub const fn steps<K: Persistent>() -> Bounds {

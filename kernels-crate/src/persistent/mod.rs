@@ -55,6 +55,12 @@ use crate::kernel::{Argument, Storage, Thread};
 /// }
 ///
 /// export_persistent!(consensus: Consensus);
+///
+/// let device = perennial::Device::simulator(0);
+/// let mut runner = device.persistent(&Consensus { variance: 0.1 })?;
+/// let mut values = device.buffer(&Vec::from_iter((0..runner.threads()).map(|at| (at % 2) as f64)))?;
+/// assert!(runner.run(100, &mut values)?.stopped);
+/// # Ok::<(), perennial::Error>(())
 /// ```
 pub trait Persistent: Pod + Send + Sync {
     /// The memory that a run is given.

@@ -13,6 +13,11 @@ use super::{Element, Elements, Scratch};
 use crate::platform::{global, words};
 
 /// The name of array `N` of some [`Arrays`].
+///
+#[doc = crate::example::pool!()]
+/// const SIZE: Array<1> = Array;
+/// assert_eq!(pool.lease().len(SIZE), 8);
+#[doc = crate::example::end!()]
 #[derive(Clone, Copy, Debug)]
 pub struct Array<const N: usize>;
 
@@ -52,6 +57,15 @@ pub struct Arrays<E> {
 }
 
 /// A state of some [`Arrays`] to come back to.
+///
+#[doc = crate::example::pool!()]
+/// let mut arrays = pool.lease();
+/// arrays.set(Array::<0>, 5, 1);
+/// let mark = arrays.mark();
+/// arrays.set(Array::<0>, 5, 2);
+/// assert!(arrays.rollback(mark).is_ok());
+/// assert_eq!(arrays.get(Array::<0>, 5), 1);
+#[doc = crate::example::end!()]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mark {
     epoch: u64,
@@ -60,6 +74,15 @@ pub struct Mark {
 
 /// The undo log could not hold all changes since a mark, so the arrays went back to their template
 /// instead. Make the changes from before the mark again.
+///
+#[doc = crate::example::pool!()]
+/// // This pool's logs hold four writes.
+/// let mut arrays = pool.lease();
+/// let mark = arrays.mark();
+/// (0..5).for_each(|index| arrays.set(Array::<0>, index, 1));
+/// assert!(arrays.rollback(mark).is_err());
+/// assert_eq!(arrays.get(Array::<0>, 4), 0);
+#[doc = crate::example::end!()]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LogOverflow;

@@ -5,9 +5,25 @@ use bytemuck::Pod;
 use super::slot::MAX_ARRAYS;
 
 /// A tuple of one to four [`Pod`] types, none of them empty.
+///
+#[doc = crate::example::pool!()]
+/// fn try_out<E: Elements>(arrays: &mut Arrays<E>, trial: impl Fn(&mut Arrays<E>)) -> bool {
+///     let mark = arrays.mark();
+///     trial(arrays);
+///     arrays.rollback(mark).is_ok()
+/// }
+/// assert!(try_out(&mut pool.lease(), |arrays| arrays.set(Array::<1>, 0, 7)));
+#[doc = crate::example::end!()]
 pub trait Elements: sealed::Tuple {}
 
 /// A tuple of [`Elements`] that has an array number `N`.
+///
+#[doc = crate::example::pool!()]
+/// fn head<E: Element<0>>(arrays: &Arrays<E>) -> E::Item {
+///     arrays.get(Array::<0>, 0)
+/// }
+/// assert_eq!(head(&pool.lease()), 0);
+#[doc = crate::example::end!()]
 pub trait Element<const N: usize>: Elements {
     /// That array's elements.
     type Item: Pod;

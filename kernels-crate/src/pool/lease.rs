@@ -22,6 +22,12 @@ const ONE_RETURN: u64 = 1 << WARP_SIZE;
 const SLEEP_NANOSECONDS: [u32; 2] = [256, 1 << 19];
 
 /// Slots for the threads of a [`Kernel`](crate::Kernel), which may far outnumber them.
+///
+#[doc = crate::example::pool!()]
+/// if let Some(slot) = pool.try_lease() {
+///     assert!(Lease::slot(&slot) < pool.slot_count());
+/// }
+#[doc = crate::example::end!()]
 pub struct Pool<'a, S> {
     layout: Layout,
     watch: Watch,
@@ -125,6 +131,11 @@ impl<'a, S: Scratch> Pool<'a, S> {
 }
 
 /// A slot that is this thread's alone. Dropping the lease rolls the slot back and returns it.
+///
+#[doc = crate::example::pool!()]
+/// pool.lease().set(Array::<0>, 3, 99);
+/// assert_eq!(pool.lease().get(Array::<0>, 3), 0);
+#[doc = crate::example::end!()]
 ///
 /// It cannot outlive its launch:
 ///

@@ -23,7 +23,23 @@ pub use elements::{Element, Elements};
 pub use lease::{Lease, Pool};
 
 /// What a slot holds: [`Arrays`], a struct that implements [`Rollback`], or `()`.
+///
+#[doc = crate::example::pool!()]
+/// fn has_room<S: Scratch>(pool: Pool<S>) -> bool {
+///     pool.try_lease().is_some()
+/// }
+/// has_room(pool);
+#[doc = crate::example::end!()]
 pub trait Scratch: slot::Slot {}
+
+/// What the host makes slots of `S` from: a tuple of slices for [`Arrays`], `&T` for a struct, and
+/// `()` for `()`.
+///
+/// ```
+/// # use perennial_kernels::pool::{Arrays, Template};
+/// let template: Template<Arrays<(u32, u8)>> = (&[0, 1, 2], &[1, 1, 1]);
+/// ```
+pub type Template<'a, S> = <S as slot::Slot>::Template<'a>;
 
 /// A struct that can undo its own changes, for a contiguous slot.
 ///
@@ -53,6 +69,12 @@ pub trait Scratch: slot::Slot {}
 ///         self.len = mark;
 ///     }
 /// }
+///
+/// let mut flags: Flags = bytemuck::Zeroable::zeroed();
+/// let mark = flags.mark();
+/// (flags.raised[7], flags.journal[0], flags.len) = (1, 7, 1);
+/// flags.rollback(mark);
+/// assert_eq!(flags.raised[7], 0);
 /// ```
 pub trait Rollback: Pod + Send + Sync {
     /// What it takes to come back to a state.

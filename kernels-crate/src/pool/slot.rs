@@ -232,5 +232,5 @@ unsafe impl Slot for () {
 
 /// A hash of the scratch's layout.
 pub(crate) const fn fingerprint<S: Slot>() -> usize {
-    crate::export::hash(&S::WIDTHS) as usize ^ size_of::<Layout>()
+    crate::fingerprint::hash(&S::WIDTHS) as usize ^ size_of::<Layout>()
 }

@@ -22,6 +22,11 @@ use ring::Taken;
 pub use stash::Stash;
 
 /// There was no room for this, so it is handed back.
+///
+#[doc = crate::example::step!()]
+/// while queue.push(7).is_ok() {}
+/// assert_eq!(queue.push(8), Err(perennial_kernels::queue::Full(8)));
+#[doc = crate::example::end!(step)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Full<T>(pub T);
 
@@ -37,6 +42,23 @@ impl<T: fmt::Debug> core::error::Error for Full<T> {}
 ///
 /// A push succeeds unless more than the capacity would then be waiting. Each task is handled exactly
 /// once, in no particular order, and its handler sees what its pusher wrote before the push.
+///
+#[doc = crate::example::step!()]
+/// // Visits a binary tree of 63 nodes.
+/// if grid.thread().index() == 0 {
+///     assert!(queue.push(1).is_ok());
+/// }
+/// // SAFETY: all threads are here, and a task waits for nobody.
+/// unsafe {
+///     queue.drain(grid, stash, |node, spawner| {
+///         items.fetch_add(0, 1);
+///         for child in [2 * node, 2 * node + 1].into_iter().filter(|&child| child < 64) {
+///             assert!(spawner.push(child).is_ok());
+///         }
+///     });
+/// }
+/// assert_eq!(items.load(0), 63);
+#[doc = crate::example::end!(step)]
 #[derive(Clone, Copy)]
 pub struct Queue<'a, T> {
     ring: Ring<T>,
@@ -182,6 +204,8 @@ impl<T: Pod> Worker<'_, T> {
 }
 
 /// Through which a task's handler adds tasks to its drain.
+///
+/// The example of [`Queue`] uses one.
 #[derive(Clone, Copy)]
 pub struct Spawner<'a, T>(&'a Worker<'a, T>);
 

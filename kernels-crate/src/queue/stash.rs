@@ -12,6 +12,8 @@ const TAIL_BYTES: u32 = 8;
 
 /// Storage in which each warp of a [drain](super::Queue::drain) keeps the tasks that it spawns: 256
 /// of up to 16 bytes, or 64 larger ones.
+///
+/// The example of [`Queue`](super::Queue) uses one.
 #[derive(Clone, Copy)]
 pub struct Stash<T> {
     tail: u32,

@@ -47,6 +47,12 @@ pub use score::Score;
 /// }
 ///
 /// export_search!(cover: Cover);
+///
+/// let device = perennial::Device::cpu();
+/// let points = device.buffer(&[[0, 1, 2, 3], [2, 3, 4, 5], [4, 5, 6, 7]])?;
+/// let best = device.search(&Cover, 3, (&[0; 8],))?.table(POINTS, &points)?.run()?.best[0];
+/// assert_eq!((best.first, best.second, best.score), (0, 2, 8));
+/// # Ok::<(), perennial::Error>(())
 /// ```
 ///
 /// The methods must depend on their arguments alone, since an engine may call them more than once.
@@ -66,6 +72,7 @@ pub trait PairSearch: Pod + Send + Sync {
     /// pairs. Leave it out if a pair's work does not split that way.
     #[inline(always)]
     fn first(&self, _item: u32, _scratch: &mut Self::Scratch, _tables: &Tables<'_>) -> Self::First {
+        const { assert!(size_of::<Self::First>() == 0, "a search whose First is not () needs `first`") };
         Self::First::zeroed()
     }
 

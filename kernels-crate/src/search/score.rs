@@ -3,6 +3,12 @@
 use core::fmt::Debug;
 
 /// An integer of up to 64 bits, `f32` or `f64`. NaN never wins, and -0 counts as 0.
+///
+/// ```
+/// # use perennial::{Goal, Pair};
+/// let pairs = [f32::NAN, -2.0].map(|score| Pair { first: 0, second: 1, score });
+/// assert_eq!(Goal::Maximum.merge(2, pairs), [pairs[1]]);
+/// ```
 pub trait Score: sealed::Key + Copy + PartialOrd + Debug + Send + Sync + 'static {}
 
 pub(super) mod sealed {

@@ -5,6 +5,41 @@ use bytemuck::Pod;
 use crate::platform::{SharedArray, WARP_SIZE, thread, words};
 
 /// `()`, or a tuple of one to four [`Pod`] parts: see [`Stencil::local`](super::Stencil::local).
+///
+/// ```
+/// use perennial_kernels::{Near, Site, Stencil, export_stencil};
+///
+/// /// Squares a cell while its neighbour's value is on the way.
+/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(C)]
+/// struct Square;
+///
+/// impl Stencil<1> for Square {
+///     type Cell = u32;
+///     type Visible = u32;
+///     type Local = (u32,);
+///     const RADIUS: usize = 1;
+///
+///     fn show(&self, cell: &u32) -> u32 {
+///         *cell
+///     }
+///
+///     fn local(&self, cell: &u32, _: Site<1>) -> (u32,) {
+///         (cell * cell,)
+///     }
+///
+///     fn step(&self, cell: &mut u32, (square,): (u32,), near: Near<u32, 1>, _: Site<1>) {
+///         *cell = square + near[1];
+///     }
+/// }
+/// export_stencil!(square: Square);
+///
+/// let device = perennial::Device::cpu();
+/// let mut line = device.field(&[2, 3])?;
+/// device.stencil(&Square)?.run(&mut line, 1)?;
+/// assert_eq!(line.to_vec()?, [7, 12]);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 pub trait Local: Parts {}
 
 /// In shared memory a lane's parts are adjacent, so that one address serves them all. Lanes are an

@@ -3,13 +3,14 @@
 #[doc(hidden)]
 pub mod engine;
 mod local;
+mod observed;
 mod view;
 
 use bytemuck::Pod;
 
-pub use engine::observe::Observed;
 pub use local::Local;
 use local::Parts;
+pub use observed::Observed;
 pub use view::{Near, Site};
 
 /// The largest [`Stencil::RADIUS`] in one dimension. In two it is 4, and in three 2.
@@ -45,6 +46,12 @@ pub const MAX_OBSERVABLES: usize = 8;
 /// }
 ///
 /// export_stencil!(heat: Heat);
+///
+/// let device = perennial::Device::cpu();
+/// let mut rod = device.field(&[0.0, 8.0, 0.0])?;
+/// device.stencil(&Heat { rate: 0.25 })?.run(&mut rod, 1)?;
+/// assert_eq!(rod.to_vec()?, [2.0, 4.0, 2.0]);
+/// # Ok::<(), perennial::Error>(())
 /// ```
 ///
 /// The methods must depend on their arguments alone, since an engine may call them more than once
@@ -77,8 +84,28 @@ pub trait Stencil<const D: usize>: Pod + Send + Sync {
     /// When a field is too small to fill the GPU, each part of the tuple is computed by a warp of
     /// its own, at the same time. So a heavy model does best to put nearly all its work here, in
     /// parts of similar cost that share little.
+    ///
+    /// Unless `Local` is `()`, a model without this does not compile:
+    ///
+    /// ```compile_fail,E0080
+    /// # use perennial_kernels::*;
+    /// # #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    /// # #[repr(C)]
+    /// # struct Forgetful;
+    /// impl Stencil<1> for Forgetful {
+    ///     type Local = (f32,);
+    ///     # const RADIUS: usize = 0;
+    ///     # type Cell = f32;
+    ///     # type Visible = ();
+    ///     # fn show(&self, _: &f32) {}
+    ///     # fn step(&self, _: &mut f32, _: (f32,), _: Near<(), 1>, _: Site<1>) {}
+    ///     // ...
+    /// }
+    /// Forgetful.local(&0.0, Site::new([0], [1], 0, &Tables::EMPTY));
+    /// ```
     #[inline(always)]
     fn local(&self, _cell: &Self::Cell, _site: Site<'_, D>) -> Self::Local {
+        const { assert!(Self::Local::COUNT == 0, "a stencil whose Local is not () needs `local`") };
         Self::Local::zeroed()
     }
 
@@ -99,7 +126,8 @@ pub trait Stencil<const D: usize>: Pod + Send + Sync {
     }
 
     /// Fills in this cell's value of each of the [`OBSERVABLES`](Self::OBSERVABLES), between two
-    /// steps. The host gets their sums, minima and maxima over the field.
+    /// steps. The host gets their sums, minima and maxima over the field. A model that has any does
+    /// not compile without this.
     #[inline(always)]
     fn observe(
         &self,
@@ -108,10 +136,43 @@ pub trait Stencil<const D: usize>: Pod + Send + Sync {
         _site: Site<'_, D>,
         _values: &mut [f64],
     ) {
+        const { assert!(Self::OBSERVABLES == 0, "a stencil with OBSERVABLES needs `observe`") };
     }
 }
 
 /// The order in which cells move within a step.
+///
+/// ```
+/// use perennial_kernels::{Near, Site, Stencil, Update, export_stencil};
+///
+/// /// Each cell becomes one more than its neighbour.
+/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(C)]
+/// struct Follow;
+///
+/// impl Stencil<1> for Follow {
+///     type Cell = u32;
+///     type Visible = u32;
+///     type Local = ();
+///     const RADIUS: usize = 1;
+///     const UPDATE: Update = Update::ByColour;
+///
+///     fn show(&self, cell: &u32) -> u32 {
+///         *cell
+///     }
+///
+///     fn step(&self, cell: &mut u32, _: (), near: Near<u32, 1>, _: Site<1>) {
+///         *cell = near[-1] + 1;
+///     }
+/// }
+/// export_stencil!(follow: Follow);
+///
+/// let device = perennial::Device::cpu();
+/// let mut line = device.field(&[0; 4])?;
+/// device.stencil(&Follow)?.run(&mut line, 1)?;
+/// assert_eq!(line.to_vec()?, [1, 2, 1, 2]);
+/// # Ok::<(), perennial::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Update {
@@ -128,6 +189,12 @@ pub enum Update {
 
 /// What cells see beyond the two ends of an axis. Beyond a corner, the first axis that is
 /// [`Fixed`](Self::Fixed) decides.
+///
+/// ```
+/// # use perennial_kernels::Edge;
+/// let cylinder_with_a_hot_end = [Edge::Fixed { low: 100.0, high: 0.0 }, Edge::Periodic];
+/// assert!(!cylinder_with_a_hot_end.contains(&Edge::default()));
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Edge<V> {

@@ -12,6 +12,13 @@ use crate::{Table, Tables};
 /// two. Offset zero is the cell itself, as it was before this move.
 ///
 /// Indexing beyond the model's radius panics.
+///
+/// ```
+/// fn laplacian(near: perennial_kernels::Near<f32, 1>) -> f32 {
+///     near[-1] - 2.0 * near[0] + near[1]
+/// }
+/// assert_eq!(laplacian(perennial_kernels::Near::new(&[1.0, 4.0, 9.0], 1)), 2.0);
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Near<'a, V, const D: usize> {
     /// Holds the value at every offset within the radius.
@@ -90,6 +97,12 @@ impl<V> Index<isize> for Near<'_, V, 1> {
 }
 
 /// Where and when a cell is stepped, and the tables it can read.
+///
+/// ```
+/// # use perennial_kernels::{Site, Tables};
+/// let site = Site::new([2, 3], [4, 10], 0, &Tables::EMPTY);
+/// assert_eq!((site.position(), site.index()), ([2, 3], 23));
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Site<'a, const D: usize> {
     position: [usize; D],

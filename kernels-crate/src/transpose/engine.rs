@@ -12,7 +12,7 @@ use core::marker::PhantomData;
 
 use super::image::{Crossing, Image, Rectangle};
 use super::{Pass, WORD, word};
-use crate::export::hash;
+use crate::fingerprint::hash;
 use crate::platform::thread;
 
 /// What a kernel is launched with.
@@ -26,7 +26,7 @@ pub const fn fingerprint<T>() -> u64 {
 
 /// The blocks that each kernel is compiled for.
 pub mod bounds {
-    use crate::export::Bounds;
+    use crate::bounds::Bounds;
     use crate::transpose::{TURNS, WORD};
 
     /// The most threads of a block.

@@ -31,6 +31,12 @@ pub(crate) unsafe fn reduce_first<T: Pod>(
 
 /// Combines all lanes' values *pairwise*: neighbours first, then neighbouring pairs, and so on.
 /// Lane 0 gets the result.
+///
+#[doc = crate::example::kernel!()]
+/// // SAFETY: the whole warp is here.
+/// let total = unsafe { warp::reduce(1, |a, b| a + b) };
+/// assert_eq!(total, (warp::lane() == 0).then_some(32));
+#[doc = crate::example::end!()]
 #[inline(always)]
 #[track_caller]
 pub unsafe fn reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> Option<T> {
@@ -41,6 +47,11 @@ pub unsafe fn reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> Option<T>
 }
 
 /// Gives every lane the result of [`reduce`].
+///
+#[doc = crate::example::kernel!()]
+/// // SAFETY: the whole warp is here.
+/// assert_eq!(unsafe { warp::all_reduce(warp::lane(), u32::max) }, 31);
+#[doc = crate::example::end!()]
 #[inline(always)]
 #[track_caller]
 pub unsafe fn all_reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> T {
@@ -51,6 +62,12 @@ pub unsafe fn all_reduce<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> T {
 
 /// Gives lane i what [`reduce`] makes of all lanes' `values[i]`, in a fifth of the shuffles.
 /// `combine` must also be commutative.
+///
+#[doc = crate::example::kernel!()]
+/// let values = core::array::from_fn(|place| place as u32);
+/// // SAFETY: the whole warp is here.
+/// assert_eq!(unsafe { warp::reduce_each(values, |a, b| a + b) }, 32 * warp::lane());
+#[doc = crate::example::end!()]
 #[inline(always)]
 #[track_caller]
 pub unsafe fn reduce_each<T: Pod>(mut values: [T; 32], combine: impl Fn(T, T) -> T) -> T {
@@ -71,6 +88,11 @@ pub unsafe fn reduce_each<T: Pod>(mut values: [T; 32], combine: impl Fn(T, T) ->
 }
 
 /// Gives each lane the combination of the values up to its own, inclusive.
+///
+#[doc = crate::example::kernel!()]
+/// // SAFETY: the whole warp is here.
+/// assert_eq!(unsafe { warp::scan(1, |a, b| a + b) }, warp::lane() + 1);
+#[doc = crate::example::end!()]
 #[inline(always)]
 #[track_caller]
 pub unsafe fn scan<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
@@ -86,6 +108,12 @@ pub unsafe fn scan<T: Pod>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
 }
 
 /// Gives each lane the combination of the values before its own, of which lane 0 has none.
+///
+#[doc = crate::example::kernel!()]
+/// // SAFETY: the whole warp is here.
+/// let before = unsafe { warp::exclusive_scan(1, |a, b| a + b) };
+/// assert_eq!(before.unwrap_or(0), warp::lane());
+#[doc = crate::example::end!()]
 #[inline(always)]
 #[track_caller]
 pub unsafe fn exclusive_scan<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> Option<T> {

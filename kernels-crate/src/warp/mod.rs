@@ -18,12 +18,22 @@ pub(crate) use transpose::Span;
 pub use transpose::Transpose;
 
 /// This thread's place in its warp, below 32.
+///
+#[doc = crate::example::kernel!()]
+/// assert_eq!(u64::from(warp::lane()), thread.index() % 32);
+#[doc = crate::example::end!()]
 #[inline(always)]
 pub fn lane() -> u32 {
     thread::thread_idx_x() % WARP_SIZE
 }
 
 /// The `value` that lane `lane % 32` passed. If all name the same lane, this is a broadcast.
+///
+#[doc = crate::example::kernel!()]
+/// // SAFETY: the whole warp is here.
+/// let first = unsafe { warp::shuffle(thread.index(), 0) };
+/// assert_eq!(first, thread.warp_start());
+#[doc = crate::example::end!()]
 #[inline(always)]
 #[track_caller]
 pub unsafe fn shuffle<T: Pod>(value: T, lane: u32) -> T {
@@ -33,6 +43,16 @@ pub unsafe fn shuffle<T: Pod>(value: T, lane: u32) -> T {
 }
 
 /// Waits for the warp. Each of its lanes then sees what all of them wrote before.
+///
+#[doc = crate::example::kernel!()]
+/// let own = thread.index() as usize;
+/// // SAFETY: the whole warp is here, and meets between its writes and its reads.
+/// unsafe {
+///     items.write(own, 7);
+///     warp::sync();
+///     assert_eq!(items.read(own ^ 1), 7);
+/// }
+#[doc = crate::example::end!()]
 #[inline(always)]
 #[track_caller]
 pub unsafe fn sync() {

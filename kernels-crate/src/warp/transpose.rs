@@ -16,7 +16,12 @@ use crate::storage::Place;
 /// access is coalesced. The words change hands in shared memory, with no bank conflict. Each warp
 /// of the block takes a little over 32 records of it, reusable whenever a call returns.
 ///
-/// [`block::Transpose`](crate::block::Transpose) has an example.
+#[doc = crate::example::kernel!("warp::Transpose<[u32; 2]>")]
+/// // `shared` is a `warp::Transpose<[u32; 2]>`, and `items` count from 0 to 63.
+/// // SAFETY: the whole warp is here, and nobody writes the items.
+/// let record = unsafe { shared.load(items.grouped::<2>(), 0) };
+/// assert_eq!(record, Some([2 * warp::lane(), 2 * warp::lane() + 1]));
+#[doc = crate::example::end!()]
 #[derive(Clone, Copy, Debug)]
 pub struct Transpose<T> {
     /// This warp's share.

@@ -1,5 +1,7 @@
 //! The host's side of the conjugate gradient and the recurrent layer. On the CPU each runs the plain
 //! reference that its kernel is tested against.
+//!
+//! This crate is part of the `perennial` command, and its items may change in any release.
 
 pub mod cg;
 pub mod market;

@@ -1,4 +1,6 @@
 //! Undirected graphs for the shipped models: read from edge lists or generated, and searched.
+//!
+//! This crate is part of the `perennial` command, and its items may change in any release.
 
 mod edge_list;
 mod generate;

@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 
 use perennial::{Checkpoint, Device, Found, PoolOptions, Progress, Result};
+use perennial_kernels::ExportedSearch;
 use perennial_kernels::PairSearch;
-use perennial_kernels::export::ExportedSearch;
 use perennial_kernels::pool::Arrays;
 use perennial_workloads::cascade::{Cascade, Count, NEIGHBOURS, OFFSETS};
 
@@ -52,7 +52,7 @@ impl SeedSearch<'_> {
         let (needed, stack): (Vec<C>, Vec<u32>) =
             needed.iter().map(|&count| (C::new(count), 0)).unzip();
         let mut searcher = device
-            .search(&Cascade::<C>::default(), needed.len() as u64, (&needed, &stack))?
+            .search(&Cascade::<C>::default(), needed.len(), (&needed, &stack))?
             .table(OFFSETS, &offsets)?
             .table(NEIGHBOURS, &neighbours)?
             .top(self.top)

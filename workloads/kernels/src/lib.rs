@@ -1,5 +1,7 @@
 //! The models that ship with Perennial, all but `probe` on its public API alone. The stencils and
 //! the search are safe Rust.
+//!
+//! This crate is part of the `perennial` command, and its items may change in any release.
 
 #![no_std]
 #![deny(unsafe_code)]

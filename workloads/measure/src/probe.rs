@@ -1,7 +1,7 @@
 //! A GPU's latencies and rates, from the kernels of [`perennial_workloads::probe`].
 
 use perennial::{Device, Result, Strategy};
-use perennial_kernels::export::ExportedKernel;
+use perennial_kernels::ExportedKernel;
 use perennial_workloads::heat::Heat;
 use perennial_workloads::probe::{Chains, Chase, Idle, OPERATIONS, Throughput};
 use serde::Serialize;
@@ -205,8 +205,6 @@ impl Probe {
         let shared = chase(device, 0, 0)?[0];
 
         let copies = device.bandwidths(COPY_BYTES)?;
-        let [pinned, pageable] =
-            [copies.pinned, copies.pageable].map(|rates| rates.map(|rate| rate / 1e9));
         let fma = operations.iter().find(|operation| operation.name == "f32 fma");
         let lanes = fma.map_or(0.0, |fma| fma.per_cycle_per_sm);
         let sm = Processor {
@@ -225,10 +223,10 @@ impl Probe {
             },
             gigabytes_per_second: Rates {
                 device: copies.copy / 1e9,
-                pinned_to_device: pinned[0],
-                pinned_to_host: pinned[1],
-                pageable_to_device: pageable[0],
-                pageable_to_host: pageable[1],
+                pinned_to_device: copies.pinned_to_device / 1e9,
+                pinned_to_host: copies.pinned_to_host / 1e9,
+                pageable_to_device: copies.pageable_to_device / 1e9,
+                pageable_to_host: copies.pageable_to_host / 1e9,
             },
             microseconds: waits(device, sm_count)?,
             cores_worth: f64::from(sm_count) * sm.giga_fma_per_second / core.giga_fma_per_second,

@@ -1,6 +1,7 @@
 //! The GPU's primary context, and its memory.
 
 use std::ffi::{CStr, c_void};
+use std::ops::Range;
 use std::ptr;
 
 use super::driver::*;
@@ -13,6 +14,9 @@ const OLDEST_ARCHITECTURE: u32 = 70;
 pub struct Context {
     handle: CUcontext,
     device: CUdevice,
+    index: usize,
+    /// For other libraries' work. Ours is never on it.
+    pub shared_stream: CUstream,
     pub name: String,
     pub architecture: u32,
     pub properties: Properties,
@@ -37,15 +41,28 @@ fn no_gpu(error: Error) -> Error {
     Error::NoGpu { reason }
 }
 
+pub fn visible_count() -> Result<usize> {
+    // SAFETY: the pointer is to a local.
+    let count = unsafe { cuInit(0).and_then(|()| output(|count| cuDeviceGetCount(count))) };
+    count.map(|count| count as usize).map_err(no_gpu)
+}
+
 impl Context {
-    pub fn open() -> Result<Self> {
+    pub fn open(index: usize) -> Result<Self> {
         use CUdevice_attribute::*;
 
+        let count = visible_count()?;
+        if index >= count {
+            let reason = format!(
+                "the driver sees {count}, so none has the index {index}; count from 0, and check \
+                 CUDA_VISIBLE_DEVICES"
+            );
+            return Err(Error::NoGpu { reason });
+        }
         let mut name = [0_u8; 256];
         // SAFETY: every pointer is to a local, and the name's last byte stays zero.
         unsafe {
-            cuInit(0).map_err(no_gpu)?;
-            let device = output(|device| cuDeviceGet(device, 0)).map_err(no_gpu)?;
+            let device = output(|device| cuDeviceGet(device, index as i32)).map_err(no_gpu)?;
             cuDeviceGetName(name.as_mut_ptr().cast(), 255, device)?;
             let name = CStr::from_ptr(name.as_ptr().cast()).to_string_lossy().into_owned();
             let attribute = |which| {
@@ -62,8 +79,10 @@ impl Context {
                 );
                 return Err(Error::NoGpu { reason });
             }
-            Ok(Self {
+            let mut context = Self {
                 device,
+                index,
+                shared_stream: ptr::null_mut(),
                 name,
                 architecture,
                 properties: Properties {
@@ -74,8 +93,43 @@ impl Context {
                 },
                 max_shared_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
                 handle: output(|context| cuDevicePrimaryCtxRetain(context, device))?,
-            })
+            };
+            let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+            context.shared_stream =
+                context.enter(|| output(|stream| cuStreamCreate(stream, flags)))?;
+            Ok(context)
         }
+    }
+
+    /// Refuses addresses that are not within one allocation of this GPU.
+    pub fn require_own(&self, Range { start, end }: Range<u64>) -> Result<()> {
+        use CUpointer_attribute::*;
+
+        // SAFETY: each attribute is written to a local of the type that it is documented to have.
+        let found = self.enter(|| unsafe {
+            let ask = |value: *mut c_void, which| cuPointerGetAttribute(value, which, start);
+            Ok((
+                output::<i32>(|index| ask(index.cast(), CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL))?,
+                output::<u64>(|first| ask(first.cast(), CU_POINTER_ATTRIBUTE_RANGE_START_ADDR))?,
+                output::<usize>(|bytes| ask(bytes.cast(), CU_POINTER_ATTRIBUTE_RANGE_SIZE))?,
+            ))
+        });
+        let reason = match found {
+            Err(Error::Driver { code: INVALID_VALUE, .. }) => {
+                "the driver knows no memory there; give the address of a live allocation".to_owned()
+            }
+            Err(other) => return Err(other),
+            Ok((index, ..)) if index as usize != self.index => {
+                format!("it is on GPU {index}; use `Device::gpu_at({index})`")
+            }
+            Ok((_, first, bytes)) if end - first > bytes as u64 => {
+                let left = first + bytes as u64 - start;
+                format!("its allocation ends after {left}; give a length in items that fits")
+            }
+            Ok(_) => return Ok(()),
+        };
+        let reason = format!("cannot wrap {} bytes at {start:#x}: {reason}", end - start);
+        Err(Error::Argument { reason })
     }
 
     /// Runs `calls` with this context current, and then restores the thread's own.
@@ -91,6 +145,10 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
+        if !self.shared_stream.is_null() {
+            // SAFETY: the stream is ours, and the driver lets its work end first.
+            let _ = self.enter(|| unsafe { cuStreamDestroy_v2(self.shared_stream) });
+        }
         // SAFETY: this undoes the retain in `open`; all that needs the context holds `self`.
         let _ = unsafe { cuDevicePrimaryCtxRelease_v2(self.device) };
     }

@@ -6,6 +6,8 @@ mod module;
 mod queue;
 
 use std::collections::HashMap;
+use std::ops::Range;
+use std::ptr;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use context::Context;
@@ -21,8 +23,12 @@ struct Gpu {
     modules: Mutex<HashMap<usize, Arc<Module>>>,
 }
 
-pub fn open() -> Result<super::Gpu> {
-    let context = Arc::new(Context::open()?);
+pub fn count() -> usize {
+    context::visible_count().unwrap_or(0)
+}
+
+pub fn open(index: usize) -> Result<super::Gpu> {
+    let context = Arc::new(Context::open(index)?);
     Ok((context.clone(), Arc::new(Gpu { context, log: Arc::default(), modules: Mutex::default() })))
 }
 
@@ -57,5 +63,19 @@ impl Machine for Gpu {
         };
         modules.insert(ptx.deflated.as_ptr().addr(), Arc::clone(&module));
         Ok(Box::new(queue::Streams::new(module, program, Arc::clone(&self.log))?))
+    }
+
+    fn shared_stream(&self) -> usize {
+        self.context.shared_stream.expose_provenance()
+    }
+
+    unsafe fn await_stream(&self, stream: usize) -> Result<()> {
+        let stream = ptr::with_exposed_provenance_mut(stream);
+        // SAFETY: the caller vouches for the stream.
+        self.context.enter(|| unsafe { driver::cuStreamSynchronize(stream) })
+    }
+
+    fn require_own(&self, addresses: Range<u64>) -> Result<()> {
+        self.context.require_own(addresses)
     }
 }

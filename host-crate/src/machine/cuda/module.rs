@@ -3,6 +3,7 @@
 use std::ffi::{CStr, CString, c_void};
 use std::ptr;
 use std::sync::Arc;
+use std::time::Instant;
 
 use perennial_kernels::export::Ptx;
 
@@ -53,7 +54,10 @@ impl Module {
         let failed = |reason: String| Error::Load { model: program.model, reason };
         let symbol = |name: &str| c_string(format!("{}__{name}", program.model));
         context.enter(|| {
+            let began = Instant::now();
             let handle = compile(&inflate(ptx)).map_err(failed)?;
+            let (model, elapsed) = (program.model, began.elapsed());
+            tracing::debug!(model, architecture = ptx.architecture, ?elapsed, "loaded PTX");
             let mut module = Self { context: Arc::clone(context), handle, functions: Vec::new() };
 
             let mut fingerprint = [0; 8];

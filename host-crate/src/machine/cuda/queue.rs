@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cust::sys::{CUevent_flags, CUstream_flags};
+use cust::sys::CUevent_flags;
 
 use super::driver::*;
 use super::module::Module;

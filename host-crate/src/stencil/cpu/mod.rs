@@ -104,7 +104,7 @@ impl<'a, M: Stencil<D>, const D: usize> CpuEngine<'a, M, D> {
                 })
             });
             invalid = invalid.into_iter().chain(found).min();
-            mem::swap(self.field, self.spare);
+            mem::swap(&mut self.field, &mut self.spare);
         }
         invalid.map_or(Ok(()), |(step, cell)| Err(job.invalid(step, cell)))
     }
@@ -113,6 +113,10 @@ impl<'a, M: Stencil<D>, const D: usize> CpuEngine<'a, M, D> {
 impl<M: Stencil<D>, const D: usize> Engine for CpuEngine<'_, M, D> {
     fn depth(&self) -> usize {
         1
+    }
+
+    fn cells_address(&self) -> u64 {
+        self.field.address()
     }
 
     unsafe fn submit(&mut self, slice: &Slice, chunk: Option<&mut Allocation>) -> Result<()> {

@@ -11,6 +11,8 @@ use crate::stencil::engine::Job;
 
 const LANES: usize = WARP_SIZE as usize;
 
+/// Where it is inlined with a constant `count`, the other quantities never come to exist.
+#[inline(always)]
 fn reduce(count: usize, items: impl Iterator<Item = Totals>) -> Totals {
     let mut lanes = [Totals::NONE; LANES];
     for (number, item) in items.enumerate() {
@@ -54,7 +56,7 @@ pub fn observe<M: Stencil<D>, const D: usize>(
         // SAFETY: these are exactly a member's cells.
         let of_cell = |index| unsafe { Totals::of_cell(world, member, index, step) };
         reduce_groups(count, groups.count(), &|group| {
-            panics::forward(|| reduce(count, groups.cells(group).map(of_cell)))
+            panics::forward(|| reduce(M::OBSERVABLES, groups.cells(group).map(of_cell)))
         })
     });
 }

@@ -116,7 +116,7 @@ impl<M: Stencil<D>, const D: usize> GridEngine<'_, M, D> {
             self.common.first_tag = pass.first_tag.wrapping_add(rounds);
             self.common.tiling.first_epoch += u64::from(epochs);
             if let (Some(spare), 1) = (&mut self.setup.spare, epochs % 2) {
-                mem::swap(self.setup.field, *spare);
+                mem::swap(&mut self.setup.field, spare);
             }
         }
         Ok(())

@@ -147,6 +147,10 @@ impl<M: Stencil<D>, const D: usize> Engine for GridEngine<'_, M, D> {
         QUEUE_DEPTH
     }
 
+    fn cells_address(&self) -> u64 {
+        self.setup.field.address()
+    }
+
     unsafe fn submit(&mut self, slice: &Slice, chunk: Option<&mut Allocation>) -> Result<()> {
         let slot = self.submitted % QUEUE_DEPTH;
         self.submitted += 1;

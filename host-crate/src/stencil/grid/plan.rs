@@ -1,7 +1,7 @@
 //! Choosing a kernel and a grid from the model, the field and the kernels' occupancy.
 
+use perennial_kernels::ExportedStencil;
 use perennial_kernels::Stencil;
-use perennial_kernels::export::ExportedStencil;
 use perennial_kernels::platform::WARP_SIZE;
 use perennial_kernels::stencil::engine::tiled::{Patch, Tiling};
 use perennial_kernels::stencil::engine::{Layout, Space, bounds, direct_shared_bytes};

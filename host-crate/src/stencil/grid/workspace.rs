@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use perennial_kernels::export::ExportedStencil;
+use perennial_kernels::ExportedStencil;
 
 use super::kernels;
 use super::plan::{Plan, Planner, Request};

@@ -15,7 +15,7 @@ use core::mem::offset_of;
 use bytemuck::{Pod, Zeroable};
 
 use super::{Candidate, Order, Row, Stretch};
-use crate::export::{hash, model_bytes};
+use crate::fingerprint::{hash, model_bytes};
 use crate::grid::status::{self, Status, Watch};
 use crate::platform::{WARP_SIZE, atomic, shared, thread, warp};
 use crate::pool::slot::{self, ENTRY_BYTES, Layout, Place, Slot, Window};
@@ -42,6 +42,8 @@ pub struct Counters {
     pub listed: u64,
     /// The wrapping sum of the scores.
     pub checksum: u64,
+    /// The pairs that wrote more than their log holds.
+    pub overflows: u64,
 }
 
 /// The steps that a warp has drawn and not yet taken.
@@ -90,7 +92,7 @@ pub struct Arguments<'a, M> {
 /// The blocks that the kernel is compiled for.
 pub mod bounds {
     use crate::PairSearch;
-    use crate::export::Bounds;
+    use crate::bounds::Bounds;
     use crate::pool::slot::Slot;
 
     /// Those of [`pairs`](super::pairs()). A search on arrays waits for memory, and gains more from
@@ -190,7 +192,7 @@ impl<M: PairSearch> Lane<'_, M> {
     /// Takes at least one step of a stretch, and returns how many.
     #[inline(always)]
     unsafe fn walk(&mut self, stretch: Stretch, scratch: &mut M::Scratch) -> u32 {
-        let Arguments { model, tables, enough, flip, .. } = self.arguments;
+        let Arguments { model, tables, counters, enough, flip, .. } = self.arguments;
         let (first, mut taken) = (stretch.first + self.lane, 0);
         let has_pairs = first < stretch.second + (stretch.len - 1);
         // SAFETY: the pool has two logs, the last row was finished, and each lane has a window.
@@ -203,6 +205,12 @@ impl<M: PairSearch> Lane<'_, M> {
             }
             if first < second {
                 let score = row.score(model, second, scratch, tables, &mut self.checksum);
+                if row.has_overflowed() {
+                    let overflows = counters + offset_of!(Counters, overflows) as u64;
+                    // SAFETY: the counter is used only atomically.
+                    // ORDERING: Relaxed. Only the host reads it.
+                    unsafe { atomic::fetch_add_relaxed(overflows, 1) };
+                }
                 let candidate = Candidate::new([first, second], score, *flip);
                 if candidate.beats(self.bar) {
                     core::hint::cold_path();

@@ -71,6 +71,12 @@ impl<M: PairSearch> Row<M> {
         score
     }
 
+    /// After a score: whether the log overflowed, so that the first item must be applied again.
+    #[inline(always)]
+    pub fn has_overflowed(&self) -> bool {
+        !self.is_applied
+    }
+
     /// Leaves the scratch as the template.
     #[inline(always)]
     pub fn finish(self, scratch: &mut M::Scratch) {

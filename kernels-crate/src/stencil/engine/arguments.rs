@@ -6,7 +6,7 @@ use core::slice;
 use super::World;
 use super::tiled::Tiling;
 use crate::Stencil;
-use crate::export::{hash, model_bytes};
+use crate::fingerprint::{hash, model_bytes};
 use crate::grid::status::Status;
 use crate::stencil::local::Parts;
 use crate::stencil::{MAX_OBSERVABLES, MAX_RADIUS};

@@ -3,7 +3,7 @@
 use super::tiled::Patch;
 use super::{Layout, direct_shared_bytes};
 use crate::Stencil;
-use crate::export::Bounds;
+use crate::bounds::Bounds;
 use crate::grid::status;
 use crate::platform::WARP_SIZE;
 use crate::stencil::local::Parts;

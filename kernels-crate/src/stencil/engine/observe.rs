@@ -6,27 +6,12 @@
 
 use core::ops::Range;
 
-use bytemuck::{Pod, Zeroable};
-
 use super::window::Window;
 use super::{Arguments, World};
 use crate::grid::status::Watch;
 use crate::platform::{WARP_SIZE, thread, words};
-use crate::stencil::MAX_OBSERVABLES;
+use crate::stencil::{MAX_OBSERVABLES, Observed};
 use crate::{Stencil, warp};
-
-/// One quantity over the cells of a field, or of one of its members.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-#[non_exhaustive]
-pub struct Observed {
-    /// The sum, which is NaN if any value is.
-    pub sum: f64,
-    /// The least value that is not NaN, or infinity.
-    pub min: f64,
-    /// The greatest value that is not NaN, or minus infinity.
-    pub max: f64,
-}
 
 /// What some cells give for each of a model's observables.
 #[derive(Clone, Copy)]

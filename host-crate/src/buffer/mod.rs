@@ -1,5 +1,7 @@
 //! Typed arrays on a device.
 
+mod raw;
+
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -10,15 +12,26 @@ use perennial_kernels::{Table, Tables};
 use crate::error::require;
 use crate::memory::{ALIGNMENT, Allocation, HostMemory, Space};
 use crate::{Device, DeviceKind, Error, Result};
+use raw::Sharing;
 
 /// How much of a generated buffer the host holds at a time.
 const BATCH_BYTES: usize = 4 << 20;
 
 /// An array of `T` on a device.
+///
+/// ```
+/// let mut buffer = perennial::Device::auto()?.zeroed::<u32>(4)?;
+/// buffer.write(1, &[7, 8])?;
+/// let mut last = [0; 2];
+/// buffer.read(2, &mut last)?;
+/// assert_eq!((buffer.to_vec()?, last), (vec![0, 7, 8, 0], [8, 0]));
+/// # Ok::<(), perennial::Error>(())
+/// ```
 pub struct Buffer<T> {
     pub(crate) allocation: Allocation,
     pub(crate) device: Device,
     len: usize,
+    sharing: Sharing,
     item: PhantomData<T>,
 }
 
@@ -51,14 +64,17 @@ impl Device {
 }
 
 impl<T: Pod> Buffer<T> {
+    /// The size of an item. Evaluating it checks the limits.
+    const ITEM_BYTES: usize = {
+        assert!(
+            size_of::<T>() > 0 && align_of::<T>() <= ALIGNMENT,
+            "an item needs a size, and an alignment of at most 256"
+        );
+        size_of::<T>()
+    };
+
     fn allocate(device: &Device, len: usize) -> Result<Self> {
-        const {
-            assert!(
-                size_of::<T>() > 0 && align_of::<T>() <= ALIGNMENT,
-                "an item needs a size, and an alignment of at most 256"
-            )
-        };
-        let Some(bytes) = len.checked_mul(size_of::<T>()) else {
+        let Some(bytes) = len.checked_mul(Self::ITEM_BYTES) else {
             let requested_bytes = len as u128 * size_of::<T>() as u128;
             return Err(Error::OutOfMemory {
                 place: "device",
@@ -67,7 +83,8 @@ impl<T: Pod> Buffer<T> {
             });
         };
         let allocation = Allocation::new(&device.memory, Space::Device, bytes)?;
-        Ok(Self { allocation, device: device.clone(), len, item: PhantomData })
+        let (device, sharing) = (device.clone(), Sharing::private(device));
+        Ok(Self { allocation, device, len, sharing, item: PhantomData })
     }
 
     pub(crate) fn from_fn(
@@ -76,12 +93,16 @@ impl<T: Pod> Buffer<T> {
         mut item: impl FnMut(usize) -> T,
     ) -> Result<Self> {
         let mut buffer = Self::allocate(device, len)?;
-        let batch_len = BATCH_BYTES.div_ceil(size_of::<T>());
-        for start in (0..len).step_by(batch_len) {
-            let batch: Vec<T> = (start..len).take(batch_len).map(&mut item).collect();
-            buffer.allocation.upload(start * size_of::<T>(), bytemuck::cast_slice(&batch))?;
+        for (start, len) in buffer.batches() {
+            buffer.write(start, &Vec::from_iter((start..start + len).map(&mut item)))?;
         }
         Ok(buffer)
+    }
+
+    /// The start and the length of each part that the host may hold at once.
+    pub(crate) fn batches(&self) -> impl Iterator<Item = (usize, usize)> + use<T> {
+        let (len, most) = (self.len, BATCH_BYTES.div_ceil(size_of::<T>()));
+        (0..len).step_by(most).map(move |start| (start, most.min(len - start)))
     }
 
     /// The number of items.
@@ -94,26 +115,22 @@ impl<T: Pod> Buffer<T> {
         self.len == 0
     }
 
-    /// Where the first item is in the device's memory.
-    pub fn address(&self) -> u64 {
-        self.allocation.address()
-    }
-
     /// A copy of the items on the host.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         HostMemory::check((self.len * size_of::<T>()) as u128)?;
         let mut items = vec![T::zeroed(); self.len];
-        self.allocation.download(0, bytemuck::cast_slice_mut(&mut items))?;
-        Ok(items)
+        self.read(0, &mut items).map(|()| items)
     }
 
     /// Copies the items from `start` on to `items`.
     pub fn read(&self, start: usize, items: &mut [T]) -> Result<()> {
+        self.await_others()?;
         self.allocation.download(self.offset(start, items.len())?, bytemuck::cast_slice_mut(items))
     }
 
     /// Replaces the items from `start` on with `items`.
     pub fn write(&mut self, start: usize, items: &[T]) -> Result<()> {
+        self.await_others()?;
         self.allocation.upload(self.offset(start, items.len())?, bytemuck::cast_slice(items))
     }
 
@@ -133,6 +150,21 @@ impl<T: Pod> Buffer<T> {
         start..start + (self.len * size_of::<T>()) as u64
     }
 
+    /// Makes it ready for work on `device`, where it has this role, or says why it cannot be.
+    pub(crate) fn prepare(&self, device: &Device, role: &str) -> Result<()> {
+        device.require_reach(&self.device, role)?;
+        self.await_others()
+    }
+
+    /// Takes its items from `other`, by trading places with it if nobody knows the address.
+    pub(crate) fn take_items(&mut self, other: &mut Allocation) -> Result<()> {
+        if self.is_shared() {
+            return self.allocation.copy_from(other, self.len * size_of::<T>());
+        }
+        std::mem::swap(&mut self.allocation, other);
+        Ok(())
+    }
+
     /// `tables` with this buffer behind `table`, for a model on `device`.
     pub(crate) fn bind_table<'a>(
         &'a self,
@@ -140,7 +172,7 @@ impl<T: Pod> Buffer<T> {
         tables: Tables<'a>,
         table: Table<T>,
     ) -> Result<Tables<'a>> {
-        device.require_reach(&self.device, "table")?;
+        self.prepare(device, "table")?;
         // SAFETY: the buffer is borrowed for `'a`, and is where the model runs.
         Ok(unsafe { tables.with_address(table, self.allocation.address() as usize, self.len) })
     }

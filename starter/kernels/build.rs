@@ -1,0 +1,3 @@
+fn main() {
+    perennial_build::compile_kernels();
+}
