@@ -12,8 +12,7 @@ use crate::{Usage, device, output};
 /// The options of every command that prints results.
 #[derive(Clone, Copy, clap::Args)]
 pub struct Common {
-    /// Where to run
-    #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
+    #[command(flatten)]
     pub device: device::Choice,
     /// Print the results as JSON
     #[arg(long)]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
 use perennial::{Checkpoint, Device, Field, Report, Snapshots, Stepper};
-use perennial_kernels::export::ExportedStencil;
+use perennial_kernels::ExportedStencil;
 
 use crate::arguments::not_negative;
 use crate::output::place;

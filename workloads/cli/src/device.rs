@@ -1,12 +1,14 @@
-//! The `--device` option.
+//! The options `--device` and `--gpu`.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use indicatif::DecimalBytes;
 use perennial::{Device, DeviceKind};
 use serde::Serialize;
 
+use crate::Usage;
+
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Choice {
+enum Kind {
     /// The GPU if there is one, and otherwise the CPU
     Auto,
     /// The GPU, or an error
@@ -15,13 +17,26 @@ pub enum Choice {
     Cpu,
 }
 
+#[derive(Clone, Copy, clap::Args)]
+pub struct Choice {
+    /// Where to run
+    #[arg(long, value_enum, default_value_t = Kind::Auto)]
+    device: Kind,
+    /// Run on the GPU of this index, counted from 0
+    #[arg(long, value_name = "INDEX")]
+    gpu: Option<usize>,
+}
+
 impl Choice {
-    pub fn open(self) -> perennial::Result<Device> {
-        match self {
-            Self::Auto => Device::auto(),
-            Self::Gpu => Device::gpu(),
-            Self::Cpu => Ok(Device::cpu()),
-        }
+    pub fn open(self) -> Result<Device> {
+        Ok(match (self.device, self.gpu) {
+            (Kind::Cpu, Some(_)) => {
+                bail!(Usage("--gpu and --device cpu disagree; give one of them".to_owned()))
+            }
+            (Kind::Cpu, None) => Device::cpu(),
+            (Kind::Auto, None) => Device::auto()?,
+            (_, index) => Device::gpu_at(index.unwrap_or(0))?,
+        })
     }
 }
 

@@ -25,13 +25,19 @@ mod scaling;
 mod speed;
 mod transpose;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
+
+const EXIT_CODES: &str = "`perennial COMMAND --help` has each command's options and an example.
+
+Exit codes: 0 for success, 1 for a failure, 2 for bad usage, and 130 after Ctrl-C.";
 
 /// Persistent GPU kernels in plain Rust: the models that ship with them.
 #[derive(Parser)]
-#[command(name = "perennial", version)]
+#[command(name = "perennial", version, after_help = EXIT_CODES)]
 enum Command {
     /// Send a heartbeat along a cable or sheet of ventricular cells (ten Tusscher-Panfilov 2006, epicardial)
     #[command(
@@ -79,6 +85,11 @@ enum Command {
     /// Sweep a job's threads and size, to see where gains stop and where the GPU overtakes the CPU
     #[command(after_help = "Example:\n  perennial scaling heat --steps 1000 --plot heat.png")]
     Scaling(scaling::Options),
+    /// Print a script with which a shell completes this command's arguments
+    #[command(
+        after_help = "Example:\n  perennial completions bash > ~/.local/share/bash-completion/completions/perennial"
+    )]
+    Completions { shell: Shell },
 }
 
 /// Arguments that make no sense, as opposed to a run that failed.
@@ -103,6 +114,14 @@ impl Ending {
     }
 }
 
+fn print_completions(shell: Shell) -> anyhow::Result<Ending> {
+    // The generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "perennial", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(Ending::Complete)
+}
+
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Cable(options) => cable::run(&options),
@@ -117,6 +136,7 @@ fn main() -> ExitCode {
         Command::Occupancy(options) => occupancy::run(&options),
         Command::Probe(options) => probe::run(&options),
         Command::Scaling(options) => scaling::run(&options),
+        Command::Completions { shell } => print_completions(shell),
     };
     match outcome {
         Ok(Ending::Complete) => ExitCode::SUCCESS,

@@ -16,6 +16,9 @@ pub struct Options {
     /// Draw the time of a load over the size of the memory in use
     #[arg(long, value_name = "FILE.png")]
     plot: Option<PathBuf>,
+    /// The index of the GPU, counted from 0
+    #[arg(long, value_name = "INDEX", default_value_t = 0)]
+    gpu: usize,
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
@@ -87,7 +90,7 @@ impl fmt::Display for Summary {
 
 pub fn run(options: &Options) -> Result<Ending> {
     arguments::check_plot(options.plot.as_deref(), None)?;
-    let device = Device::gpu().context("`probe` measures a GPU")?;
+    let device = Device::gpu_at(options.gpu).context("`probe` measures a GPU")?;
     options.plot.as_deref().map(|path| output::check(path, 0)).transpose()?;
     let summary = Summary(Probe::run(&device)?);
     output::print(&summary, options.json)?;

@@ -20,8 +20,7 @@ pub struct Options {
     /// Where the result goes, in C order and with the same dtype. It may be the input
     #[arg(value_name = "OUT.npy")]
     output: PathBuf,
-    /// Where to run
-    #[arg(long, value_enum, default_value = "auto")]
+    #[command(flatten)]
     device: device::Choice,
     /// Print how the job was laid over the device: strategy, grid, registers and memory
     #[arg(long)]

@@ -9,7 +9,7 @@ use std::array;
 
 use anyhow::{Result, anyhow, bail};
 use perennial::Error;
-use perennial_kernels::export::ExportedStencil;
+use perennial_kernels::ExportedStencil;
 use perennial_workloads::heart::{Cable, Cell, Sheet};
 
 use crate::npy::FrameWriter;

@@ -9,7 +9,7 @@ use std::{array, fmt};
 
 use anyhow::Result;
 use npyz::AutoSerialize;
-use perennial_kernels::export::ExportedStencil;
+use perennial_kernels::ExportedStencil;
 use perennial_workloads::heat::Heat;
 use serde::Serialize;
 

@@ -9,7 +9,7 @@ mod summary;
 
 use anyhow::Result;
 use perennial::{Device, Edge, Field, Snapshots};
-use perennial_kernels::export::ExportedStencil;
+use perennial_kernels::ExportedStencil;
 use perennial_workloads::pimc::observable::ACCEPTED;
 use perennial_workloads::pimc::{Pimc, System};
 

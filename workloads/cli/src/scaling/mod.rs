@@ -34,8 +34,7 @@ pub struct Options {
     /// Draw both sweeps
     #[arg(long, value_name = "FILE.png")]
     plot: Option<PathBuf>,
-    /// Whose threads to sweep
-    #[arg(long, value_enum, default_value_t = device::Choice::Auto)]
+    #[command(flatten)]
     device: device::Choice,
     /// Print the results as JSON
     #[arg(long)]

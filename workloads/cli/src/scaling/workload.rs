@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 use perennial::{Device, PoolOptions};
 use perennial_graphs::SeedSearch;
-use perennial_kernels::export::ExportedStencil;
+use perennial_kernels::ExportedStencil;
 use perennial_measure::Differences;
 use perennial_workloads::heart::{Cable, Cell, Stimulus};
 use perennial_workloads::heat::Heat;
