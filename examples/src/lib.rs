@@ -1,0 +1,8 @@
+//! Three small models. `cargo run --release --example NAME` runs one of their `programs`.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+pub mod gray_scott;
+pub mod ising;
+pub mod links;
