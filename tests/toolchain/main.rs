@@ -1,8 +1,8 @@
-//! What the builder emits, in this workspace and for a program that uses the packaged crates.
+//! What the builder emits, in this workspace and for programs outside it.
 //!
 //! These need `rust-src` and `ptxas`, which `cargo xtask test` provides.
 
-mod packaged;
+mod outside;
 mod promises;
 mod resources;
 mod traps;
@@ -185,6 +185,8 @@ fn the_transposes_cannot_panic_and_suit_every_architecture() {
     for architecture in ["sm_75", "sm_120"] {
         assert!(assemble(&ptx, architecture).contains("transpose_16__swap"));
     }
+    let ptx = finish(Compiler::transposes(library(), target_dir()), "sm_90");
+    assert!(traps::entry(&ptx, "transpose_1__gather").contains(".minnctapersm 3"));
 }
 
 /// A test for each architecture, so that they run side by side.
@@ -203,5 +205,6 @@ mod ptxas_accepts {
         )+};
     }
 
-    architectures!(sm_75, sm_80, sm_90, sm_120);
+    // For sm_90, the reports in `resources` assemble both crates.
+    architectures!(sm_75, sm_80, sm_120);
 }

@@ -1,5 +1,7 @@
 //! What the kernels take of a GPU.
 
+use std::path::Path;
+
 use perennial_build::{Compiler, Report};
 use perennial_workloads::probe::OPERATIONS;
 
@@ -16,9 +18,11 @@ const SPILLS: [(&str, u32); 5] = [
     ("transpose_2__swap", 16),
 ];
 
+/// Any warning of the assembler fails the test.
 fn report(package: &str, folder: &str) -> Report {
     let compiler = Compiler::new(package, workspace().join(folder), library(), target_dir());
-    module(compiler, "sm_90").report(ptxas()).unwrap()
+    let strict = Path::new(env!("CARGO_MANIFEST_DIR")).join("toolchain/strict-ptxas");
+    module(compiler, "sm_90").report(strict).unwrap()
 }
 
 #[test]

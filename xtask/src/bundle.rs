@@ -60,8 +60,10 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
         "--test=pairs",
         "--test=pimc",
         "--test=transpose",
+        "--test=usage",
+        "--test=cuda_libraries",
     ];
-    let messages = cmd!(shell, "cargo build --release --workspace --features=cuda {programs...} --message-format=json-render-diagnostics").read()?;
+    let messages = cmd!(shell, "cargo build --release --workspace --features=cuda,cuda-libraries {programs...} --message-format=json-render-diagnostics").read()?;
 
     shell.remove_path("target/bundle")?;
     let bundle = shell.create_dir("target/bundle")?;

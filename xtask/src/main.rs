@@ -1,7 +1,9 @@
 //! The workspace's chores, as `cargo xtask COMMAND`. CI runs the same commands.
 
+mod api;
 mod bundle;
 mod check;
+mod new;
 mod report;
 mod tools;
 
@@ -20,6 +22,13 @@ const MODELS: &str = "workloads/kernels";
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Write a new project, with a stencil, a pair search and their tests
+    New {
+        /// A folder that is new or empty
+        folder: PathBuf,
+        #[command(flatten)]
+        source: new::Source,
+    },
     /// Compile the shipped models to PTX, into target/ptx
     Build {
         /// The GPUs to compile for, such as sm_80,sm_120
@@ -47,6 +56,8 @@ enum Task {
     Test,
     /// Check formatting, lints and documentation, for the host and the GPU
     Lint,
+    /// Record the public API in api.txt, with which `lint` compares it
+    Api,
     /// Run the benchmark: [NAME...] [--json]
     #[command(disable_help_flag = true)]
     Bench {
@@ -64,6 +75,8 @@ fn main() -> Result<()> {
     shell.change_dir(root);
     let tools = Tools::new(&shell);
     match task {
+        Task::New { folder, source } => new::write(root, &folder, &source),
+        Task::Api => api::record(&shell),
         Task::Build { arch } => build(&shell, &tools, &arch),
         Task::Report { folder, arch, json } => {
             report::print(&shell, &tools, &folder.unwrap_or(root.join(MODELS)), arch, json)

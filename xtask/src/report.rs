@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use perennial_build::{Architecture, Compiler, Resources};
+use perennial_build::{Architecture, Compiler, KernelReport};
 use serde_json::{Value, json};
 use xshell::{Shell, cmd};
 
@@ -39,7 +39,7 @@ pub fn compiler(shell: &Shell, tools: &Tools, folder: &Path) -> Result<Compiler>
         .rust_source(tools.rust_source()?))
 }
 
-fn describe(kernel: &Resources) -> Value {
+fn describe(kernel: &KernelReport) -> Value {
     let (occupancy, demand) = (kernel.occupancy, kernel.occupancy.demand());
     json!({
         "name": kernel.name, "threads": demand.threads, "registers": demand.registers,

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 const RUST_SOURCE: &str = "lib/rustlib/src/rust/library";
+const NEXT_RUST: &str = "1.96.0";
 const CUDA_VERSION: &str = "cuda-version=13.0";
 
 pub struct Tools<'a> {
@@ -68,15 +69,26 @@ impl<'a> Tools<'a> {
         }
         let version = cmd!(self.shell, "rustc --version").read()?;
         let version = version.split(' ').nth(1).context("rustc printed no version")?;
-        let packages = ["--no-deps", &format!("rust-src={version}")];
-        let folder = self.fetch(
-            &format!("rust-src-{version}"),
-            &packages,
-            RUST_SOURCE,
-            "run `rustup component add rust-src`",
-        )?;
+        let folder = self.fetch_rust_source(version, "run `rustup component add rust-src`")?;
         self.shell.set_var("PERENNIAL_RUST_SRC", &folder);
         Ok(folder)
+    }
+
+    fn fetch_rust_source(&self, version: &str, remedy: &str) -> Result<PathBuf> {
+        let packages = ["--no-deps", &format!("rust-src={version}")];
+        self.fetch(&format!("rust-src-{version}"), &packages, RUST_SOURCE, remedy)
+    }
+
+    /// The release after this workspace's, with which the builder must work too.
+    pub fn next_rust(&self) -> Result<()> {
+        // Its dependencies would bring a C compiler, and the system's will do.
+        let library = format!("rust-std-{}-unknown-linux-gnu={NEXT_RUST}", std::env::consts::ARCH);
+        let packages = ["--no-deps", &format!("rust={NEXT_RUST}"), &library];
+        let (name, remedy) = (format!("rust-{NEXT_RUST}"), "install micromamba");
+        self.fetch(&name, &packages, "bin/rustc", remedy)?;
+        self.shell.set_var("PERENNIAL_NEXT_RUST", self.folder(&name));
+        self.shell.set_var("PERENNIAL_NEXT_RUST_SRC", self.fetch_rust_source(NEXT_RUST, remedy)?);
+        Ok(())
     }
 
     /// The assembler. It must know sm_120, as CUDA 12.8 and later do.
