@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use perennial::Edge;
-use perennial_kernels::export::ExportedStencil;
+use perennial_kernels::ExportedStencil;
 use perennial_workloads::heat::Heat;
 
 use crate::Bench;

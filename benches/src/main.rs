@@ -3,6 +3,7 @@
 
 mod baseline;
 mod cable;
+mod chart;
 mod difference;
 mod examples;
 mod heat;
@@ -79,6 +80,9 @@ struct Options {
     /// An SVG file for the chart of `transpose-shapes`
     #[arg(long)]
     plot: Option<PathBuf>,
+    /// An SVG file for a chart of the rows' ratios
+    #[arg(long)]
+    chart: Option<PathBuf>,
     /// Leave out `torch.compile` and `rnn`, which need PyTorch
     #[arg(long)]
     without_torch: bool,
@@ -117,7 +121,7 @@ fn main() -> Result<()> {
         without_torch: options.without_torch,
         baselines: Baselines::new(options.baselines)?,
     };
-    let mut results = Vec::new();
+    let (mut results, mut ratios) = (Vec::new(), Vec::new());
     for (name, row) in ROWS {
         if !options.names.is_empty() && !options.names.iter().any(|chosen| chosen == name) {
             continue;
@@ -131,16 +135,18 @@ fn main() -> Result<()> {
         if !options.json {
             println!("{name:17} {ours} against {baseline} {unit}  ratio {ratio:6.3}  {note}");
         }
+        ratios.push((*name, ratio));
         results.push(json!({
             "name": name, "ours": ours.median(), "baseline": baseline.median(), "unit": unit, "ratio": ratio,
             "ours_spread": ours.spread(), "baseline_spread": baseline.spread(), "note": note.trim().replace("\n   ", ";"),
         }));
     }
     let gpu = bench.gpu.map(|gpu| gpu.to_string());
-    match gpu {
+    match &gpu {
         _ if options.json => println!("{:#}", json!({ "gpu": gpu, "results": results })),
         Some(gpu) => println!("on {gpu}; medians, ± half the range"),
         None => {}
     }
-    Ok(())
+    let title = format!("Perennial on {}", gpu.as_deref().unwrap_or("the CPU"));
+    options.chart.map_or(Ok(()), |path| chart::save(&path, &title, &ratios))
 }

@@ -2,38 +2,28 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use plotters::prelude::*;
 
 use super::Outcome;
-
-const FONT: &str = "sans-serif";
-const OURS: RGBColor = RGBColor(0, 114, 178);
-const CUBLAS: RGBColor = RGBColor(213, 94, 0);
+use crate::chart::{self, FONT, OURS, THEIRS};
 
 /// Writes an SVG file.
 pub fn save(path: &Path, outcomes: &[Outcome]) -> Result<()> {
-    plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular())
-        .map_err(|_| anyhow!("the built-in font is damaged"))?;
-    let last = outcomes.len() - 1;
-    let area = SVGBackend::new(path, (820, 130 + 15 * outcomes.len() as u32)).into_drawing_area();
-    area.fill(&WHITE)?;
+    let (last, shapes) = (outcomes.len() - 1, Vec::from_iter(outcomes.iter().map(|one| one.shape)));
+    let area = chart::page(path, (820, 130 + 15 * outcomes.len() as u32))?;
     let mut chart = ChartBuilder::on(&area)
         .caption("Transposes, as a share of a device copy", (FONT, 20))
         .margin(15)
         .x_label_area_size(40)
         .y_label_area_size(190)
         .build_cartesian_2d(0.0..1.05, (0..last).into_segmented())?;
-    let label = |place: &SegmentValue<usize>| match place {
-        SegmentValue::CenterOf(place) => outcomes[last - place].shape.to_string(),
-        _ => String::new(),
-    };
     chart
         .configure_mesh()
         .disable_y_mesh()
         .x_max_light_lines(0)
         .y_labels(outcomes.len())
-        .y_label_formatter(&label)
+        .y_label_formatter(&|place| chart::label(&shapes, place))
         .label_style((FONT, 14))
         .x_desc("Bandwidth over that of a copy")
         .draw()?;
@@ -41,7 +31,7 @@ pub fn save(path: &Path, outcomes: &[Outcome]) -> Result<()> {
     let ours = outcomes.iter().map(|outcome| Some(outcome.share(&outcome.ours)));
     let geam = outcomes.iter().map(|outcome| Some(outcome.share(&outcome.others.first()?.samples)));
     let series: [(_, _, Vec<_>); 2] =
-        [("cuBLAS geam", CUBLAS, geam.collect()), ("Perennial", OURS, ours.collect())];
+        [("cuBLAS geam", THEIRS, geam.collect()), ("Perennial", OURS, ours.collect())];
     for (name, colour, shares) in series {
         let dots = shares.into_iter().enumerate().filter_map(|(index, share)| {
             Some(Circle::new((share?, SegmentValue::CenterOf(last - index)), 4, colour.filled()))
