@@ -4,7 +4,7 @@
 ///
 /// ```
 /// # use starter_kernels::heat::Heat;
-/// # let device = perennial::Device::auto()?;
+/// # let device = perennial::Device::simulator(0);
 /// # let mut plate = device.field(&[1.0; 64])?.reshape([8, 8])?;
 /// let report = device.stencil(&Heat { rate: 0.2 })?.tile([8, 8]).run(&mut plate, 3)?;
 /// assert_eq!(report.tiles.map(|tiles| tiles.shape), Some([1, 8, 8]));
