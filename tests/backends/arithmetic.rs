@@ -1,7 +1,9 @@
 //! `math` gives the same bits in vectorised code and on a GPU as in plain scalar calls.
 
 use perennial::Device;
-use perennial_test_models::arithmetic::{FunctionsF32, FunctionsF64, Misrounded, evaluate};
+use perennial_test_models::arithmetic::{
+    FUNCTIONS, FunctionsF32, FunctionsF64, Misrounded, evaluate,
+};
 
 crate::cases! {
     FAST: f32_functions_give_the_same_bits,
@@ -17,7 +19,10 @@ macro_rules! same_bits {
                 0.0,
                 1.0,
                 2.0,
+                0.5,
                 0.625,
+                std::$float::consts::FRAC_PI_2,
+                262_144.0,
                 20.0,
                 $float::MAX,
                 $float::MIN_POSITIVE,
@@ -33,7 +38,7 @@ macro_rules! same_bits {
             let mut draw = || {
                 let size = match random.u8(..4) {
                     0 => $float::from_bits(random.$bits(..)),
-                    1 => random.$float() * random.choice([1.0, 30.0, 800.0]).unwrap(),
+                    1 => random.$float() * random.choice([1.0, 30.0, 800.0, 1e6, 1e14]).unwrap(),
                     2 => $float::from_bits(random.$bits(..) >> random.u32(8..$bits::BITS)),
                     _ => $float::from_bits(
                         random
@@ -45,12 +50,13 @@ macro_rules! same_bits {
                 };
                 if random.bool() { size } else { -size }
             };
-            let inputs: Vec<[$float; 10]> =
-                (0..1 << 20).map(|_| std::array::from_fn(|_| draw())).collect();
+            let inputs: Vec<[$float; FUNCTIONS]> = (0..1 << 20)
+                .map(|_| std::array::from_fn(|at| if at < 2 { draw() } else { 0.0 }))
+                .collect();
             let mut field = device.field(&inputs).unwrap();
             device.stencil(&$model).unwrap().run(&mut field, 1).unwrap();
 
-            let bits = |values: [$float; 10]| {
+            let bits = |values: [$float; FUNCTIONS]| {
                 values.map(|value| (!value.is_nan()).then(|| value.to_bits()))
             };
             for (input, output) in inputs.iter().zip(field.to_vec().unwrap()) {

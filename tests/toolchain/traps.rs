@@ -46,7 +46,7 @@ pub fn check_engine(kernel: &str) {
     assert!(
         opcodes.array_windows().all(|&[before, opcode]| opcode != "trap;" || before == "exit;")
     );
-    assert_none(kernel, &["call", "fence", "membar", "div.rn", "rcp.rn", "sqrt", ".local"]);
+    assert_none(kernel, &["call", "fence", "membar", "div.rn", "rcp.rn", ".local"]);
 }
 
 /// Checks the probes' function that stays a call, once the builder has edited rustc's output.
@@ -84,5 +84,8 @@ pub fn check_probes(ptx: &str, architecture: &str) {
     let maths = entry(ptx, "all_maths");
     check_engine(maths);
     assert_none(maths, &["bra"]);
+    let rest = entry(ptx, "maths_with_branches");
+    check_accesses(rest);
+    assert_none(rest, &["call", ".local", "sqrt.approx", "div.approx", "div.full"]);
     assert_none(entry(ptx, "constant_maths"), &["fma", "mul", "rcp", "div"]);
 }

@@ -1,4 +1,4 @@
-//! Reciprocal, division and square root.
+//! Reciprocal and division.
 //!
 //! A CPU cannot reproduce a GPU's approximate reciprocal, so the GPU refines it until it is the
 //! correctly rounded one, which a CPU gets by dividing. All that follows is the same code on both.
@@ -50,27 +50,6 @@ pub fn div<T: Float>(dividend: T, divisor: T) -> T {
     let corrected = (-divisor).mul_add(rough, dividend).mul_add(reciprocal, rough);
     // The correction turns infinities into NaN and loses the sign of zero; `rough` has both right.
     select(corrected.abs() > T::of(0.0), corrected, rough)
-}
-
-#[inline(always)]
-pub fn sqrt<T: Float>(x: T) -> T {
-    // Small arguments are raised so that the last residual does not underflow.
-    let small = x < T::power_of_two(2 * T::FRACTION_BITS - T::BIAS);
-    let raise = select(small, T::FRACTION_BITS + 1, 0);
-    let raised = x * T::power_of_two(raise << 1);
-
-    // Goldschmidt's iteration towards √x and 1 / (2√x), from a guess that any machine can make.
-    let guess = T::from_high(T::INVERSE_ROOT.wrapping_sub(raised.high() >> 1));
-    let (mut root, mut half_inverse) = (raised * guess, T::of(0.5) * guess);
-    for _ in 0..T::ROOT_STEPS {
-        let error = (-root).mul_add(half_inverse, T::of(0.5));
-        root = root.mul_add(error, root);
-        half_inverse = half_inverse.mul_add(error, half_inverse);
-    }
-    let root = (-root).mul_add(root, raised).mul_add(half_inverse, root);
-
-    let special = x.with_high(select(x < T::of(0.0), T::of(f64::NAN).high(), x.high()));
-    select(raised.is_positive_normal(), root * T::power_of_two(raise.wrapping_neg()), special)
 }
 
 #[cfg(test)]

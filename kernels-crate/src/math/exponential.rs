@@ -1,16 +1,16 @@
-//! `exp`, `exp_m1`, `tanh` and `ln`.
+//! The exponential, and the hyperbolic functions.
 
-use core::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+use core::f64::consts::{LN_2, LOG2_E};
 
-use super::divide::recip_of_normal;
-use super::float::{Float, SIGN, select};
+use super::divide::{recip, recip_of_normal};
+use super::float::{Float, select};
 use super::powi;
 use crate::platform::float;
 
 /// Adding this rounds a number, and leaves it in the low bits with the bias of an exponent.
 #[inline(always)]
 fn shift<T: Float>() -> T {
-    T::of(1.5) * T::power_of_two(T::FRACTION_BITS) + T::of_integer(T::BIAS)
+    T::rounder() + T::of_integer(T::BIAS)
 }
 
 /// x = k ln 2 + r.
@@ -68,7 +68,31 @@ pub fn exp_product<T: Float>(x: T, factor: T) -> T {
 #[inline(always)]
 pub fn exp<T: Float>(x: T) -> T {
     let (x, limit) = clamp(x);
+    rebuild(Reduced::new(x), limit)
+}
+
+/// e^(x + tail), where `tail` is about an ulp of x or less.
+#[inline(always)]
+pub fn exp_of_sum<T: Float>(x: T, tail: T) -> T {
+    // Where x has overflowed, its tail is NaN.
+    let tail = select(x.abs() > T::of(T::EXP_LIMIT), T::of(0.0), tail);
+    let (x, limit) = clamp(x);
     let reduced = Reduced::new(x);
+    let r = reduced.r_head + reduced.k_float.mul_add(T::of(-T::LN_2[1]), tail);
+    rebuild(Reduced { r, ..reduced }, limit)
+}
+
+/// e^|x| / 2, which is finite for a little longer than e^|x|.
+#[inline(always)]
+fn half_exp<T: Float>(x: T) -> T {
+    let (x, limit) = clamp(x.abs());
+    let reduced = Reduced::new(x);
+    rebuild(Reduced { exponent: reduced.exponent.wrapping_sub(1), ..reduced }, limit)
+}
+
+/// 2^k e^r, given the `limit` from [`clamp`].
+#[inline(always)]
+fn rebuild<T: Float>(reduced: Reduced<T>, limit: u32) -> T {
     // In two factors 2^k stays normal, and the last product overflows or underflows as it should.
     // The first is the root of the type's range, or its inverse for a negative x: shifted right,
     // the sign bit is worth half of all exponents.
@@ -97,8 +121,8 @@ pub fn exp_m1<T: Float>(x: T) -> T {
 
 #[inline(always)]
 pub fn tanh<T: Float>(x: T) -> T {
-    let (size, square) = (x.abs(), x * x);
-    let small = (square * square.polynomial(T::TANH)).mul_add(size, size);
+    let size = x.abs();
+    let small = size.odd_series(T::TANH);
     // tanh rounds to 1 well before 20, and up to there the divisor is a normal number.
     let bounded = select(size > T::of(20.0), T::of(20.0), size);
     let divisor = exp(bounded + bounded) + T::of(1.0);
@@ -107,42 +131,16 @@ pub fn tanh<T: Float>(x: T) -> T {
 }
 
 #[inline(always)]
-pub fn ln<T: Float>(x: T) -> T {
-    let subnormal = x < T::power_of_two(1 - T::BIAS);
-    let normal = x * select(subnormal, T::power_of_two(T::FRACTION_BITS), T::of(1.0));
-    let (exponent, f) = split(normal);
-    let k = T::of_integer(exponent.wrapping_sub(select(subnormal, T::FRACTION_BITS, 0)));
-
-    // f is finite whatever x is, so a special result can take the place of k.
-    let [minus_infinity, infinity, nan] = [-f64::INFINITY, f64::INFINITY, f64::NAN].map(T::of);
-    let special = select(x == infinity, infinity.high(), nan.high());
-    let special = select(normal.high() & !SIGN == 0, minus_infinity.high(), special);
-    ln_of_parts(k.with_high(select(normal.is_positive_normal(), k.high(), special)), f)
-}
-
-/// The same as [`ln`] for a positive, normal number, at two thirds of the cost.
-#[inline(always)]
-pub fn ln_of_normal<T: Float>(x: T) -> T {
-    let (exponent, f) = split(x);
-    ln_of_parts(T::of_integer(exponent), f)
-}
-
-/// The k and f of x = 2^k (1 + f), where 1 + f lies between √½ and √2.
-#[inline(always)]
-fn split<T: Float>(x: T) -> (i32, T) {
-    let above_root = x.high().wrapping_sub(T::of(FRAC_1_SQRT_2).high());
-    let exponent = above_root as i32 >> T::HIGH_FRACTION_BITS;
-    let fraction_high = x.high().wrapping_sub((exponent as u32) << T::HIGH_FRACTION_BITS);
-    (exponent, x.with_high(fraction_high) - T::of(1.0))
+pub fn sinh<T: Float>(x: T) -> T {
+    let half = half_exp(x);
+    let large = recip(half).mul_add(T::of(-0.25), half);
+    select(x.abs() < T::of(1.0), x.abs().odd_series(T::SINH), large).with_sign_of(x)
 }
 
 #[inline(always)]
-fn ln_of_parts<T: Float>(k: T, f: T) -> T {
-    // ln(1 + f) = 2 atanh(s) with s = f / (2 + f). Since 2s = f - sf, that is f - s(f - series),
-    // and the rounding of s touches only the smaller term.
-    let s = f * recip_of_normal(f + T::of(2.0));
-    let square = s * s;
-    let less_f = square.mul_add(square.polynomial(T::LN), -f);
-    let tail = s.mul_add(less_f, k * T::of(T::LN_2[1]));
-    k.mul_add(T::of(T::LN_2[0]), f + tail)
+pub fn cosh<T: Float>(x: T) -> T {
+    let half = half_exp(x);
+    let sum = recip(half).mul_add(T::of(0.25), half);
+    // Next to zero, rounding could leave the sum below 1.
+    select(sum < T::of(1.0), T::of(1.0), sum)
 }

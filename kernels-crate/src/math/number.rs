@@ -1,12 +1,16 @@
 //! Number types whose operators take the fast path.
 
 use core::fmt;
-use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
+use core::iter::{Product, Sum};
+use core::ops::{
+    Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign,
+};
 
 use bytemuck::{Pod, Zeroable};
 
 use super::divide::div;
 use super::float::Float;
+use super::round::rem;
 
 /// `f32`, `f64`, [`F32`] or [`F64`]: what the functions of this module take and return.
 ///
@@ -56,9 +60,42 @@ macro_rules! operator {
     };
 }
 
+/// Methods that call the functions of the same names.
+macro_rules! methods {
+    ($($name:ident $(($other:ident))?),+) => {$(
+        #[doc = concat!("See [`", stringify!($name), "`](super::", stringify!($name), "()).")]
+        #[inline(always)]
+        #[must_use]
+        #[allow(clippy::should_implement_trait, reason = "`rem` is also `Rem`'s, but needs no import")]
+        pub fn $name(self $(, $other: impl Into<Self>)?) -> Self {
+            super::$name(self $(, $other)?)
+        }
+    )+};
+}
+
+/// Terms are taken in their order, starting from what `std` starts from.
+macro_rules! fold {
+    ($number:ident, $Fold:ident::$fold:ident, $start:literal, $op:ident) => {
+        impl $Fold for $number {
+            #[inline(always)]
+            fn $fold<I: Iterator<Item = Self>>(terms: I) -> Self {
+                terms.fold(Self($start), Self::$op)
+            }
+        }
+
+        impl<'a> $Fold<&'a Self> for $number {
+            #[inline(always)]
+            fn $fold<I: Iterator<Item = &'a Self>>(terms: I) -> Self {
+                terms.copied().$fold()
+            }
+        }
+    };
+}
+
 macro_rules! number {
     ($number:ident, $float:ty) => {
-        #[doc = concat!("An `", stringify!($float), "` whose `/` is the branch-free [`div`](super::div).")]
+        #[doc = concat!("An `", stringify!($float), "` with this module's functions as methods.")]
+        /// Its `/` is the branch-free [`div`](super::div), and its `%` is [`rem`](super::rem).
         ///
         /// It mixes with plain numbers on either side of an operator or a comparison.
         ///
@@ -84,12 +121,33 @@ macro_rules! number {
             pub fn abs(self) -> Self {
                 Self(self.0.abs())
             }
+
+            /// See [`powi`](super::powi).
+            #[inline(always)]
+            #[must_use]
+            pub fn powi(self, n: i32) -> Self {
+                super::powi(self, n)
+            }
+
+            /// [`pow`](Self::pow), under its name in `std`.
+            #[inline(always)]
+            #[must_use]
+            pub fn powf(self, y: impl Into<Self>) -> Self {
+                self.pow(y)
+            }
+
+            methods!(exp, exp_m1, exp_product(factor), ln, log2, log10, pow(y), sqrt, recip);
+            methods!(sin, cos, tan, asin, acos, atan, atan2(x), sinh, cosh, tanh);
+            methods!(floor, ceil, trunc, round, rem(divisor), min(other), max(other));
         }
 
         operator!($number, $float, Add::add, AddAssign::add_assign, <$float>::add);
         operator!($number, $float, Sub::sub, SubAssign::sub_assign, <$float>::sub);
         operator!($number, $float, Mul::mul, MulAssign::mul_assign, <$float>::mul);
         operator!($number, $float, Div::div, DivAssign::div_assign, div);
+        operator!($number, $float, Rem::rem, RemAssign::rem_assign, rem);
+        fold!($number, Sum::sum, -0.0, add);
+        fold!($number, Product::product, 1.0, mul);
 
         impl Neg for $number {
             type Output = Self;

@@ -238,17 +238,13 @@ pub mod integer {
 
 /// What `math` needs of the hardware.
 pub mod float {
-    /// `a * b + c`, rounded once.
-    #[inline(always)]
-    pub fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 {
-        a.mul_add(b, c)
+    /// One of IEEE 754's exact operations, by its name in `std`.
+    macro_rules! ieee {
+        ($float:ident::$name:ident) => {
+            $float::$name
+        };
     }
-
-    /// `a * b + c`, rounded once.
-    #[inline(always)]
-    pub fn mul_add_f64(a: f64, b: f64, c: f64) -> f64 {
-        a.mul_add(b, c)
-    }
+    pub(crate) use ieee;
 
     /// The high 32 bits of `x`.
     #[inline(always)]

@@ -577,17 +577,13 @@ pub mod float {
     use super::*;
     use core::intrinsics::is_val_statically_known;
 
-    /// `a * b + c`, rounded once.
-    #[inline(always)]
-    pub fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 {
-        core::f32::math::mul_add(a, b, c)
+    /// One of IEEE 754's exact operations, by its name in `std`.
+    macro_rules! ieee {
+        ($float:ident::$name:ident) => {
+            core::$float::math::$name
+        };
     }
-
-    /// `a * b + c`, rounded once.
-    #[inline(always)]
-    pub fn mul_add_f64(a: f64, b: f64, c: f64) -> f64 {
-        core::f64::math::mul_add(a, b, c)
-    }
+    pub(crate) use ieee;
 
     /// The high 32 bits of `x`. Given shifts and masks, LLVM widens all that follows to 64 bits.
     #[inline(always)]

@@ -7,9 +7,11 @@ use perennial_kernels::{Near, Site, Stencil, export_stencil};
 
 use crate::mix::mix;
 
+pub const FUNCTIONS: usize = 30;
+
 /// Every function, of the first two values.
 #[inline(always)]
-pub fn evaluate<R: Real>([x, y, ..]: [R; 10]) -> [R; 10] {
+pub fn evaluate<R: Real>([x, y, ..]: [R; FUNCTIONS]) -> [R; FUNCTIONS] {
     use math::*;
     [
         exp(x),
@@ -22,6 +24,26 @@ pub fn evaluate<R: Real>([x, y, ..]: [R; 10]) -> [R; 10] {
         div(x, y),
         mul_add(x, y, x),
         powi(x, 7),
+        powi(x, -3),
+        sin(x),
+        cos(x),
+        tan(x),
+        asin(x),
+        acos(x),
+        atan(x),
+        sinh(x),
+        cosh(x),
+        log2(x),
+        log10(x),
+        floor(x),
+        ceil(x),
+        trunc(x),
+        round(x),
+        atan2(x, y),
+        pow(x, y),
+        rem(x, y),
+        min(x, y),
+        max(x, y),
     ]
 }
 
@@ -56,8 +78,8 @@ macro_rules! lone_cells {
     };
 }
 
-lone_cells!(functions_f32: FunctionsF32, |cell: [f32; 10], _| *cell = evaluate(*cell));
-lone_cells!(functions_f64: FunctionsF64, |cell: [f64; 10], _| *cell = evaluate(*cell));
+lone_cells!(functions_f32: FunctionsF32, |cell: [f32; FUNCTIONS], _| *cell = evaluate(*cell));
+lone_cells!(functions_f64: FunctionsF64, |cell: [f64; FUNCTIONS], _| *cell = evaluate(*cell));
 lone_cells!(draws: Draws, |cell: [f64; 4], site| *cell = draw(site.random(cell[0].to_bits())));
 lone_cells!(misrounded: Misrounded, |cell: [u32; 4], site| count_misrounded(cell, site));
 

@@ -91,8 +91,23 @@ probe!(fusion, |address| {
 });
 
 fn every_function<R: math::Real>(x: R) -> R {
-    math::tanh(math::sqrt(math::recip(math::ln(math::exp_m1(math::exp(math::powi(x, 5)))))))
+    use math::*;
+    let y = tanh(recip(ln(exp_m1(exp(powi(x, 5))))));
+    let z = atan2(pow(cosh(sinh(y)), log2(x)), atan(log10(y)));
+    max(min(floor(ceil(round(z))), y), x)
 }
+
+fn every_function_with_a_branch<R: math::Real>(x: R) -> R {
+    use math::*;
+    rem(sqrt(acos(asin(sin(cos(tan(x)))))), x)
+}
+
+probe!(maths_with_branches, |address| {
+    let wide = f64::from_bits(global::load(address, 8));
+    let narrow = f32::from_bits(global::load(address + 8, 4) as u32);
+    global::store(address, 8, every_function_with_a_branch(wide).to_bits());
+    global::store(address + 8, 4, every_function_with_a_branch(narrow).to_bits().into());
+});
 
 probe!(all_maths, |address| {
     let wide = F64(f64::from_bits(global::load(address, 8)));
@@ -102,5 +117,9 @@ probe!(all_maths, |address| {
 });
 
 probe!(constant_maths, |address| {
-    global::store(address, 8, every_function(F64(0.5) / 3.0).0.to_bits());
+    global::store(
+        address,
+        8,
+        every_function_with_a_branch(every_function(F64(0.5) / 3.0)).0.to_bits(),
+    );
 });

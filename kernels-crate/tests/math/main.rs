@@ -1,20 +1,11 @@
 //! The documented accuracy of `math`, against 160-bit arithmetic, and its special values.
 
-use dashu_float::FBig;
+mod exact;
+mod special;
+
 use dashu_float::ops::{Abs, SquareRoot};
-use dashu_float::round::mode::HalfEven;
+use exact::{Exact, exact};
 use perennial_kernels::math::{self, F32, F64};
-
-type Exact = FBig<HalfEven>;
-
-fn exact(value: impl Into<f64>) -> Exact {
-    Exact::try_from(value.into()).unwrap().with_precision(160).value()
-}
-
-fn exact_tanh(x: Exact) -> Exact {
-    let growth = (x * exact(2)).exp_m1();
-    &growth / (&growth + exact(2))
-}
 
 macro_rules! suite {
     ($module:ident, $float:ident, $bits:ident, $tiny:expr) => {
@@ -124,30 +115,114 @@ macro_rules! suite {
             fn tanh_is_within_two_ulp() {
                 check(
                     math::tanh,
-                    exact_tanh,
+                    exact::tanh,
                     &[[LEAST, 1.0], [0.5, 0.8], [-3.0, -0.1], [1.0, 30.0]],
                     2.0,
                 );
             }
 
             #[test]
-            fn sqrt_is_within_half_an_ulp_and_a_thousandth() {
+            fn sinh_and_cosh_keep_to_their_bounds_until_they_overflow() {
+                let top = ($float::MAX.ln() + 0.69).next_down();
+                let ranges = [[LEAST, 1.0], [0.9, 1.5], [-20.0, -1.0], [top - 2.0, top]];
+                check(math::sinh, exact::sinh, &ranges, 3.0);
+                check(math::cosh, exact::cosh, &ranges, 2.0);
+            }
+
+            #[test]
+            fn log2_and_log10_are_within_one_ulp_and_exact_at_powers() {
+                let ranges = [[LEAST, $float::MAX], [0.6, 1.5], [0.999, 1.001]];
+                check(math::log2, |x| x.ln() / exact(2).ln(), &ranges, 1.0);
+                check(math::log10, |x| x.ln() / exact(10).ln(), &ranges, 1.0);
+                let (mut power, mut exponent) = (LEAST, LEAST.log2().round());
+                while power.is_finite() {
+                    assert_eq!(math::log2(power), exponent);
+                    (power, exponent) = (2.0 * power, exponent + 1.0);
+                }
+                for exponent in $float::MIN_10_EXP..=$float::MAX_10_EXP {
+                    let power: $float = format!("1e{exponent}").parse().unwrap();
+                    assert_eq!(math::log10(power), exponent as $float);
+                }
+            }
+
+            #[test]
+            fn pow_is_within_two_ulp_up_to_overflow() {
+                let mut random = fastrand::Rng::with_seed(6);
+                for round in 0..6_000 {
+                    let near_one = 1.0 + (random.$float() - 0.4) * [1.0, 1e-4][round / 3 % 2];
+                    let x =
+                        [any_positive(&mut random), near_one, 30.0 * random.$float()][round % 3];
+                    let reach = [$float::MAX.ln() - 0.01, LEAST.ln(), 3.0][round / 6 % 3];
+                    let y = reach * random.$float() / x.ln();
+                    if y.is_finite() {
+                        let error = ulps(math::pow(x, y), &(exact(x).ln() * exact(y)).exp());
+                        assert!(error <= 2.0, "{error} ulp at {x:e} to the {y:e}");
+                    }
+                }
+            }
+
+            #[test]
+            fn sin_cos_and_tan_keep_to_their_bounds_at_any_size() {
+                let ranges =
+                    [[LEAST, 1.0], [-8.0, -0.5], [8.0, 1e6], [1e5, 1e15], [1e9, $float::MAX]];
+                check(math::sin, |x| exact::sin_cos(x)[0].clone(), &ranges, 2.0);
+                check(math::cos, |x| exact::sin_cos(x)[1].clone(), &ranges, 2.0);
+                check(math::tan, exact::tan, &ranges, 4.0);
+            }
+
+            /// The last two come closer to a multiple of π/2 than any other `f32` and `f64`.
+            #[test]
+            fn angles_next_to_multiples_of_a_right_angle_keep_their_digits() {
+                let multiples =
+                    (0..60).flat_map(|bit| [1.0, 3.0, 29.0].map(|odd| odd * 2_f64.powi(bit)));
+                let closest =
+                    [16_367_173.0 * 2_f64.powi(72), 6_381_956_970_095_103.0 * 2_f64.powi(797)];
+                let angles = multiples.map(|multiple| multiple * std::f64::consts::FRAC_PI_2);
+                for x in angles.chain(closest).map(|x| x as $float).filter(|x| x.is_finite()) {
+                    let [sine, cosine] = exact::sin_cos(exact(x));
+                    assert!(ulps(math::sin(x), &sine) <= 2.0, "sin({x:e})");
+                    assert!(ulps(math::cos(x), &cosine) <= 2.0, "cos({x:e})");
+                    assert!(ulps(math::tan(x), &(sine / cosine)) <= 4.0, "tan({x:e})");
+                }
+            }
+
+            #[test]
+            fn inverse_circular_functions_keep_to_their_bounds() {
+                let ranges = [[LEAST, 0.5], [0.45, 0.6], [-0.6, -0.45], [0.99, 1.0], [-1.0, -0.5]];
+                check(math::asin, |x| exact::atan2(&x, &exact::other_leg(&x)), &ranges, 3.0);
+                check(math::acos, |x| exact::atan2(&exact::other_leg(&x), &x), &ranges, 2.0);
+                let ranges = [[LEAST, 1.0], [0.5, 2.0], [-$float::MAX, -1.0]];
+                check(math::atan, |x| exact::atan2(&x, &exact(1)), &ranges, 3.0);
+
+                let mut random = fastrand::Rng::with_seed(7);
+                for round in 0..4_000 {
+                    let y = any_positive(&mut random);
+                    let near = (y * 3.0 * random.$float()).min($float::MAX);
+                    let x = [near, any_positive(&mut random)][round % 2];
+                    let [y, x] = [y, x].map(|size| if random.bool() { size } else { -size });
+                    let error = ulps(math::atan2(y, x), &exact::atan2(&exact(y), &exact(x)));
+                    assert!(error <= 3.0, "{error} ulp at {y:e}, {x:e}");
+                }
+            }
+
+            #[test]
+            fn sqrt_is_correctly_rounded() {
                 check(
                     math::sqrt,
                     |x| x.sqrt(),
                     &[[LEAST, $float::MAX], [LEAST, $float::MIN_POSITIVE], [1.0, 4.0]],
-                    0.501,
+                    0.5,
                 );
             }
 
             #[test]
-            fn sqrt_is_exact_on_squares_and_close_beside_rounding_boundaries() {
+            fn sqrt_is_exact_on_squares_and_right_beside_rounding_boundaries() {
                 for n in 1..4_000_u16 {
                     let root = $float::from(n);
                     assert_eq!(math::sqrt(root * root), root);
                     // The roots of these lie a hair from halfway between two numbers.
                     for x in [1.0 + root * $float::EPSILON, 4.0 - 2.0 * root * $float::EPSILON] {
-                        assert!(ulps(math::sqrt(x), &exact(x).sqrt()) <= 0.501, "{x:e}");
+                        assert!(ulps(math::sqrt(x), &exact(x).sqrt()) <= 0.5, "{x:e}");
                     }
                 }
             }
@@ -236,6 +311,11 @@ macro_rules! suite {
                     [0, 1, 2, 13].map(|n| math::powi(-3.0 as $float, n)),
                     [1.0, -3.0, 9.0, -1_594_323.0]
                 );
+                assert_eq!(
+                    [-1, -2].map(|n| math::powi(-3.0 as $float, n)),
+                    [-1.0 / 3.0, 1.0 / 9.0]
+                );
+                assert_eq!(math::powi(-1.0 as $float, u32::MAX), -1.0);
             }
 
             #[test]
@@ -265,12 +345,22 @@ suite!(double, f64, u64, 2.0_f64.powi(-900));
 #[test]
 fn f32_bounds_hold_over_the_whole_range() {
     type Case = (fn(f32) -> f32, fn(f64) -> f64, f64);
-    let cases: [Case; 5] = [
+    let cases: [Case; 15] = [
         (math::exp, f64::exp, 1.0),
         (math::exp_m1, f64::exp_m1, 2.0),
         (math::ln, f64::ln, 2.0),
         (math::tanh, f64::tanh, 2.0),
-        (math::sqrt, f64::sqrt, 0.501),
+        (math::sqrt, f64::sqrt, 0.5),
+        (math::log2, f64::log2, 1.0),
+        (math::log10, f64::log10, 1.0),
+        (math::sinh, f64::sinh, 3.0),
+        (math::cosh, f64::cosh, 2.0),
+        (math::sin, f64::sin, 2.0),
+        (math::cos, f64::cos, 2.0),
+        (math::tan, f64::tan, 4.0),
+        (math::asin, f64::asin, 3.0),
+        (math::acos, f64::acos, 2.0),
+        (math::atan, f64::atan, 3.0),
     ];
     for (function, reference, limit) in cases {
         for x in (0..=u32::MAX).step_by(499).map(f32::from_bits) {
@@ -300,4 +390,18 @@ fn number_types_mix_with_plain_numbers() {
     );
     assert!(x < 0.0 && -4.0 < x && x == -3.0);
     assert_eq!(format!("{:.2}", F32(49.0) / 49.0), "1.00");
+}
+
+#[test]
+fn number_types_have_the_functions_as_methods() {
+    let mut x = F64(7.5);
+    x %= 2.0;
+    assert_eq!((x, 4.0 % x, x.powi(-1), x.powf(2.0)), (F64(1.5), F64(1.0), 1.0 / x, F64(2.25)));
+    assert_eq!(
+        [x.floor(), x.round(), x.min(1.25), x.max(x), x.rem(1.0)],
+        [1.0, 2.0, 1.25, 1.5, 0.5]
+    );
+    assert_eq!((x.sin(), x.atan2(2.0)), (math::sin(x), F64(math::atan2(1.5, 2.0))));
+    let terms = [F32(1.0), F32(2.0), F32(4.0)];
+    assert_eq!((terms.iter().sum(), terms.into_iter().product()), (F32(7.0), F32(8.0)));
 }
