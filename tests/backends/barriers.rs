@@ -16,6 +16,7 @@ crate::cases! {
     KERNELS: progress_is_reported_and_can_cancel,
     GPU: a_long_run_comes_up_for_air,
     KERNELS: a_block_that_leaves_early_is_a_time_out,
+    SIMULATOR: a_block_that_leaves_early_is_named_in_any_schedule,
     KERNELS: a_panic_ends_an_endless_run,
     ALL: what_cannot_be_resident_is_refused,
 }
@@ -92,6 +93,13 @@ fn a_block_that_leaves_early_is_a_time_out(device: &Device) {
     );
     assert!(error.to_string().contains("for block 1, whose threads"), "{error}");
     relay(device, device.persistent(&PLAIN).unwrap(), 3, 1, 5).unwrap();
+}
+
+/// In some of these the others are at their next barrier before the block has read the count.
+fn a_block_that_leaves_early_is_named_in_any_schedule(_: &Device) {
+    for seed in (1..=24).chain([582_596_622_633_448_397]) {
+        a_block_that_leaves_early_is_a_time_out(&Device::simulator(seed));
+    }
 }
 
 fn a_panic_ends_an_endless_run(device: &Device) {

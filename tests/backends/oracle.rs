@@ -4,7 +4,7 @@ use std::array;
 
 use perennial_kernels::{Edge, Near, Site, Stencil, Tables, Update};
 use proptest::strategy::Strategy;
-use proptest::test_runner::{Config, TestRunner};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 /// The point with number `index` in a box, in row-major order.
 pub fn point<const D: usize>(index: usize, shape: [usize; D]) -> [usize; D] {
@@ -148,6 +148,7 @@ pub fn for_all<S: Strategy>(values: S, check: impl Fn(S::Value)) {
         cases: 64,
         max_shrink_time: 20_000,
         failure_persistence: None,
+        rng_seed: RngSeed::Fixed(crate::seed()),
         ..Config::default()
     };
     let outcome = TestRunner::new(config).run(&values, |value| {

@@ -53,7 +53,11 @@ enum Task {
         arguments: Vec<String>,
     },
     /// Run all tests, on the GPU too if there is one
-    Test,
+    Test {
+        /// Draw a new seed for the simulator's schedules and the random cases, instead of the fixed one
+        #[arg(long)]
+        fresh_seed: bool,
+    },
     /// Check formatting, lints and documentation, for the host and the GPU
     Lint,
     /// Record the public API in api.txt, with which `lint` compares it
@@ -82,7 +86,7 @@ fn main() -> Result<()> {
             report::print(&shell, &tools, &folder.unwrap_or(root.join(MODELS)), arch, json)
         }
         Task::Run { arguments } => run(&shell, &tools, "perennial-cli", &arguments),
-        Task::Test => check::test(&shell, &tools),
+        Task::Test { fresh_seed } => check::test(&shell, &tools, fresh_seed),
         Task::Lint => check::lint(&shell, &tools),
         Task::Bench { arguments } => run(&shell, &tools, "perennial-bench", &arguments),
         Task::Bundle => bundle::write(&shell, &tools),

@@ -6,7 +6,9 @@
 //!
 //! An arrival can carry a vote to end the launch, in the counter's low half. A waiter that reads
 //! exactly its target has the votes of its own barrier. One that reads more knows that some block
-//! went on, so there were none, and any that it sees belong to the next barrier.
+//! went on, so there were none, and any that it sees belong to the next barrier. That holds only if
+//! all blocks are at the same barrier of the code. So a block heeds its own vote whatever it reads,
+//! and one that has skipped barriers to leave does leave, and is named by the others' time-out.
 #![allow(clippy::missing_safety_doc)]
 
 use super::Grid;
@@ -78,7 +80,7 @@ impl<'a> Grid<'a> {
             let goes_on = is_leader() && {
                 meanwhile();
                 thread::idle::<LANDING_CYCLES>();
-                !self.await_votes()
+                !(self.await_votes() | stop | pause)
             };
             if thread::sync_threads_or(goes_on) {
                 return true;
