@@ -1,9 +1,13 @@
 //! The rows of the heart cable.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use perennial::{Device, Field, Snapshots, Strategy};
+use perennial_bench_models::tissue::{AllInStep, Setup};
+use perennial_bench_models::tp06::{CaGates, Ions, KGates, NaGates, State};
+use perennial_kernels::math::F64;
 use perennial_workloads::heart::{Cable, Cell, Stimulus};
 
 use crate::baseline::Variant;
@@ -53,12 +57,23 @@ fn baselines(
     mut field: Field<Cell, 1>,
     steps: u64,
 ) -> Result<Vec<Variant>> {
-    let (first, state) =
-        (field.step(), bench.baselines.input("state", bytemuck::cast_slice(&field.to_vec()?))?);
+    let (first, cells) = (field.step(), field.to_vec()?);
     bench.gpu()?.stencil(&model())?.run(&mut field, steps)?;
-    let expected = bench.baselines.input("expected", bytemuck::cast_slice(&voltages(&field)?))?;
-    let [first, steps, repeats] =
-        [first, steps, REPEATS as u64].map(|number| number.to_string().into());
+    baselines_between(bench, formulas, first..first + steps, &cells, &voltages(&field)?)
+}
+
+/// Runs the baselines from `cells` for these steps, after which they must have these `voltages`.
+fn baselines_between(
+    bench: &mut Bench,
+    formulas: &str,
+    steps: Range<u64>,
+    cells: &[Cell],
+    voltages: &[f64],
+) -> Result<Vec<Variant>> {
+    let state = bench.baselines.input("state", bytemuck::cast_slice(cells))?;
+    let expected = bench.baselines.input("expected", bytemuck::cast_slice(voltages))?;
+    let [first, steps, repeats] = [steps.start, steps.end - steps.start, REPEATS as u64]
+        .map(|number| number.to_string().into());
     let variants =
         bench.baselines.run("cable", &[formulas.into(), first, steps, repeats, state, expected])?;
     for Variant { name, error, .. } in variants.iter().filter(|variant| is_coupled(variant)) {
@@ -90,6 +105,49 @@ fn small(
         time(|| Ok(stepper.run(&mut field, SMALL_STEPS)?))?,
         variants.into_iter().filter(|variant| is_coupled(variant) == coupled),
     )
+}
+
+/// Converts between the shipped cell and the plain one, which has the same states in groups.
+macro_rules! regroup {
+    ($($group:ident: $Group:ident { $($state:ident),+ }),+) => {
+        fn to_plain(cell: &Cell) -> State {
+            State { v: cell.v, $($group: $Group { $($state: cell.$state),+ }),+ }
+        }
+
+        fn from_plain(state: &State) -> Cell {
+            Cell { v: state.v, $($($state: state.$group.$state),+),+ }
+        }
+    };
+}
+
+regroup! {
+    na: NaGates { m, h, j },
+    k: KGates { xr1, xr2, xs, r, s },
+    ca: CaGates { d, f, f2, f_cass },
+    ions: Ions { ca_i, ca_sr, ca_ss, r_prime, na_i, k_i }
+}
+
+/// The paper's formulas on both sides, all in one `step`.
+pub fn plainly_written(bench: &mut Bench) -> Result<Comparison> {
+    let setup = Setup {
+        dt: F64(0.02),
+        g: F64(0.154 / (0.25 * 0.25)),
+        amplitude: F64(-52.0),
+        stim_cells: 5,
+        stim_steps: 100,
+        period_steps: 20_000,
+    };
+    let gpu = bench.gpu()?;
+    let mut field = gpu.field_from_fn(SMALL_CELLS, |_| to_plain(&Cell::RESTING))?;
+    let mut stepper = gpu.stencil(&AllInStep(setup))?;
+    stepper.run(&mut field, PACING_STEPS)?;
+    let cells = Vec::from_iter(field.to_vec()?.iter().map(from_plain));
+    stepper.run(&mut field, BASELINE_STEPS)?;
+    let voltages = Vec::from_iter(field.to_vec()?.iter().map(|state| state.v.0));
+    let variants =
+        baselines_between(bench, "paper", PACING_STEPS..field.step(), &cells, &voltages)?;
+    let ours = time(|| Ok(stepper.run(&mut field, SMALL_STEPS / 5)?))?;
+    against_fastest(ours, variants.into_iter().filter(is_coupled))
 }
 
 pub fn small_against_paper(bench: &mut Bench) -> Result<Comparison> {

@@ -31,6 +31,7 @@ use transpose::shapes;
 type Row = fn(&mut Bench) -> Result<Comparison>;
 
 const ROWS: &[(&str, Row)] = &[
+    ("rust-cable", cable::plainly_written),
     ("cable-4k", cable::small_against_paper),
     ("cable-4k-same", cable::small_against_algebra),
     ("cable-4k-maths", cable::maths_alone),

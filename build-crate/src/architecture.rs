@@ -27,6 +27,17 @@ impl Architecture {
         self.0
     }
 
+    /// The oldest version of PTX that has both this target and all that the compiler writes.
+    pub(crate) fn ptx_version(self) -> &'static str {
+        match self.0 {
+            ..=87 => "7.4",
+            89 | 90 => "7.8",
+            100 => "8.6",
+            120 => "8.7",
+            _ => "8.8",
+        }
+    }
+
     pub(crate) fn sm(self) -> Sm {
         let (threads, blocks, kibibytes) = match self.0 {
             ..=72 => (2048, 32, 96),

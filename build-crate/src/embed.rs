@@ -7,6 +7,7 @@ use std::{env, fs};
 use miniz_oxide::deflate::compress_to_vec;
 
 use crate::error::at;
+use crate::host::Clues;
 use crate::{Architecture, Compiler, Error};
 
 /// Build scripts run unoptimised, so this is a quick one. PTX still shrinks to about a fifth.
@@ -68,31 +69,34 @@ pub(crate) fn run(source: Source) -> Result<(), Error> {
     };
 
     fs::create_dir_all(&folder).map_err(at(&folder))?;
-    let mut models = BTreeMap::<String, String>::new();
+    let compiled = compiler.compile_within(&Clues::of_script(&folder))?;
+    for file in &compiled.files {
+        println!("cargo::rerun-if-changed={}", file.display());
+    }
+    for name in &compiled.variables {
+        println!("cargo::rerun-if-env-changed={name}");
+    }
+    let mut models = BTreeMap::<u64, String>::new();
     for architecture in architectures {
-        let module = compiler.compile_for(architecture, &folder)?;
+        let module = compiled.module(architecture);
         if matches!(source, Source::ThisCrate) && setting("PERENNIAL_REPORT").is_some() {
             let report = module.report(setting("PERENNIAL_PTXAS").unwrap_or("ptxas".to_owned()))?;
             let text = format!("on {architecture}:\n{report}\n{}", report.warnings().join("\n"));
             text.lines().for_each(|line| println!("cargo::warning={line}"));
         }
-        for source in &module.sources {
-            println!("cargo::rerun-if-changed={}", source.display());
-        }
-        for model in module.models() {
+        for (model, key) in module.models() {
             let file = format!("{model}.{architecture}.deflate");
             let deflated = compress_to_vec(module.ptx_of(model).as_bytes(), COMPRESSION_LEVEL);
             fs::write(folder.join(&file), deflated).map_err(at(&folder))?;
-            *models.entry(model.to_owned()).or_default() += &format!(
+            *models.entry(key).or_default() += &format!(
                 "Ptx {{ architecture: {}, deflated: include_bytes!({file:?}) }},",
                 architecture.number()
             );
         }
     }
     let rows: String =
-        models.iter().map(|(model, modules)| format!("({model:?}, &[{modules}]),\n")).collect();
+        models.iter().map(|(key, modules)| format!("({key}, &[{modules}]),\n")).collect();
     fs::write(folder.join("models.rs"), format!("&[\n{rows}]\n")).map_err(at(&folder))?;
-    println!("cargo::rerun-if-changed=Cargo.toml");
     println!("cargo::rustc-cfg=perennial_ptx");
     Ok(())
 }

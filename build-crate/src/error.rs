@@ -22,6 +22,14 @@ pub enum Error {
     RelativePath(&'static str),
     /// Cargo failed on this crate, and has printed why.
     Cargo(String),
+    /// This crate holds code that a GPU cannot run as a CPU does, for each of these reasons.
+    Refused(String, Vec<String>),
+    /// The GPU would get other code than the CPU, for this reason.
+    Disagreement(String),
+    /// Cargo could not resolve or fetch the dependencies, and this is what it said.
+    Dependencies(String),
+    /// rustc or cargo itself failed, in this way.
+    Toolchain(String),
     /// `ptxas` could not be started, or failed, and this is what it said.
     Assembler(String),
     /// A file could not be read or written, or a program could not be started.
@@ -53,9 +61,27 @@ impl fmt::Display for Error {
             Self::RelativePath(name) => {
                 write!(formatter, "{name} is a relative path; give an absolute one")
             }
-            Self::Cargo(name) => write!(
+            Self::Cargo(name) => {
+                write!(formatter, "`{name}` does not compile for the GPU; see the errors above")
+            }
+            Self::Refused(name, reasons) => write!(
                 formatter,
-                "`{name}` does not compile for the GPU, where it must be `#![no_std]`; see the errors above"
+                "`{name}` does not compile for the GPU:\n- {}",
+                reasons.join("\n- ")
+            ),
+            Self::Disagreement(reason) => {
+                write!(formatter, "the GPU would not run the code that the CPU runs: {reason}")
+            }
+            Self::Dependencies(words) => write!(
+                formatter,
+                "{words}\ncargo could not work out the dependencies of the GPU's build; run `cargo fetch` \
+                 in the workspace, set CARGO_NET_OFFLINE=true if there is no network, and give \
+                 patches and sources in a file rather than with `--config`"
+            ),
+            Self::Toolchain(words) => write!(
+                formatter,
+                "{words}\nthe toolchain failed to build for the GPU; use Rust {}, with the `rust-src` of that same version",
+                env!("CARGO_PKG_RUST_VERSION")
             ),
             Self::Assembler(words) => write!(
                 formatter,

@@ -17,14 +17,24 @@
 //! | `PERENNIAL_PTXAS` | The assembler for that report, by default `ptxas` |
 #![allow(clippy::needless_doctest_main)]
 
+mod agreement;
 mod architecture;
+mod audit;
+mod cargo;
+mod cause;
 mod compiler;
 mod embed;
 mod error;
+mod files;
+mod flags;
+mod host;
+mod ir;
 mod module;
 mod occupancy;
 mod report;
 mod rewrite;
+mod root;
+mod sysroot;
 
 pub use architecture::Architecture;
 pub use compiler::Compiler;

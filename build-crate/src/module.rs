@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::Architecture;
+use crate::rewrite::rewrite;
 
 pub(crate) const ENTRY: &str = ".visible .entry ";
 
@@ -14,8 +15,20 @@ pub struct Module {
     pub(crate) architecture: Architecture,
     /// Where it was built.
     pub(crate) folder: PathBuf,
-    /// The local source files that it was made from.
-    pub(crate) sources: Vec<PathBuf>,
+}
+
+/// rustc's PTX, which serves every architecture, and what it was made from.
+pub(crate) struct Compiled {
+    pub ptx: String,
+    pub folder: PathBuf,
+    pub files: BTreeSet<PathBuf>,
+    pub variables: BTreeSet<String>,
+}
+
+impl Compiled {
+    pub fn module(&self, architecture: Architecture) -> Module {
+        Module { ptx: rewrite(&self.ptx, architecture), architecture, folder: self.folder.clone() }
+    }
 }
 
 /// The model whose entry point, `MODEL__KERNEL`, starts on this line.
@@ -29,8 +42,17 @@ impl Module {
         &self.ptx
     }
 
-    pub(crate) fn models(&self) -> BTreeSet<&str> {
-        self.ptx.lines().filter_map(model_of).collect()
+    /// Each model's name, and the key by which the export macro asks for its PTX.
+    pub(crate) fn models(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.ptx.lines().filter_map(|line| {
+            let (declaration, key) =
+                line.strip_prefix(".visible .global ")?.split_once("__key = ")?;
+            // LLVM writes the number as a signed one.
+            Some((
+                declaration.rsplit(' ').next()?,
+                key.strip_suffix(';')?.parse::<i128>().ok()? as u64,
+            ))
+        })
     }
 
     /// The PTX without other models' entry points, which the driver would spend seconds compiling.
@@ -70,10 +92,19 @@ mod tests {
             ptx: format!(".version 8.0\n{first}.func panic();\n{second}"),
             architecture: Architecture::DEFAULT[0],
             folder: PathBuf::new(),
-            sources: Vec::new(),
         };
-        assert_eq!(module.models(), BTreeSet::from(["heat", "heat__2d"]));
         assert_eq!(module.ptx_of("heat"), format!(".version 8.0\n{first}.func panic();\n"));
         assert_eq!(module.ptx_of("heat__2d"), format!(".version 8.0\n.func panic();\n{second}"));
+    }
+
+    #[test]
+    fn keys_are_read_with_either_sign() {
+        let ptx = ".visible .global .align 8 .u64 a__b__key = -1;\n.visible .global .align 8 .u64 c__key = 7;\n";
+        let module = Module {
+            ptx: ptx.to_owned(),
+            architecture: Architecture::DEFAULT[0],
+            folder: PathBuf::new(),
+        };
+        assert_eq!(Vec::from_iter(module.models()), [("a__b", u64::MAX), ("c", 7)]);
     }
 }

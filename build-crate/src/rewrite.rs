@@ -1,7 +1,9 @@
-//! Three changes to rustc's PTX that Rust has no way to ask for. None changes a result.
+//! The changes to rustc's PTX that Rust has no way to ask for. None changes a result.
 
 use std::collections::HashMap;
 use std::fmt::Write;
+
+use crate::Architecture;
 
 const SM_REGISTERS: u32 = 65_536;
 const POOL: &str = "perennial_constants";
@@ -27,8 +29,20 @@ impl Bounds {
     }
 }
 
-pub fn rewrite(ptx: &str, sm_threads: u32) -> String {
-    pool_constants(&hoist_bounds(&unalign_called_barriers(ptx), sm_threads))
+pub fn rewrite(ptx: &str, architecture: Architecture) -> String {
+    let ptx = unalign_called_barriers(&retarget(ptx, architecture));
+    pool_constants(&hoist_bounds(&ptx, architecture.sm().threads))
+}
+
+/// Writes the architecture's header, and drops the places in the user's files.
+fn retarget(ptx: &str, architecture: Architecture) -> String {
+    let change = |line: &str| match line.split_whitespace().next() {
+        Some(".version") => format!(".version {}\n", architecture.ptx_version()),
+        Some(".target") => format!(".target {architecture}\n"),
+        Some(".loc" | ".file" | ".section") => String::new(),
+        _ => line.to_owned(),
+    };
+    ptx.split_inclusive('\n').map(change).collect()
 }
 
 /// A call may have been cloned into both arms of a branch. So the barriers of a function that was
@@ -131,7 +145,7 @@ mod tests {
                 &format!("{{\n\t{{\n\t}}\n\t// bounds: {bounds}\n}}\n"),
             ];
             assert_eq!(
-                rewrite(&format!("{head}{body}"), 1024),
+                rewrite(&format!("{head}{body}"), Architecture::DEFAULT[0]),
                 format!("{head}.maxntid 512 {directives}\n{body}")
             );
         }
@@ -143,7 +157,7 @@ mod tests {
             ".address_size 64\n.global .f64 x = 0d3FF0000000000003;\n\
              \tfma.rn.f64 \t%a, 0d3FF0000000000001, 0d4000000000000000, 0d3FF0000000000002;\n\
              \tadd.rn.f64 \t%b, %a, 0d3FF0000000000002;\n",
-            2048,
+            Architecture::DEFAULT[1],
         );
         assert!(ptx.contains("[] = {0x3ff0000000000001, 0x3ff0000000000002};"), "{ptx}");
         assert!(ptx.contains("%a, %pooled5, 0d4000000000000000, %pooled9;"), "{ptx}");
@@ -154,7 +168,8 @@ mod tests {
     #[test]
     fn literals_beyond_a_full_pool_stay() {
         let line = |n| format!("\tmov.b64 \t%a, 0d3FF00000{n:08X};\n");
-        let ptx = rewrite(&(1..=POOL_LEN + 2).map(line).collect::<String>(), 2048);
+        let ptx =
+            rewrite(&(1..=POOL_LEN + 2).map(line).collect::<String>(), Architecture::DEFAULT[1]);
         assert_eq!(ptx.matches("0d3FF").count(), 2);
     }
 }

@@ -49,7 +49,7 @@ pub struct Device {
 }
 
 impl Device {
-    /// The GPU if there is one that this program can use, and otherwise the CPU.
+    /// The GPU if there is one that this program has code for and can open, and otherwise the CPU.
     pub fn auto() -> Result<Self> {
         match Self::gpu() {
             Err(crate::Error::NoGpu { reason }) => {

@@ -4,6 +4,7 @@
 //! For the host it names them, and embeds the PTX that the crate's build script got from the first.
 
 pub use crate::bounds::Bounds;
+use crate::fingerprint::{SEED, mix};
 
 /// A model's PTX for one architecture.
 #[derive(Clone, Copy, Debug)]
@@ -14,19 +15,43 @@ pub struct Ptx {
     pub deflated: &'static [u8],
 }
 
+/// What ties an export on the host to the same one on the GPU: a hash of its `words`, and of the name
+/// of its `file`. The two builds know that file by different paths.
+pub const fn key(words: &str, file: &str) -> u64 {
+    let (mut key, mut words, mut file) = (SEED, words.as_bytes(), file.as_bytes());
+    while let [byte, rest @ ..] = words {
+        (key, words) = (mix(key, *byte as u64), rest);
+    }
+    while let [rest @ .., byte] = file
+        && !matches!(byte, b'/' | b'\\')
+    {
+        (key, file) = (mix(key, *byte as u64), rest);
+    }
+    key
+}
+
+/// The key of the export that is being expanded. Only the package's library is built for the GPU,
+/// so a name alone would give a model in a test or an example the code of its namesake there.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_key {
+    ($name:ident) => {
+        $crate::export::key(
+            concat!(module_path!(), " ", stringify!($name), " ", line!(), " ", column!()),
+            file!(),
+        )
+    };
+}
+
 /// Picks one model's modules at compile time, so that each is embedded once, and only if used.
-pub const fn find(models: &[(&str, &'static [Ptx])], name: &str) -> &'static [Ptx] {
-    const fn same(left: &[u8], right: &[u8]) -> bool {
-        match (left, right) {
-            ([a, left @ ..], [b, right @ ..]) => *a == *b && same(left, right),
-            (left, right) => left.is_empty() && right.is_empty(),
+pub const fn find(mut models: &[(u64, &'static [Ptx])], key: u64) -> &'static [Ptx] {
+    while let [(candidate, ptx), rest @ ..] = models {
+        if *candidate == key {
+            return ptx;
         }
+        models = rest;
     }
-    match models {
-        [] => &[],
-        [(candidate, ptx), ..] if same(candidate.as_bytes(), name.as_bytes()) => ptx,
-        [_, rest @ ..] => find(rest, name),
-    }
+    &[]
 }
 
 /// Makes a [`Stencil`](crate::Stencil) runnable, under a name that is unique in its crate:
@@ -107,15 +132,15 @@ macro_rules! export_model {
             use $crate::{ExportedKernel, ExportedPersistent, ExportedSearch, ExportedStencil};
 
             #[cfg(perennial_ptx)]
-            const MODELS: &[(&str, &[Ptx])] =
+            const MODELS: &[(u64, &[Ptx])] =
                 include!(concat!(env!("OUT_DIR"), "/perennial/models.rs"));
             #[cfg(not(perennial_ptx))]
-            const MODELS: &[(&str, &[Ptx])] = &[];
+            const MODELS: &[(u64, &[Ptx])] = &[];
 
-            // SAFETY: the build script compiled this same invocation for the GPU.
+            // SAFETY: the key finds only what the build script made of this same invocation.
             unsafe impl $exported for $model {
                 const NAME: &'static str = stringify!($name);
-                const PTX: &'static [Ptx] = $crate::export::find(MODELS, stringify!($name));
+                const PTX: &'static [Ptx] = $crate::export::find(MODELS, $crate::export_key!($name));
             }
 
             $crate::$module::engine::fingerprint::<$model, $($axes)?>();
@@ -137,7 +162,12 @@ fn panic(info: &core::panic::PanicInfo<'_>) -> ! {
 #[allow_internal_unstable(abi_ptx)]
 macro_rules! export_model {
     ($name:ident, $model:ty, $exported:path, $module:ident $axes:tt: $($kernel:ident)+) => {
+        $crate::export_model!(@keyed $crate::export_key!($name), $name, $model, $module $axes: $($kernel)+);
+    };
+    (@keyed $key:expr, $name:ident, $model:ty, $module:ident $axes:tt: $($kernel:ident)+) => {
         const _: () = {
+            #[unsafe(export_name = concat!(stringify!($name), "__key"))]
+            static KEY: u64 = $key;
             $crate::export_model!(@fingerprint $name, $model, $module $axes);
             $($crate::export_model!(@entry $name, $model, $module $axes: $kernel);)+
         };

@@ -51,11 +51,13 @@ fn gpu_code_that_does_not_suit_is_named(device: &Device) {
         ),
         (device.kernel(&Impostor::<3>).unwrap_err(), ["from another build", "rebuild"]),
     ];
-    for (error, phrases) in refusals {
+    // The module is checked again when it is already loaded.
+    device.kernel(&Exhibit { number: 0, fixed: 1 }).unwrap();
+    let again = (device.kernel(&Impostor::<3>).unwrap_err(), ["from another build", "rebuild"]);
+    for (error, phrases) in refusals.into_iter().chain([again]) {
         let is_named = phrases.iter().all(|phrase| error.to_string().contains(phrase));
         assert!(matches!(error, Error::Load { .. }) && is_named, "{error}");
     }
-    device.kernel(&Exhibit { number: 0, fixed: 1 }).unwrap();
 }
 
 fn a_lack_of_memory_is_named(device: &Device) {

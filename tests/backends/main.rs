@@ -15,6 +15,7 @@ mod heart;
 mod inspection;
 mod interop;
 mod loading;
+mod operations;
 mod oracle;
 mod physics;
 mod plans;
@@ -66,15 +67,17 @@ macro_rules! cases {
 }
 use cases;
 
+/// What the simulator's schedules and all random cases follow from.
+fn seed() -> u64 {
+    std::env::var("PERENNIAL_SEED")
+        .map_or(1, |seed| seed.parse().expect("PERENNIAL_SEED is a number"))
+}
+
 fn open(kind: DeviceKind) -> Device {
     match kind {
         DeviceKind::Cpu => Device::cpu(),
         DeviceKind::Gpu => Device::gpu().unwrap(),
-        _ => {
-            let seed = std::env::var("PERENNIAL_SEED")
-                .map_or_else(|_| fastrand::u64(..), |seed| seed.parse().unwrap());
-            Device::simulator(seed)
-        }
+        _ => Device::simulator(seed()),
     }
 }
 
@@ -98,6 +101,7 @@ fn main() {
         inspection::CASES,
         interop::CASES,
         loading::CASES,
+        operations::CASES,
         physics::CASES,
         plans::CASES,
         pools::CASES,
@@ -121,9 +125,10 @@ fn main() {
                     (on_gpu && !alone).then(|| GPU_IN_USE.read().unwrap()),
                 );
                 let device = open(kind);
-                // The message of a simulator's failure thus holds its seed, for `PERENNIAL_SEED`.
-                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| case(&device)))
-                    .map_err(|_| format!("failed on {device}").into())
+                fastrand::seed(seed());
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| case(&device))).map_err(
+                    |_| format!("failed on {device}, with PERENNIAL_SEED={}", seed()).into(),
+                )
             });
             trials.push(trial.with_ignored_flag(kind == DeviceKind::Gpu && gpu.is_err()));
         }

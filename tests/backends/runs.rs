@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use perennial::{Device, DeviceKind, Edge, Error, Strategy};
+use perennial_kernels::Table;
 use perennial_test_models::mix::SALT;
 use perennial_test_models::physical::Heat;
 
@@ -13,6 +14,7 @@ crate::cases! {
     ALL: a_stopped_run_can_be_continued,
     ALL: impossible_sizes_are_refused,
     ALL: shapes_and_settings_that_do_not_match_are_refused,
+    ALL: two_tables_in_one_slot_are_refused,
     ALL: a_gpu_is_either_found_or_explained,
     KERNELS: a_strategy_that_does_not_fit_is_refused,
     GPU: data_on_another_device_is_refused,
@@ -53,6 +55,16 @@ fn a_stopped_run_can_be_continued(device: &Device) {
 
     device.stencil(&HEAT).unwrap().run(&mut field, 100 - report.steps).unwrap();
     assert_same(&field.to_vec().unwrap(), &oracle::run(&HEAT, &ramp(90), Edge::Clamped, 100));
+}
+
+fn two_tables_in_one_slot_are_refused(device: &Device) {
+    const PEPPER: Table<u16> = Table::slot(3);
+    let (salt, pepper) = (device.buffer(&[1]).unwrap(), device.buffer(&[2]).unwrap());
+    let stepper = device.stencil(&HEAT).unwrap().table(SALT, &pepper).unwrap();
+    let error = stepper.table(SALT, &salt).unwrap().table(PEPPER, &pepper).unwrap_err();
+    let is_named =
+        ["runs.rs:", "has slot 3", "its own slot"].map(|phrase| error.to_string().contains(phrase));
+    assert!(matches!(error, Error::Argument { .. }) && is_named == [true; 3], "{error}");
 }
 
 fn impossible_sizes_are_refused(device: &Device) {

@@ -2,9 +2,13 @@
 //!
 //! These need `rust-src` and `ptxas`, which `cargo xtask test` provides.
 
+mod drivers;
 mod outside;
 mod promises;
+mod refusals;
 mod resources;
+mod same_code;
+mod scratch;
 mod traps;
 
 use std::ffi::OsString;

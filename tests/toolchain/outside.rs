@@ -147,7 +147,7 @@ fn check_probes(builds: &Path) {
     let (found, _) = run(Command::new("grep")
         .args(["-rl", "--include=kernels.ptx", ".entry cover__pairs("])
         .arg(builds));
-    let ptx = newest(found.lines().filter(|path| path.contains("ptx_sm_75")));
+    let ptx = newest(found.lines());
     traps::check_probes(str::from_utf8(&ptx).unwrap(), "sm_75");
 }
 
@@ -203,7 +203,7 @@ fn the_starter_and_the_command_work_from_git_and_from_packages() {
 
     home.edit(model, |text| text + "extern crate std;\n");
     let log = String::from_utf8(cargo_run().output().unwrap().stderr).unwrap();
-    for phrase in ["error[E0463]: can't find crate", "src/heat.rs:31", "not compile for the GPU"] {
+    for phrase in ["error[E0463]: can't find crate", "src/heat.rs:31", "make it `#![no_std]`"] {
         assert!(log.contains(phrase), "{log}");
     }
 }

@@ -17,7 +17,12 @@ fn or_skip<T>(shell: &Shell, check: &str, tool: Result<T>) -> Result<Option<T>> 
     }
 }
 
-pub fn test(shell: &Shell, tools: &Tools) -> Result<()> {
+pub fn test(shell: &Shell, tools: &Tools, fresh_seed: bool) -> Result<()> {
+    if fresh_seed {
+        let seed = fastrand::u64(..);
+        eprintln!("PERENNIAL_SEED={seed}");
+        shell.set_var("PERENNIAL_SEED", seed.to_string());
+    }
     // Later, cargo may have put another file in this one's place.
     let xtask = std::env::current_exe()?;
     let libcuda = or_skip(shell, "all that needs the `cuda` feature", tools.prepare_cuda_build())?;
@@ -69,6 +74,7 @@ pub fn lint(shell: &Shell, tools: &Tools) -> Result<()> {
             "perennial-kernels",
             "perennial-workloads",
             "perennial-test-models",
+            "perennial-bench-models",
             "perennial-examples",
             "starter-kernels",
         ]

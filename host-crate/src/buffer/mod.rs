@@ -174,7 +174,8 @@ impl<T: Pod> Buffer<T> {
     ) -> Result<Tables<'a>> {
         self.prepare(device, "table")?;
         // SAFETY: the buffer is borrowed for `'a`, and is where the model runs.
-        Ok(unsafe { tables.with_address(table, self.allocation.address() as usize, self.len) })
+        unsafe { tables.with_address(table, self.allocation.address() as usize, self.len) }
+            .map_err(|clash| crate::Error::Argument { reason: clash.to_string() })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ptr;
 use std::sync::{Mutex, PoisonError};
 
-use perennial_kernels::export::{Ptx, find};
+use perennial_kernels::export::{Ptx, find, key};
 use perennial_kernels::transpose::engine;
 
 use super::layout::Job;
@@ -12,15 +12,21 @@ use crate::Result;
 use crate::machine::{self, Grid, Machine, Program, Queue};
 
 #[cfg(perennial_ptx)]
-const MODELS: &[(&str, &[Ptx])] = include!(concat!(env!("OUT_DIR"), "/perennial/models.rs"));
+const MODELS: &[(u64, &[Ptx])] = include!(concat!(env!("OUT_DIR"), "/perennial/models.rs"));
 #[cfg(not(perennial_ptx))]
-const MODELS: &[(&str, &[Ptx])] = &[];
+const MODELS: &[(u64, &[Ptx])] = &[];
+
+/// The oldest GPU that this program has PTX for. Every crate of a build has the same ones.
+#[cfg(feature = "cuda")]
+pub fn oldest_architecture() -> u32 {
+    program(1).ptx.iter().map(|ptx| ptx.architecture).min().unwrap_or(u32::MAX)
+}
 
 /// The kernels for an element, in the order of [`Kernel`](super::plan::Kernel).
 fn program(element_bytes: u32) -> Program {
     macro_rules! of {
         ($name:literal, $element:ty) => {
-            machine::program!($name, find(MODELS, $name), [$element], engine: gather, scatter, batch, swap)
+            machine::program!($name, const { find(MODELS, key($name, "")) }, [$element], engine: gather, scatter, batch, swap)
         };
     }
     match element_bytes {

@@ -10,6 +10,8 @@ use bytemuck::Pod;
 use crate::error::require;
 use crate::{Buffer, Device, Result};
 pub(crate) use grid::Loaded;
+#[cfg(feature = "cuda")]
+pub(crate) use grid::oldest_architecture;
 use layout::Job;
 pub use layout::Matrices;
 

@@ -26,6 +26,9 @@ macro_rules! export_transposes {
         );
     };
     ($($name:ident: $element:ty),+) => {
-        $($crate::export_model!($name, $element, Sized, transpose[]: gather scatter batch swap);)+
+        $($crate::export_model!(
+            @keyed $crate::export::key(stringify!($name), ""), $name, $element,
+            transpose[]: gather scatter batch swap
+        );)+
     };
 }

@@ -12,6 +12,7 @@ pub mod faulty;
 pub mod gallery;
 pub mod leases;
 pub mod mix;
+pub mod operations;
 pub mod physical;
 #[cfg(target_arch = "nvptx64")]
 mod probes;

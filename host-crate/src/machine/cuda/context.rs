@@ -28,8 +28,10 @@ unsafe impl Send for Context {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Context {}
 
-fn no_gpu(error: Error) -> Error {
+/// Whatever keeps a GPU from opening is a reason that there is none.
+pub fn no_gpu(error: Error) -> Error {
     let reason = match error {
+        Error::NoGpu { reason } => reason,
         Error::Driver { code: NO_DEVICE, .. } => {
             "the driver sees none; check `nvidia-smi` and CUDA_VISIBLE_DEVICES".to_owned()
         }
@@ -62,7 +64,7 @@ impl Context {
         let mut name = [0_u8; 256];
         // SAFETY: every pointer is to a local, and the name's last byte stays zero.
         unsafe {
-            let device = output(|device| cuDeviceGet(device, index as i32)).map_err(no_gpu)?;
+            let device = output(|device| cuDeviceGet(device, index as i32))?;
             cuDeviceGetName(name.as_mut_ptr().cast(), 255, device)?;
             let name = CStr::from_ptr(name.as_ptr().cast()).to_string_lossy().into_owned();
             let attribute = |which| {
@@ -76,6 +78,14 @@ impl Context {
                 let reason = format!(
                     "{name} is sm_{architecture}; use a GPU of sm_{OLDEST_ARCHITECTURE} or later that has \
                      cooperative launches, or the CPU"
+                );
+                return Err(Error::NoGpu { reason });
+            }
+            let oldest_built = crate::transpose::oldest_architecture();
+            if architecture < oldest_built {
+                let reason = format!(
+                    "{name} is sm_{architecture}, and this program was built for sm_{oldest_built} and \
+                     later; rebuild it with PERENNIAL_ARCH=sm_{architecture}"
                 );
                 return Err(Error::NoGpu { reason });
             }

@@ -28,7 +28,7 @@ pub fn count() -> usize {
 }
 
 pub fn open(index: usize) -> Result<super::Gpu> {
-    let context = Arc::new(Context::open(index)?);
+    let context = Arc::new(Context::open(index).map_err(context::no_gpu)?);
     Ok((context.clone(), Arc::new(Gpu { context, log: Arc::default(), modules: Mutex::default() })))
 }
 
@@ -58,7 +58,7 @@ impl Machine for Gpu {
         let ptx = module::choose(&program, &self.context)?;
         let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
         let module = match modules.get(&ptx.deflated.as_ptr().addr()) {
-            Some(module) => Arc::clone(module),
+            Some(module) => module.require_layout_of(&program).map(|()| Arc::clone(module))?,
             None => Arc::new(Module::load(&self.context, &program, ptx)?),
         };
         modules.insert(ptx.deflated.as_ptr().addr(), Arc::clone(&module));

@@ -16,6 +16,7 @@ use crate::{Error, Result};
 pub struct Module {
     pub context: Arc<Context>,
     handle: CUmodule,
+    fingerprint: u64,
     /// In the order of `Program::kernels`.
     pub functions: Vec<CUfunction>,
 }
@@ -36,8 +37,8 @@ pub fn choose(program: &Program, context: &Context) -> Result<&'static Ptx> {
                  rebuild with PERENNIAL_ARCH=sm_{architecture}"
             ),
             None => {
-                "it has no GPU code; put it in the library of a crate whose build script calls \
-                     `perennial_build::compile_kernels()`"
+                "it has no GPU code; export it from the library of a crate whose build script calls \
+                 `perennial_build::compile_kernels()`, and not from a test or an example"
                     .to_owned()
             }
         };
@@ -58,7 +59,12 @@ impl Module {
             let handle = compile(&inflate(ptx)).map_err(failed)?;
             let (model, elapsed) = (program.model, began.elapsed());
             tracing::debug!(model, architecture = ptx.architecture, ?elapsed, "loaded PTX");
-            let mut module = Self { context: Arc::clone(context), handle, functions: Vec::new() };
+            let mut module = Self {
+                context: Arc::clone(context),
+                handle,
+                fingerprint: 0,
+                functions: Vec::new(),
+            };
 
             let mut fingerprint = [0; 8];
             // SAFETY: the module is loaded, and the export macro makes this symbol a `u64`.
@@ -69,14 +75,8 @@ impl Module {
                 })?;
                 context.download(&mut fingerprint, address)?;
             }
-            if u64::from_le_bytes(fingerprint) != program.fingerprint {
-                return Err(failed(format!(
-                    "its PTX is from another build: the layout there is {:016x}, and here {:016x}; \
-                     keep `cfg`s for the target out of its types, and rebuild",
-                    u64::from_le_bytes(fingerprint),
-                    program.fingerprint
-                )));
-            }
+            module.fingerprint = u64::from_le_bytes(fingerprint);
+            module.require_layout_of(program)?;
 
             for kernel in &program.kernels {
                 let name = symbol(kernel.name);
@@ -92,6 +92,18 @@ impl Module {
             }
             Ok(module)
         })
+    }
+
+    pub fn require_layout_of(&self, program: &Program) -> Result<()> {
+        if self.fingerprint == program.fingerprint {
+            return Ok(());
+        }
+        let reason = format!(
+            "its PTX is from another build: the layout there is {:016x}, and here {:016x}; \
+             keep `cfg`s for the target out of its types, and rebuild",
+            self.fingerprint, program.fingerprint
+        );
+        Err(Error::Load { model: program.model, reason })
     }
 }
 

@@ -1,0 +1,7 @@
+//! Models as a new user writes them. They stay plain: the library is tuned, and these are not.
+
+#![no_std]
+#![allow(missing_docs)]
+
+pub mod tissue;
+pub mod tp06;
