@@ -84,7 +84,7 @@ pub(crate) fn run(source: Source) -> Result<(), Error> {
             let text = format!("on {architecture}:\n{report}\n{}", report.warnings().join("\n"));
             text.lines().for_each(|line| println!("cargo::warning={line}"));
         }
-        for (model, key) in module.models() {
+        for (model, key) in module.models()? {
             let file = format!("{model}.{architecture}.deflate");
             let deflated = compress_to_vec(module.ptx_of(model).as_bytes(), COMPRESSION_LEVEL);
             fs::write(folder.join(&file), deflated).map_err(at(&folder))?;

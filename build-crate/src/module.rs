@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::Architecture;
 use crate::rewrite::rewrite;
+use crate::{Architecture, Error};
 
 pub(crate) const ENTRY: &str = ".visible .entry ";
 
@@ -43,16 +43,15 @@ impl Module {
     }
 
     /// Each model's name, and the key by which the export macro asks for its PTX.
-    pub(crate) fn models(&self) -> impl Iterator<Item = (&str, u64)> {
-        self.ptx.lines().filter_map(|line| {
-            let (declaration, key) =
-                line.strip_prefix(".visible .global ")?.split_once("__key = ")?;
-            // LLVM writes the number as a signed one.
-            Some((
-                declaration.rsplit(' ').next()?,
-                key.strip_suffix(';')?.parse::<i128>().ok()? as u64,
-            ))
-        })
+    pub(crate) fn models(&self) -> Result<Vec<(&str, u64)>, Error> {
+        let key = |model: &str| {
+            // LLVM writes the bytes, the least first, and may leave out the last if they are zeros.
+            let bytes = self.ptx.split_once(&format!(" {model}__key[8] = {{"))?.1.split('}').next()?;
+            bytes.rsplit(", ").try_fold(0, |key: u64, byte| Some(key << 8 | byte.parse::<u64>().ok()?))
+        };
+        let missing = |model| Error::Toolchain(format!("the PTX has no key for `{model}`"));
+        let models = BTreeSet::from_iter(self.ptx.lines().filter_map(model_of));
+        models.into_iter().map(|model| Ok((model, key(model).ok_or_else(|| missing(model))?))).collect()
     }
 
     /// The PTX without other models' entry points, which the driver would spend seconds compiling.
@@ -98,13 +97,9 @@ mod tests {
     }
 
     #[test]
-    fn keys_are_read_with_either_sign() {
-        let ptx = ".visible .global .align 8 .u64 a__b__key = -1;\n.visible .global .align 8 .u64 c__key = 7;\n";
-        let module = Module {
-            ptx: ptx.to_owned(),
-            architecture: Architecture::DEFAULT[0],
-            folder: PathBuf::new(),
-        };
-        assert_eq!(Vec::from_iter(module.models()), [("a__b", u64::MAX), ("c", 7)]);
+    fn a_key_is_read_from_its_bytes() {
+        let ptx = format!(".visible .global .align 8 .b8 a__b__key[8] = {{7, 1}};\n{ENTRY}a__b__team(\n");
+        let module = Module { ptx, architecture: Architecture::DEFAULT[0], folder: PathBuf::new() };
+        assert_eq!(module.models().unwrap(), [("a__b", 263)]);
     }
 }
