@@ -164,7 +164,30 @@ impl HostMemory {
         system.refresh_memory();
         let allowed =
             system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
-        system.available_memory().min(allowed.unwrap_or(u64::MAX))
+        [allowed, Self::within_limits()]
+            .into_iter()
+            .flatten()
+            .fold(system.available_memory(), u64::min)
+    }
+
+    /// What `ulimit -v` and `ulimit -d` leave to this process, if either is set.
+    #[cfg(target_os = "linux")]
+    fn within_limits() -> Option<u64> {
+        use rustix::process::{Resource, getrlimit};
+
+        // `statm` counts pages: all that are mapped come first, and those of data sixth.
+        let left = |(resource, field)| {
+            let limit = getrlimit(resource).current?;
+            let pages = std::fs::read_to_string("/proc/self/statm").ok()?;
+            let pages: u64 = pages.split(' ').nth(field)?.parse().ok()?;
+            Some(limit.saturating_sub(pages * rustix::param::page_size() as u64))
+        };
+        [(Resource::As, 0), (Resource::Data, 5)].into_iter().filter_map(left).min()
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn within_limits() -> Option<u64> {
+        None
     }
 
     /// Refuses a size that the host cannot hold.

@@ -71,8 +71,7 @@ impl Checkpoint {
         parameters: impl IntoIterator<Item = (impl ToString, impl ToString)>,
     ) -> Result<Self> {
         let (path, wanted) = (path.as_ref(), Self::new(parameters).parameters);
-        let refuse =
-            |reason| Error::Checkpoint { verb: "resume from", path: path.to_owned(), reason };
+        let refuse = |reason| Self::unusable(path, reason);
         let found = file::read(path).map_err(refuse)?;
         let mut names = Vec::from_iter(wanted.keys().chain(found.parameters.keys()));
         names.sort();
@@ -102,6 +101,17 @@ impl Checkpoint {
         Err(refuse(format!(
             "it is of a run with other parameters: {list}; use the same, or start afresh"
         )))
+    }
+
+    /// The parameters that a file was saved with, by name.
+    pub fn parameters_of(path: impl AsRef<Path>) -> Result<BTreeMap<String, String>> {
+        let found =
+            file::read(path.as_ref()).map_err(|reason| Self::unusable(path.as_ref(), reason));
+        Ok(found?.parameters)
+    }
+
+    fn unusable(path: &Path, reason: String) -> Error {
+        Error::Checkpoint { verb: "resume from", path: path.to_owned(), reason }
     }
 
     /// Writes a file, which takes the place of `path` only once all of it is on the disk.
