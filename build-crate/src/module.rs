@@ -46,12 +46,18 @@ impl Module {
     pub(crate) fn models(&self) -> Result<Vec<(&str, u64)>, Error> {
         let key = |model: &str| {
             // LLVM writes the bytes, the least first, and may leave out the last if they are zeros.
-            let bytes = self.ptx.split_once(&format!(" {model}__key[8] = {{"))?.1.split('}').next()?;
-            bytes.rsplit(", ").try_fold(0, |key: u64, byte| Some(key << 8 | byte.parse::<u64>().ok()?))
+            let bytes =
+                self.ptx.split_once(&format!(" {model}__key[8] = {{"))?.1.split('}').next()?;
+            bytes
+                .rsplit(", ")
+                .try_fold(0, |key: u64, byte| Some(key << 8 | byte.parse::<u64>().ok()?))
         };
         let missing = |model| Error::Toolchain(format!("the PTX has no key for `{model}`"));
         let models = BTreeSet::from_iter(self.ptx.lines().filter_map(model_of));
-        models.into_iter().map(|model| Ok((model, key(model).ok_or_else(|| missing(model))?))).collect()
+        models
+            .into_iter()
+            .map(|model| Ok((model, key(model).ok_or_else(|| missing(model))?)))
+            .collect()
     }
 
     /// The PTX without other models' entry points, which the driver would spend seconds compiling.
@@ -98,7 +104,8 @@ mod tests {
 
     #[test]
     fn a_key_is_read_from_its_bytes() {
-        let ptx = format!(".visible .global .align 8 .b8 a__b__key[8] = {{7, 1}};\n{ENTRY}a__b__team(\n");
+        let ptx =
+            format!(".visible .global .align 8 .b8 a__b__key[8] = {{7, 1}};\n{ENTRY}a__b__team(\n");
         let module = Module { ptx, architecture: Architecture::DEFAULT[0], folder: PathBuf::new() };
         assert_eq!(module.models().unwrap(), [("a__b", 263)]);
     }

@@ -4,9 +4,9 @@ use std::fmt::Write;
 use std::ops::ControlFlow;
 
 use perennial::{Device, DeviceKind};
+use perennial_algebra::Matrix;
 use perennial_algebra::cg::{Ending, Problem, Solution};
 use perennial_algebra::rnn::{Layer, Shape};
-use perennial_algebra::{Matrix, market};
 use perennial_graphs::{Graph, ReadOptions, hop_counts};
 use proptest::prelude::*;
 
@@ -17,6 +17,7 @@ crate::cases! {
     KERNELS: cg_takes_the_iterations_of_its_reference,
     GPU: cg_goes_on_from_slice_to_slice,
     ALL: cg_takes_entries_of_very_different_sizes,
+    ALL: cg_solves_for_the_rows_beside_a_penalty,
     ALL: cg_says_why_it_fails,
     KERNELS: the_layer_agrees_with_its_reference,
     ALL: hops_on_a_lattice_are_city_blocks,
@@ -41,7 +42,7 @@ fn symmetric(rows: usize, entries: &[(usize, usize, f64)]) -> Matrix {
     entries.iter().for_each(|(row, column, value)| {
         write!(text, "\n{} {} {value:e}", row + 1, column + 1).unwrap()
     });
-    Matrix::new(&market::parse(&text).unwrap()).unwrap()
+    Matrix::parse(&text).unwrap()
 }
 
 fn cg_finds_a_known_solution(device: &Device) {
@@ -108,6 +109,21 @@ fn cg_takes_entries_of_very_different_sizes(device: &Device) {
     }
 }
 
+fn cg_solves_for_the_rows_beside_a_penalty(device: &Device) {
+    // The rod's ends are held at 1 and 3.
+    for penalty in [1e12, 1.7e16, 1e20, 1e30, 3e40, 1e100] {
+        let diagonal = (0..41).map(|row| (row, row, if row % 40 == 0 { penalty } else { 2.0 }));
+        let rod =
+            symmetric(41, &Vec::from_iter(diagonal.chain((1..41).map(|row| (row, row - 1, -1.0)))));
+        let mut rhs = [0.0; 41];
+        (rhs[0], rhs[40]) = (penalty, 3.0 * penalty);
+        let solution = solve(device, &rod, &rhs, 1e-8, 1000);
+        assert_eq!(solution.ending, Ending::Converged, "{penalty:e}");
+        let line = Vec::from_iter((0..41).map(|row| 1.0 + f64::from(row) / 20.0));
+        approx::assert_relative_eq!(solution.x[..], line[..], max_relative = 1e-6);
+    }
+}
+
 fn cg_says_why_it_fails(device: &Device) {
     let poisson = Matrix::poisson(6);
     let rhs = Vec::from_iter((0..36).map(|row| f64::from(row).sin()));
@@ -164,7 +180,7 @@ fn hops_on_a_lattice_are_city_blocks(device: &Device) {
 fn hops_agree_with_breadth_first_search(device: &Device) {
     let agree = |graph: &Graph, source: u32| {
         let [ours, plain] = [device, &Device::cpu()].map(|device| {
-            hop_counts(device, graph, source % graph.ids().len() as u32).unwrap().hops
+            hop_counts(device, graph, source % graph.node_count() as u32).unwrap().hops
         });
         assert_eq!(ours, plain);
     };
@@ -182,8 +198,15 @@ fn hops_agree_with_breadth_first_search(device: &Device) {
     oracle::for_all((edges, any::<u32>()), |(edges, source)| {
         let text: String = edges.iter().map(|(a, b)| format!("{a} {b}\n")).collect();
         agree(
-            &perennial_graphs::parse(&text, ReadOptions { header: Some(false), names: false })
-                .unwrap(),
+            &perennial_graphs::parse(
+                text,
+                ReadOptions {
+                    header: Some(false),
+                    columns: Some([0, 1]),
+                    ..ReadOptions::default()
+                },
+            )
+            .unwrap(),
             source,
         );
     });

@@ -11,9 +11,10 @@ use crate::{assemble, run, target_dir, traps, workspace};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const LIBRARIES: [&str; 3] = ["perennial", "perennial-build", "perennial-kernels"];
-const COMMAND: [&str; 5] = [
+const COMMAND: [&str; 6] = [
     "perennial-algebra",
     "perennial-cli",
+    "perennial-formats",
     "perennial-graphs",
     "perennial-measure",
     "perennial-workloads",

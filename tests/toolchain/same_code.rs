@@ -36,7 +36,7 @@ fn variables_and_flags_reach_the_gpu() {
     assert_has(&scratch, scratch.cargo("check").env("GAIN", "a"), 7001);
     assert_has(&scratch, scratch.cargo("check").env("GAIN", "abc"), 7003);
     let (_, log) = run(scratch.cargo("check").env("GAIN", "abc"));
-    assert!(!log.contains("models"), "an unchanged project was built again:\n{log}");
+    assert!(!log.contains("Compiling"), "an unchanged project was built again:\n{log}");
     // With a target named, the flags leave the macros and the scripts as they are built.
     let mut flagged = scratch.cargo("check --target host-tuple");
     assert_has(&scratch, flagged.env("GAIN", "a").env("RUSTFLAGS", "--cfg bold"), 7011);

@@ -55,6 +55,7 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
         "--test=cable",
         "--test=checkpoints",
         "--test=examples",
+        "--test=files",
         "--test=heat",
         "--test=measures",
         "--test=pairs",

@@ -1,7 +1,7 @@
 //! Models as a new user writes them. They stay plain: the library is tuned, and these are not.
 
 #![no_std]
-#![allow(missing_docs)]
+#![allow(missing_docs, clippy::manual_range_contains)]
 
 pub mod tissue;
 pub mod tp06;

@@ -4,13 +4,12 @@
 //! This crate is part of the `perennial` command, and its items may change in any release.
 
 pub mod cg;
-pub mod market;
 mod matrix;
 pub mod rnn;
 
 use std::ops::ControlFlow;
 
-pub use matrix::{Matrix, MatrixError};
+pub use matrix::{Matrix, MatrixError, parse_vector};
 
 /// As for `Runner::on_progress`.
 pub type OnProgress<'a> = &'a mut (dyn FnMut(perennial::Progress) -> ControlFlow<()> + Send);

@@ -1,13 +1,12 @@
 //! The kinds of argument that several commands take.
 
 use std::fmt;
-use std::path::Path;
 
 use perennial::Device;
 use serde::Serialize;
 
 use crate::explain::{Explained, Plan};
-use crate::{Usage, device, output};
+use crate::{device, output};
 
 /// The options of every command that prints results.
 #[derive(Clone, Copy, clap::Args)]
@@ -96,19 +95,4 @@ impl fmt::Display for Shape {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(&self.0.iter().map(usize::to_string).collect::<Vec<_>>().join("x"))
     }
-}
-
-/// Checks the name of `--plot`, also against that of `--out`.
-pub fn check_plot(plot: Option<&Path>, out: Option<&Path>) -> Result<(), Usage> {
-    let Some(plot) = plot else { return Ok(()) };
-    if !plot.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
-        return Err(Usage(format!(
-            "--plot {} would be a PNG picture; end its name in .png",
-            plot.display()
-        )));
-    }
-    if out == Some(plot) {
-        return Err(Usage("--out and --plot name the same file; give each its own".to_owned()));
-    }
-    Ok(())
 }

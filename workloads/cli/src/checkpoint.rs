@@ -1,7 +1,7 @@
 //! `--checkpoint` and `--resume`: a run in legs, with its state saved after each.
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -10,9 +10,8 @@ use perennial::{Checkpoint, Device, Field, Report, Snapshots, Stepper};
 use perennial_kernels::ExportedStencil;
 
 use crate::arguments::not_negative;
-use crate::output::place;
+use crate::files::{self, Use};
 use crate::progress::{self, Watch};
-use crate::{Usage, output};
 
 const FIELD: &str = "field";
 /// Room for what a command keeps beside its state, of which a film is the most.
@@ -62,24 +61,24 @@ impl Options {
         self.checkpoint.is_some() || self.resume.is_some()
     }
 
-    /// Checks the files of a `command`, which counts in `unit`, whose state takes `bytes`, and
-    /// which also uses the `others`.
+    pub fn resumed_file(&self) -> Option<&Path> {
+        self.resume.as_deref()
+    }
+
+    /// For the command to claim with its other files.
+    pub fn uses(&self) -> [Use<'_>; 2] {
+        let saved = Use::output("--checkpoint", self.checkpoint.as_deref()).or_over("--resume");
+        [saved, Use::input("--resume", self.resumed_file())]
+    }
+
+    /// Checks the files of a `command`, which counts in `unit` and whose state takes `bytes`.
     /// Returns what it resumes from, if anything.
     pub fn open(
         &self,
         (command, unit): (&str, &str),
         parameters: &[(&str, &dyn Display)],
         bytes: u64,
-        others: &[&Option<PathBuf>],
     ) -> Result<(Keeper, Option<Checkpoint>)> {
-        for own in [&self.checkpoint, &self.resume].into_iter().flatten() {
-            if others.iter().copied().flatten().any(|other| place(other) == place(own)) {
-                let name = own.display();
-                Err(Usage(format!(
-                    "{name} is named for a checkpoint and for more; give each its own"
-                )))?;
-            }
-        }
         let parameters = [&[("command", &command as &dyn Display)], parameters].concat();
         let resumed = self.resume.as_ref().map(|path| Checkpoint::open(path, parameters.clone()));
         let resumed = resumed.transpose()?;
@@ -89,14 +88,21 @@ impl Options {
                 "{} is not a plain file; name one for --checkpoint",
                 path.display()
             );
+            let is_own = self.resume.as_ref().is_some_and(|resumed| files::is_same(resumed, path));
             ensure!(
-                self.resume.is_some() || !path.metadata().is_ok_and(|old| old.len() > 0),
-                "{0} exists; add `--resume {0}` to go on from it, or delete it to start afresh",
-                path.display()
+                is_own || !path.metadata().is_ok_and(|old| old.len() > 0),
+                "{0} exists; {1} to go on from it, name a new file, or delete it",
+                path.display(),
+                format_args!(
+                    "{} `--resume {}`",
+                    if self.resume.is_some() { "use" } else { "add" },
+                    path.display()
+                )
             );
-            output::check(path, bytes + RECORD_BYTES)?;
+            files::check_room(Some(path), bytes + RECORD_BYTES)?;
         }
-        let (path, empty) = (self.checkpoint.as_deref().map(place), Checkpoint::new(parameters));
+        let (path, empty) =
+            (self.checkpoint.as_deref().map(files::place), Checkpoint::new(parameters));
         let leg =
             Duration::try_from_secs_f64(self.checkpoint_every).ok().filter(|_| path.is_some());
         Ok((Keeper { path, empty, watch: Watch::new(unit, leg)?, failure: None }, resumed))
@@ -137,7 +143,7 @@ impl Keeper {
         self.failure.map_or(Ok(()), Err)
     }
 
-    /// Steps a field until step `end`, Ctrl-C or a failed save. The report is on all legs.
+    /// Steps a field until step `end`, a signal or a failed save. The report is on all legs.
     pub fn run<M: ExportedStencil<D>, const D: usize>(
         &mut self,
         stepper: Stepper<'_, M, D>,

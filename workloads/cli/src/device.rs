@@ -1,6 +1,6 @@
 //! The options `--device` and `--gpu`.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::DecimalBytes;
 use perennial::{Device, DeviceKind};
 use serde::Serialize;
@@ -28,7 +28,11 @@ pub struct Choice {
 }
 
 impl Choice {
+    /// Also starts the CPU's threads, so that their stacks count when memory is checked.
     pub fn open(self) -> Result<Device> {
+        rayon::ThreadPoolBuilder::new().build_global().context(
+            "cannot start the CPU's threads; lower RAYON_NUM_THREADS, or raise the job's limits",
+        )?;
         Ok(match (self.device, self.gpu) {
             (Kind::Cpu, Some(_)) => {
                 bail!(Usage("--gpu and --device cpu disagree; give one of them".to_owned()))
@@ -50,6 +54,20 @@ pub fn check_memory<Cell>(device: &Device, cells: usize, option: &str) -> Result
         DecimalBytes(free),
         free / bytes_per_cell
     );
+    Ok(())
+}
+
+/// Checks that `what` takes no more than the device and the host each have free.
+pub fn check_bytes(device: &Device, what: &str, bytes: u64, remedy: &str) -> Result<()> {
+    for place in [device, &Device::cpu()] {
+        let free = place.free_bytes()?;
+        ensure!(
+            bytes <= free,
+            "{what} need {} of memory, and \"{place}\" has {} free; {remedy}",
+            DecimalBytes(bytes),
+            DecimalBytes(free)
+        );
+    }
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use perennial::{Checkpoint, Device};
-use perennial_algebra::{Matrix, market};
+use perennial_algebra::{Matrix, parse_vector};
 use perennial_graphs::ReadOptions;
 
 use crate::npy::{self, ArrayFile};
@@ -110,12 +110,17 @@ fn written(write: impl FnOnce(&Path)) -> Vec<u8> {
     fs::read(&file).unwrap()
 }
 
+fn packed(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut encoder, bytes).and_then(|()| encoder.finish()).unwrap()
+}
+
 #[test]
 fn arrays() {
     let floats = written(|path| npy::save_slice(path, &[2, 3], &[1.5_f32; 6]).unwrap());
     let none = written(|path| npy::save_slice::<u8>(path, &[0, 7, 1], &[]).unwrap());
-    survives(&[&floats, &none], |path| {
-        ArrayFile::open(path).and_then(|mut array| array.narrowed()).is_ok()
+    survives(&[&floats, &none, &packed(&floats)], |path| {
+        ArrayFile::open(path).and_then(|mut array| array.floats::<f64>()).is_ok()
     });
 }
 
@@ -125,6 +130,10 @@ fn edge_lists() {
         b"# a comment\n1\t2\n2\t30\n30\t1\n",
         b"source,target,weight\r\n\"a, b\",c,1\r\nc,d,2.5\r\n",
         b"%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 2\n",
+        b"\ta\tb\n0\t10\t20\n1\t20\t30\n2\t30\t40\n",
+        b"% bip unweighted\n1 1 5\n2 1 7\n2 2 1\n3 2 9\n",
+        b"ann \"New York\" {'w': 1}\n#note\nann bob\nbob cy\n",
+        &packed(b"1,2\n2,3\n3,1\n"),
     ];
     survives(&files, |path| perennial_graphs::read(path, ReadOptions::default()).is_ok());
 }
@@ -137,8 +146,8 @@ fn matrices() {
         b"%%MatrixMarket matrix array real symmetric\n2 2\n2\n1\n2\n",
     ];
     survives(&files, |path| {
-        market::read_column(path, 2).is_ok()
-            || market::read(path).is_ok_and(|entries| Matrix::new(&entries).is_ok())
+        perennial_formats::read_text(path)
+            .is_ok_and(|text| parse_vector(&text, 2).is_ok() || Matrix::parse(&text).is_ok())
     });
 }
 

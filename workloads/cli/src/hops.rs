@@ -8,7 +8,8 @@ use anyhow::Result;
 use perennial_graphs::{Graph, Id};
 use serde::Serialize;
 
-use crate::{Ending, Usage, arguments, device, graph, output};
+use crate::files::{self, Use};
+use crate::{Ending, Usage, arguments, device, graph};
 
 /// The side of the lattice that is generated when no file is given.
 const GENERATED_SIDE: u32 = 1024;
@@ -32,7 +33,7 @@ pub struct Options {
 
 #[derive(Serialize)]
 struct Node<'a> {
-    id: &'a Id,
+    id: Id<'a>,
     hops: Option<u32>,
 }
 
@@ -42,9 +43,9 @@ struct Summary<'a> {
     device: device::Named,
     nodes: usize,
     edges: usize,
-    from: &'a Id,
+    from: Id<'a>,
     reached: usize,
-    farthest: &'a Id,
+    farthest: Id<'a>,
     nodes_by_hops: Vec<usize>,
     seconds: f64,
 }
@@ -65,10 +66,10 @@ impl fmt::Display for Summary<'_> {
 }
 
 fn save(path: &Path, graph: &Graph, hops: &[Option<u32>]) -> Result<()> {
-    output::replace(path, |file| {
+    files::replace(path, |file| {
         let mut file = BufWriter::new(file);
-        for (id, &hops) in graph.ids().iter().zip(hops) {
-            serde_json::to_writer(&mut file, &Node { id, hops })?;
+        for (node, &hops) in (0..).zip(hops) {
+            serde_json::to_writer(&mut file, &Node { id: graph.id(node), hops })?;
             writeln!(file)?;
         }
         Ok(file.flush()?)
@@ -76,18 +77,16 @@ fn save(path: &Path, graph: &Graph, hops: &[Option<u32>]) -> Result<()> {
 }
 
 pub fn run(options: &Options) -> Result<Ending> {
+    let _holds =
+        files::claim([options.graph.file(), Use::output("--out", options.out.as_deref())])?;
     let device = options.common.device.open()?;
     let graph = options.graph.read_or(|| perennial_graphs::lattice(GENERATED_SIDE))?;
-    let ids = graph.ids();
+    let nodes = graph.node_count();
     let source = graph.find(&options.from).ok_or_else(|| {
-        let (first, last) = (&ids[0], &ids[ids.len() - 1]);
+        let (first, last) = (graph.id(0), graph.id(nodes as u32 - 1));
         Usage(format!("the graph has no node {:?}; give --from one of its ids, which run from {first} to {last}", options.from))
     })?;
-    options
-        .out
-        .as_deref()
-        .map(|path| output::check(path, LINE_BYTES * ids.len() as u64))
-        .transpose()?;
+    files::check_room(options.out.as_deref(), LINE_BYTES * nodes as u64)?;
     let found = perennial_graphs::hop_counts(&device, &graph, source)?;
 
     let most = found.hops.iter().flatten().fold(0, |most, &hops| hops.max(most));
@@ -95,11 +94,12 @@ pub fn run(options: &Options) -> Result<Ending> {
     found.hops.iter().flatten().for_each(|&hops| nodes_by_hops[hops as usize] += 1);
     let summary = Summary {
         device: device::Named::of(&device),
-        nodes: ids.len(),
+        nodes,
         edges: graph.edge_count(),
-        from: &ids[source as usize],
+        from: graph.id(source),
         reached: nodes_by_hops.iter().sum(),
-        farthest: &ids[found.hops.iter().take_while(|&&hops| hops != Some(most)).count()],
+        farthest: graph
+            .id(found.hops.iter().take_while(|&&hops| hops != Some(most)).count() as u32),
         nodes_by_hops,
         seconds: found.elapsed.as_secs_f64(),
     };

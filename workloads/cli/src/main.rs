@@ -1,5 +1,9 @@
 //! The `perennial` command: arguments, files, progress and plots around the shipped models.
 
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+#[cfg(not(test))]
+mod allocator;
 mod arguments;
 mod cable;
 mod cg;
@@ -7,6 +11,7 @@ mod checkpoint;
 mod device;
 mod difference;
 mod explain;
+mod files;
 #[cfg(test)]
 mod fuzz;
 mod graph;
@@ -22,18 +27,20 @@ mod probe;
 mod progress;
 mod rnn;
 mod scaling;
+mod signals;
 mod speed;
 mod transpose;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 
 const EXIT_CODES: &str = "`perennial COMMAND --help` has each command's options and an example.
 
-Exit codes: 0 for success, 1 for a failure, 2 for bad usage, and 130 after Ctrl-C.";
+Exit codes: 0 for success, 1 for a failure, 2 for bad usage, and 130, 143 or 129 after Ctrl-C, SIGTERM or SIGHUP.";
 
 /// Persistent GPU kernels in plain Rust: the models that ship with them.
 #[derive(Parser)]
@@ -109,7 +116,7 @@ impl Ending {
         if done == wanted {
             return Self::Complete;
         }
-        eprintln!("interrupted after {done} of {wanted} {unit}");
+        output::say(format_args!("interrupted after {done} of {wanted} {unit}"));
         Self::Interrupted
     }
 }
@@ -122,8 +129,9 @@ fn print_completions(shell: Shell) -> anyhow::Result<Ending> {
     Ok(Ending::Complete)
 }
 
-fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+fn run(command: Command) -> anyhow::Result<Ending> {
+    signals::listen().context("cannot start a thread; raise the job's limits")?;
+    match command {
         Command::Cable(options) => cable::run(&options),
         Command::Heat(options) => heat::run(&options),
         Command::Pimc(options) => pimc::run(&options),
@@ -137,12 +145,15 @@ fn main() -> ExitCode {
         Command::Probe(options) => probe::run(&options),
         Command::Scaling(options) => scaling::run(&options),
         Command::Completions { shell } => print_completions(shell),
-    };
-    match outcome {
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Command::parse()) {
         Ok(Ending::Complete) => ExitCode::SUCCESS,
-        Ok(Ending::Interrupted) => ExitCode::from(progress::INTERRUPTED),
+        Ok(Ending::Interrupted) => signals::exit_code().map_or(ExitCode::FAILURE, ExitCode::from),
         Err(error) => {
-            eprintln!("error: {error:#}");
+            output::say(format_args!("error: {error:#}"));
             ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
         }
     }

@@ -9,7 +9,7 @@ use perennial::{Device, Found, PoolOptions};
 use perennial_graphs::{Graph, Id, SeedSearch, Threshold};
 use serde::Serialize;
 
-use crate::{Ending, arguments, checkpoint, device, graph};
+use crate::{Ending, arguments, checkpoint, device, files, graph, output};
 
 /// The size of the graph that is generated when no file is given.
 const GENERATED_NODES: u32 = 23_133;
@@ -43,7 +43,7 @@ fn size(text: &str) -> Result<u64, &'static str> {
 #[derive(Serialize)]
 struct Seeds<'a> {
     score: u32,
-    pair: [&'a Id; 2],
+    pair: [Id<'a>; 2],
 }
 
 #[derive(Serialize)]
@@ -53,7 +53,7 @@ struct Summary<'a> {
     nodes: usize,
     edges: usize,
     score: Option<u32>,
-    pair: Option<[&'a Id; 2]>,
+    pair: Option<[Id<'a>; 2]>,
     top: Vec<Seeds<'a>>,
     complete: bool,
     pairs: u64,
@@ -74,15 +74,14 @@ impl<'a> Summary<'a> {
         found: &Found<u32>,
         (earlier_pairs, elapsed): (u64, Duration),
     ) -> Self {
-        let id = |node: u32| &graph.ids()[node as usize];
-        let best = found
-            .best
-            .iter()
-            .map(|best| Seeds { score: best.score, pair: [id(best.first), id(best.second)] });
+        let best = found.best.iter().map(|best| Seeds {
+            score: best.score,
+            pair: [best.first, best.second].map(|node| graph.id(node)),
+        });
         let top: Vec<_> = best.collect();
         Self {
             device: device::Named::of(device),
-            nodes: graph.ids().len(),
+            nodes: graph.node_count(),
             edges: graph.edge_count(),
             score: top.first().map(|best| best.score),
             pair: top.first().map(|best| best.pair),
@@ -134,20 +133,21 @@ fn digest(graph: &Graph) -> String {
         .for_each(|part| crc.update(bytemuck::cast_slice(part)));
     format!(
         "{} nodes and {} edges with CRC-32 {:08x}",
-        graph.ids().len(),
+        graph.node_count(),
         graph.edge_count(),
         crc.finalize()
     )
 }
 
 pub fn run(options: &Options) -> Result<Ending> {
+    let _holds = files::claim(options.checkpoint.uses().into_iter().chain([options.graph.file()]))?;
     let device = options.common.device.open()?;
     let graph = options.graph.read_or(|| perennial_graphs::collaborations(GENERATED_NODES))?;
     let parameters: [(_, &dyn fmt::Display); _] =
         [("graph", &digest(&graph)), ("--threshold", &options.threshold), ("--top", &options.top)];
     let bytes = 16 * u64::from(options.top);
     let (mut keeper, mut resumed) =
-        options.checkpoint.open(("pairs", "pairs"), &parameters, bytes, &[&options.graph.graph])?;
+        options.checkpoint.open(("pairs", "pairs"), &parameters, bytes)?;
     let (pool, mut elapsed) = (PoolOptions::default(), Duration::ZERO);
     let earlier_pairs =
         resumed.as_ref().map_or(Ok([0; 5]), |saved| checkpoint::only(saved, SEARCH))?[3];
@@ -179,7 +179,10 @@ pub fn run(options: &Options) -> Result<Ending> {
         .print(&device, &Summary::new(&device, &graph, &found, (earlier_pairs, elapsed)))?;
     kept?;
     if !found.complete {
-        eprintln!("interrupted: these are the best of the first {} pairs", HumanCount(found.pairs));
+        output::say(format_args!(
+            "interrupted: these are the best of the first {} pairs",
+            HumanCount(found.pairs)
+        ));
         return Ok(Ending::Interrupted);
     }
     Ok(Ending::Complete)

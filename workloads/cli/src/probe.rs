@@ -8,8 +8,9 @@ use perennial::Device;
 use perennial_measure::probe::{Operation, Probe};
 use serde::Serialize;
 
+use crate::files::{self, Use};
 use crate::plot::{Curve, Curves};
-use crate::{Ending, arguments, output};
+use crate::{Ending, output};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -89,12 +90,10 @@ impl fmt::Display for Summary {
 }
 
 pub fn run(options: &Options) -> Result<Ending> {
-    arguments::check_plot(options.plot.as_deref(), None)?;
+    let _holds = files::claim([Use::plot(options.plot.as_deref())])?;
     let device = Device::gpu_at(options.gpu).context("`probe` measures a GPU")?;
-    options.plot.as_deref().map(|path| output::check(path, 0)).transpose()?;
     let summary = Summary(Probe::run(&device)?);
-    output::print(&summary, options.json)?;
-    if let Some(path) = &options.plot {
+    let drawn = options.plot.as_deref().map(|path| {
         let points = Vec::from_iter(
             summary.0.chases.iter().map(|chase| (chase.bytes as f64, chase.latency_cycles)),
         );
@@ -103,7 +102,8 @@ pub fn run(options: &Options) -> Result<Ending> {
         let curves =
             vec![Curve::measured("global memory", points), Curve::line("shared memory", level)];
         let chart = Curves { x_label: "bytes in use", y_label: "cycles for a load", curves };
-        Curves::save_all(&[chart], &format!("The latency of memory on an {device}"), path)?;
-    }
-    Ok(Ending::Complete)
+        Curves::save_all(&[chart], &format!("The latency of memory on an {device}"), path)
+    });
+    let printed = output::print(&summary, options.json);
+    drawn.transpose().and(printed).map(|()| Ending::Complete)
 }

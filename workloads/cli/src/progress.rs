@@ -1,7 +1,6 @@
-//! A progress bar on a terminal, and Ctrl-C.
+//! A progress bar on a terminal, and the end of a run's legs.
 
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -9,20 +8,13 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use perennial::Progress;
 
-/// The exit code of a program that Ctrl-C ended.
-pub const INTERRUPTED: u8 = 130;
-
-/// `timeout` signals a program and then its group, which counts as one Ctrl-C.
-const ECHO: Duration = Duration::from_millis(200);
-
-// ORDERING: Relaxed throughout, since the flag publishes nothing else.
-static STOP: AtomicBool = AtomicBool::new(false);
+use crate::signals;
 
 pub fn is_interrupted() -> bool {
-    STOP.load(Ordering::Relaxed)
+    signals::exit_code().is_some()
 }
 
-/// Follows a run of one or more legs. The first Ctrl-C stops it in good order, and a second ends
+/// Follows a run of one or more legs. The first signal stops it in good order, and a second ends
 /// the program. The bar goes when this and its callbacks are dropped.
 #[derive(Clone)]
 pub struct Watch {
@@ -33,13 +25,7 @@ pub struct Watch {
 
 impl Watch {
     pub fn new(unit: &str, leg: Option<Duration>) -> Result<Self> {
-        let mut first = None;
-        ctrlc::set_handler(move || {
-            STOP.store(true, Ordering::Relaxed);
-            if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
-                std::process::exit(INTERRUPTED.into());
-            }
-        })?;
+        signals::defer();
         let style = ProgressStyle::with_template(&format!(
             "{{wide_bar}} {{human_pos}}/{{human_len}} {unit}, {{eta}} left"
         ))?;

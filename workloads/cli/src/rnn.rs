@@ -5,12 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::builder::RangedU64ValueParser;
-use indicatif::DecimalBytes;
-use perennial::Device;
 use perennial_algebra::rnn::{Layer, Shape};
 use serde::Serialize;
 
-use crate::{Ending, arguments, device, npy, output, progress};
+use crate::files::{self, Use};
+use crate::{Ending, arguments, device, npy, progress};
 
 /// The check takes about so many products, which is under a second, and at least two steps.
 const CHECKED_PRODUCTS: usize = 1 << 28;
@@ -84,19 +83,16 @@ impl fmt::Display for Summary {
 pub fn run(
     &Options { hidden, inputs, batch, steps, seed, ref out, common }: &Options,
 ) -> Result<Ending> {
+    let _holds = files::claim([Use::output("--out", out.as_deref())])?;
     let (shape, device) = (Shape { hidden, inputs, batch, steps }, common.device.open()?);
-    for place in [&device, &Device::cpu()] {
-        let free = place.free_bytes()?;
-        ensure!(
-            shape.bytes() <= free.into(),
-            "the weights and states need {}, and \"{place}\" has {} free; lower --hidden, --batch or --steps",
-            DecimalBytes(shape.bytes() as u64),
-            DecimalBytes(free)
-        );
-    }
-    out.as_deref()
-        .map(|path| output::check(path, (4 * steps * batch * hidden) as u64))
-        .transpose()?;
+    let bytes = shape.bytes().try_into().unwrap_or(u64::MAX);
+    device::check_bytes(
+        &device,
+        "the weights and states",
+        bytes,
+        "lower --hidden, --batch or --steps",
+    )?;
+    files::check_room(out.as_deref(), (4 * steps * batch * hidden) as u64)?;
     let layer = Layer::random(shape, seed);
     let states = layer.run(&device, &mut progress::watch("steps")?)?;
 

@@ -9,6 +9,7 @@ use npyz::DType;
 use perennial::{Device, Matrices};
 
 use crate::explain::Plan;
+use crate::files::{self, Use};
 use crate::npy::{self, ArrayFile};
 use crate::{Ending, device, output};
 
@@ -28,6 +29,10 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<Ending> {
+    let _holds = files::claim([
+        Use::input("IN.npy", Some(&options.input)),
+        Use::output("OUT.npy", Some(&options.output)).or_over("IN.npy"),
+    ])?;
     let (array, name) = (ArrayFile::open(&options.input)?, options.input.display());
     if array.shape.len() < 2 {
         bail!("{name} has shape {:?}, and no two axes to swap; reshape it first", array.shape);
@@ -43,7 +48,7 @@ pub fn run(options: &Options) -> Result<Ending> {
             array.dtype
         ),
     };
-    output::check(&options.output, (array.len * array.item_bytes) as u64)?;
+    files::check_room(Some(&options.output), (array.len * array.item_bytes) as u64)?;
     let device = options.device.open()?;
     convert(array, options, &device)?;
     if options.explain {

@@ -156,6 +156,45 @@ fn what_cannot_be_measured_is_said() {
 }
 
 #[test]
+fn a_velocity_is_only_taken_where_the_wave_alone_excites() {
+    let folder = tempdir().unwrap();
+    let result = json(folder.path(), "--stim-cells 128 --duration 60");
+    assert!(result["conduction_velocity_mm_per_ms"].is_null(), "{result}");
+    assert!(result["conduction_velocity_reason"].as_str().unwrap().contains("lower --stim-cells"));
+    let further = json(folder.path(), "--stim-cells 70 --duration 60");
+    assert_abs_diff_eq!(
+        further["conduction_velocity_mm_per_ms"].as_f64().unwrap(),
+        0.686,
+        epsilon = 0.005
+    );
+}
+
+#[test]
+fn apd90_is_only_taken_of_a_beat_that_ends_before_the_next() {
+    let folder = tempdir().unwrap();
+    let result = json(folder.path(), "--cells 1 --period 280 --duration 1000");
+    assert!(result["apd90_ms"].is_null(), "{result}");
+    assert!(result["apd90_reason"].as_str().unwrap().contains("the next stimulus comes before"));
+    let [paced, single] =
+        ["--period 400", ""].map(|period| json(folder.path(), &format!("--cells 1 {period}")));
+    assert!(paced["apd90_ms"].is_f64() && paced["apd90_ms"] == single["apd90_ms"]);
+}
+
+#[test]
+fn a_stimulus_of_a_step_and_a_half_has_that_charge() {
+    let folder = tempdir().unwrap();
+    let [one, more, two] = [0.02, 0.03, 0.04].map(|length| {
+        succeed(
+            folder.path(),
+            &format!("--cells 1 --stim-ms {length} --duration 0.04 --every 2 --out v.npy"),
+        );
+        frames(&folder.path().join("v.npy"))[1][0]
+    });
+    assert_abs_diff_eq!(more, one.midpoint(two), epsilon = 1e-9);
+    assert_abs_diff_eq!(two - one, 52.0 * 0.02, epsilon = 1e-9);
+}
+
+#[test]
 fn the_plot_shows_resting_and_excited_cells() {
     let folder = tempdir().unwrap();
     succeed(folder.path(), "--duration 100 --plot v.png");

@@ -4,10 +4,9 @@ mod common;
 
 use std::fs;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::process::{Child, Command};
 
-use common::{array, assert_fails, perennial};
+use common::{array, assert_fails, perennial, signal};
 use serde_json::Value;
 use tempfile::tempdir;
 
@@ -24,30 +23,8 @@ fn results(folder: &Path, subcommand: &str, arguments: &str) -> Value {
     results
 }
 
-/// Starts a run that saves after each slice, and returns once it has.
 fn start(folder: &Path, subcommand: &str, arguments: &str) -> Child {
-    let mut command = perennial(
-        folder,
-        subcommand,
-        &format!("{arguments} --checkpoint run --checkpoint-every 0"),
-    );
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    while !folder.join("run").metadata().is_ok_and(|file| file.len() > 0) {
-        assert!(child.try_wait().unwrap().is_none());
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    child
-}
-
-fn signal(mut child: Child, name: &str) -> Option<i32> {
-    assert!(
-        Command::new("sh")
-            .args(["-c", &format!("kill -{name} {}", child.id())])
-            .status()
-            .unwrap()
-            .success()
-    );
-    child.wait().unwrap().code()
+    common::start(perennial(folder, subcommand, arguments))
 }
 
 /// Stops a run on one device and resumes it on another, in both directions. Without a GPU both are
@@ -116,7 +93,7 @@ fn pairs_resume() {
 }
 
 #[test]
-fn ctrl_c_ends_a_long_run_with_a_checkpoint_that_opens() {
+fn each_signal_ends_a_long_run_with_a_checkpoint_that_opens() {
     let runs = [
         ("cable", "--duration 1e7"),
         ("heat", "--steps 99999999999"),
@@ -125,10 +102,20 @@ fn ctrl_c_ends_a_long_run_with_a_checkpoint_that_opens() {
     ];
     for (subcommand, arguments) in runs {
         let folder = tempdir().unwrap();
-        assert_eq!(signal(start(folder.path(), subcommand, arguments), "INT"), Some(130));
+        assert_eq!(signal(start(folder.path(), subcommand, arguments), "TERM"), Some(143));
         fs::rename(folder.path().join("run"), folder.path().join("first")).unwrap();
-        let again = start(folder.path(), subcommand, &format!("{arguments} --resume first"));
-        assert_eq!(signal(again, "INT"), Some(130), "{subcommand}");
+        for (name, code) in [("INT", 130), ("HUP", 129)] {
+            // The tests themselves may be running under `nohup`.
+            let mut run = Command::new("env");
+            let own = perennial(folder.path(), subcommand, &format!("{arguments} --resume first"));
+            run.arg("--default-signal=HUP")
+                .arg(own.get_program())
+                .args(own.get_args())
+                .current_dir(&folder);
+            assert_eq!(signal(common::start(run), name), Some(code), "{subcommand}");
+            fs::rename(folder.path().join("run"), folder.path().join("first")).unwrap();
+        }
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
     }
 }
 
@@ -175,6 +162,7 @@ fn the_wrong_file_is_refused_and_nothing_is_touched() {
         ("cable", "--cells 8 --out v.npy --resume absent", 1, "checkpoint absent: No such file"),
         ("cable", "--out v.npy --checkpoint ./v.npy", 2, "give each its own"),
         ("cable", "--cells 8 --out v.npy --checkpoint run", 1, "add `--resume run`"),
+        ("cable", "--cells 8 --out one.npy --resume early --checkpoint run", 1, "run exists"),
         ("cable", "--cells 8 --resume run --checkpoint run", 1, "add its --out"),
         ("cable", "--cells 8 --out wide.npy --resume early", 1, "does not hold the 1 frames"),
         ("cable", "--out new --checkpoint sub/../new", 2, "give each its own"),
@@ -198,10 +186,7 @@ fn the_wrong_file_is_refused_and_nothing_is_touched() {
 
 /// A limit of so many blocks on the size of a file stands for the end of the disk.
 fn with_small_disk(run: &Command, blocks: u32) -> Command {
-    let mut limited = Command::new("sh");
-    limited.args(["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$@\""), "sh"]);
-    limited.arg(run.get_program()).args(run.get_args()).current_dir(run.get_current_dir().unwrap());
-    limited
+    common::after(&format!("ulimit -f {blocks}"), run)
 }
 
 #[test]
@@ -238,7 +223,7 @@ fn a_checkpoint_that_fails_costs_no_result() {
     let output = with_small_disk(&run, 100).output().unwrap();
     assert!(output.status.code() == Some(1) && !output.stdout.is_empty());
     assert!(String::from_utf8(output.stderr).unwrap().contains("cannot save the checkpoint"));
-    assert_eq!(array::<f32>(&folder.path().join("t.npy")).0, [512]);
+    assert_eq!(array::<f64>(&folder.path().join("t.npy")).0, [512]);
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }
 
@@ -266,11 +251,25 @@ fn files_of_version_1_resume() {
     for (subcommand, arguments, bytes) in fixtures {
         fs::write(folder.path().join("old"), bytes).unwrap();
         let resumed = results(folder.path(), subcommand, &format!("{arguments} --resume old"));
-        assert_eq!(resumed, results(folder.path(), subcommand, arguments));
+        // Heat's is in `f32`, and goes on so by itself.
+        let precision = if subcommand == "heat" { "--precision f32" } else { "" };
+        assert_eq!(
+            resumed,
+            results(folder.path(), subcommand, &format!("{arguments} {precision}"))
+        );
         if subcommand == "heat" {
             let until_then = arguments.replace("3000", "273");
             let resumed = results(folder.path(), subcommand, &format!("{until_then} --resume old"));
-            assert_eq!(resumed, results(folder.path(), subcommand, &until_then));
+            assert_eq!(
+                resumed,
+                results(folder.path(), subcommand, &format!("{until_then} {precision}"))
+            );
+            let wider = format!("{arguments} --resume old --precision f64");
+            assert_fails(
+                &mut perennial(folder.path(), subcommand, &wider),
+                1,
+                "the other precision",
+            );
         }
     }
 }

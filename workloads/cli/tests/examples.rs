@@ -3,26 +3,9 @@
 mod common;
 
 use std::fs;
-use std::process::Command;
 
-use common::{array, assert_fails, json, succeed};
+use common::{Folder, array, assert_fails, gzip, json, npy, succeed};
 use serde_json::{Value, json};
-use tempfile::TempDir;
-
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(files: &[(&str, &[u8])]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
-        Self(folder)
-    }
-
-    fn run(&self, command: &str) -> Command {
-        let (subcommand, arguments) = command.split_once(' ').unwrap();
-        common::perennial(self.0.path(), subcommand, arguments)
-    }
-}
 
 const BANNER: &str = "%%MatrixMarket matrix coordinate real";
 
@@ -37,6 +20,10 @@ fn cg_solves_the_same_system_however_it_is_saved() {
         format!("\u{feff}\n{}", lower.replace('\n', " \r\n\r\n% é\r\n").replace(' ', "\t ")).into(),
         lower.replace("real", "Integer").trim_end().into(),
         format!("{BANNER} general\n2 2 5\n2 2 3.\n1 2 1e0\n1 1 +2.5\n2 1 1\n1 1 .15E1\n").into(),
+        lower.replace("2 1 1", "1 2 1").into(),
+        lower.replace("%%", "%").replace("real", "double").into(),
+        lower.replace("1 1 4", "1 1 0.4D+01").into(),
+        gzip(lower.as_bytes()),
         b"%%MatrixMarket matrix array real symmetric\n2 2\n4\n1\n3\n".into(),
     ];
     for file in files {
@@ -54,6 +41,60 @@ fn cg_solves_the_same_system_however_it_is_saved() {
         assert_eq!(shape, [2]);
         approx::assert_relative_eq!(x[..], [1.0, 2.0][..], max_relative = 1e-13);
     }
+}
+
+#[test]
+fn cg_solves_beside_a_penalty_with_a_right_hand_side_from_numpy() {
+    let row = |row: u32| match row {
+        1 => "1 1 1e30\n".to_owned(),
+        _ => {
+            format!("{row} {} -1\n{row} {row} {}\n", row - 1, if row == 12 { "1e30" } else { "2" })
+        }
+    };
+    let matrix = format!("{BANNER} symmetric\n12 12 23\n{}", String::from_iter((1..=12).map(row)));
+    let mut rhs = [0.0_f64; 12];
+    (rhs[0], rhs[11]) = (1e30, 1e30);
+    let array_of = |shape: &[usize]| npy(1, "'<f8'", false, shape, bytemuck::cast_slice(&rhs));
+    let folder = Folder::with(&[
+        ("a.mtx", matrix.as_bytes()),
+        ("b.npy", &array_of(&[12])),
+        ("column.npy.gz", &gzip(&array_of(&[12, 1]))),
+        ("table.npy", &array_of(&[3, 4])),
+    ]);
+    for name in ["b.npy", "column.npy.gz"] {
+        let result = json(&mut folder.run(&format!("cg a.mtx --rhs {name} --out x.npy --json")));
+        assert!(result["converged"] == true && result["scaled_residual"].as_f64().unwrap() < 1e-8);
+        approx::assert_relative_eq!(
+            array::<f64>(&folder.path("x.npy")).1[..],
+            [1.0; 12][..],
+            max_relative = 1e-8
+        );
+    }
+    assert_fails(&mut folder.run("cg a.mtx --rhs table.npy"), 1, "one column of 12");
+}
+
+#[test]
+fn the_options_for_graphs_reach_the_reader_and_gzip_is_unpacked() {
+    let folder = Folder::with(&[
+        ("zeros", b"007 1\n7 2\n07 3\n"),
+        ("indexed.gz", &gzip(b"0,10,20\n1,20,30\n2,30,40\n")),
+        ("tags", b"#a #b\n#b #c\n"),
+    ]);
+    for (arguments, nodes) in [
+        ("zeros --names", 6),
+        ("zeros --numbers", 4),
+        ("indexed.gz --columns 2,3", 4),
+        ("indexed.gz --columns 2,3 --bipartite yes", 6),
+        ("tags --comments no", 3),
+    ] {
+        assert_eq!(
+            json(&mut folder.run(&format!("pairs {arguments} --json")))["nodes"],
+            nodes,
+            "{arguments}"
+        );
+    }
+    assert_fails(&mut folder.run("pairs zeros"), 1, "pass --numbers or --names");
+    assert_fails(&mut folder.run("pairs zeros --columns 0,1"), 2, "counted from 1");
 }
 
 #[test]
@@ -78,11 +119,16 @@ fn cg_names_what_it_cannot_solve() {
         (general("999999999 999999999 1\n1 1 4"), "entry (2, 2) is not positive"),
         (general("2 2 4\n1 1 1\n2 1 -3\n1 2 -3\n2 2 1"), "indefinite or singular: iteration 1"),
         (general("1 1 1\n1 1 NaN"), "entry (1, 1) is not finite"),
-        (general("2 2 3\n1 1 4\n2 2 3"), "3 entries required"),
+        (general("2 2 3\n1 1 4\n2 2 3"), "3 entries promised and 2 found"),
         (general("2 2 2\n1 1 4\n\n2 2 3,5"), "in line 5"),
         (general("2 2 1\n3 1 4"), "Matrix Market format"),
-        (general("2 2 1\n0 1 4"), "one-indexed"),
-        (general("2 2 1\n99999999999999999999999 1 4"), "line 3 has a size or an index"),
+        (general("2 2 1\n0 1 4"), "a row from 1 to 2"),
+        (general("2 2 1\n99999999999999999999999 1 4"), "in line 3"),
+        (general("1 1 1\n1 1.5"), "in line 3"),
+        (
+            format!("{BANNER} symmetric\n2 2 4\n1 1 4\n2 1 1\n1 2 1\n2 2 3"),
+            "both (2, 1) and (1, 2)",
+        ),
         (general(""), "Matrix Market format"),
         ("%%MatrixMarket matrix coordinate pattern general\n1 1 1\n1 1".into(), "a pattern matrix"),
         ("4,1\n1,3\n".into(), "does not start with %%MatrixMarket"),

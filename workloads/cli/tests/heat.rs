@@ -27,9 +27,9 @@ fn heat_is_conserved_and_the_same_on_the_cpu() {
         assert_abs_diff_eq!(temperature["mean"].as_f64().unwrap(), mean, epsilon = 1e-6);
         assert_eq!(temperature, run("--out cpu.npy --device cpu"));
         let [auto, cpu] =
-            ["auto.npy", "cpu.npy"].map(|name| array::<f32>(&folder.path().join(name)));
+            ["auto.npy", "cpu.npy"].map(|name| array::<f64>(&folder.path().join(name)));
         assert_eq!(auto, cpu);
-        assert_eq!(temperature["max"], f64::from(auto.1.into_iter().fold(0.0, f32::max)));
+        assert_eq!(temperature["max"], auto.1.into_iter().fold(0.0, f64::max));
         assert!(colours(&folder.path().join("t.png")).contains(&[68, 1, 84]));
     }
 }
@@ -41,12 +41,28 @@ fn a_mode_from_a_file_decays_at_its_analytic_rate() {
     let path = folder.path().join("t.npy");
     fs::write(&path, npy(1, "'<f8'", false, &[20, 50], bytemuck::cast_slice(&mode))).unwrap();
     succeed(&mut heat(folder.path(), "--in t.npy --out t.npy --steps 100 --rate 0.25"));
-    let (shape, after) = array::<f32>(&path);
+    let (shape, after) = array::<f64>(&path);
     assert_eq!(shape, [20, 50]);
     let decay = (0.5 + 0.5 * (TAU / 50.0).cos()).powi(100);
     for (after, before) in after.into_iter().zip(mode) {
-        assert_abs_diff_eq!(f64::from(after), decay * before, epsilon = 2e-6);
+        assert_abs_diff_eq!(after, decay * before, epsilon = 1e-14);
     }
+}
+
+/// Each step changes the cells by less than the last digit of an `f32`.
+#[test]
+fn room_temperatures_do_not_freeze_unless_f32_is_asked_for() {
+    let room = npy(1, "'<f4'", false, &[1000], bytemuck::cast_slice(&[293.15_f32; 1000]));
+    let folder = common::Folder::with(&[("room.npy", &room)]);
+    let least = |precision: &str| {
+        let command = format!(
+            "heat --in room.npy --edges 300 --steps 4000000 --out t.npy --json {precision}"
+        );
+        json(&mut folder.run(&command))["temperature"]["min"].as_f64().unwrap()
+    };
+    assert_abs_diff_eq!(least(""), 299.830, epsilon = 5e-4);
+    assert_abs_diff_eq!(least("--precision f32"), 293.15, epsilon = 0.01);
+    assert_eq!(array::<f32>(&folder.path("t.npy")).0, [1000]);
 }
 
 #[test]
@@ -74,7 +90,7 @@ fn every_real_dtype_and_order_gives_the_same_field() {
         let file = npy(1, dtype, fortran_order, &[2, 3, 2], &data);
         fs::write(folder.path().join("in.npy"), file).unwrap();
         succeed(&mut heat(folder.path(), "--in in.npy --out out.npy --steps 0 --plot t.png"));
-        let expected = (vec![2, 3, 2], rows.map(f32::from).to_vec());
+        let expected = (vec![2, 3, 2], rows.map(f64::from).to_vec());
         assert_eq!(array(&folder.path().join("out.npy")), expected, "{dtype}");
     }
 }

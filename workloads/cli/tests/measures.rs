@@ -4,7 +4,7 @@ mod common;
 
 use std::fs;
 
-use common::{array, assert_fails, colours, json, npy, perennial, succeed};
+use common::{Folder, array, assert_fails, colours, json, npy, perennial, succeed};
 use serde_json::json;
 use tempfile::tempdir;
 
@@ -47,12 +47,44 @@ fn differences_are_those_of_numpy() {
             json(&mut run("--in x.npy --out d.npy --json"))["differences"],
             len.saturating_sub(1)
         );
-        let expected = Vec::from_iter((1..len).map(|number| (2 * number - 1) as f32));
-        assert_eq!(array::<f32>(&folder.path().join("d.npy")).1, expected);
+        let expected = Vec::from_iter((1..len).map(|number| 2 * number as i64 - 1));
+        assert_eq!(array::<i64>(&folder.path().join("d.npy")).1, expected);
     }
     fs::write(folder.path().join("x.npy"), npy(1, "'|u1'", false, &[1, 2], &[0; 2])).unwrap();
     assert_fails(&mut run("--in x.npy"), 1, "flatten it");
     assert_fails(&mut run("--len 99999999999999"), 1, "lower --len");
+}
+
+#[test]
+fn differences_keep_their_type_and_are_exact() {
+    let seconds = [0, 10, 20, 30, 40, 50].map(|second: i64| 1_700_000_000 + second);
+    let bytes = |items: &[i64], width: usize| {
+        Vec::from_iter(items.iter().flat_map(|item| item.to_le_bytes()[..width].to_vec()))
+    };
+    let floats = |items: &[f64]| bytemuck::cast_slice::<_, u8>(items).to_vec();
+    let halves = |items: &[f32]| {
+        Vec::from_iter(items.iter().flat_map(|&item| half::f16::from_f32(item).to_le_bytes()))
+    };
+    for (dtype, len, values, differences) in [
+        ("<i8", 6, bytes(&seconds, 8), bytes(&[10; 5], 8)),
+        ("<u4", 6, bytes(&seconds, 4), bytes(&[10; 5], 4)),
+        ("<i2", 3, bytes(&[-9, 30_000, 7], 2), bytes(&[30_009, -29_993], 2)),
+        ("|i1", 3, bytes(&[5, -100, 0], 1), bytes(&[-105, 100], 1)),
+        ("|b1", 4, vec![0, 1, 1, 0], vec![1, 0, 1]),
+        ("<f8", 2, floats(&[1e15, 1e15 + 0.25]), floats(&[0.25])),
+        ("<f2", 2, halves(&[1.0, 0.25]), halves(&[-0.75])),
+    ] {
+        let folder =
+            Folder::with(&[("x.npy", &npy(1, &format!("'{dtype}'"), false, &[len], &values))]);
+        succeed(&mut folder.run("difference --in x.npy --out d.npy"));
+        let saved = fs::read(folder.path("d.npy")).unwrap();
+        assert!(
+            saved.ends_with(&differences) && String::from_utf8_lossy(&saved).contains(dtype),
+            "{dtype}"
+        );
+    }
+    let folder = Folder::with(&[("x.npy", &npy(1, "'|u1'", false, &[3], &[1, 5, 3]))]);
+    assert_fails(&mut folder.run("difference --in x.npy"), 1, "from 5 to 3 at index 1");
 }
 
 #[test]

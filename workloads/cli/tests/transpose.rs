@@ -104,3 +104,13 @@ fn a_bad_file_is_named_and_the_output_stays() {
     fs::write(path("in.npy"), whole).unwrap();
     assert_fails(&mut transpose(folder.path(), "in.npy no/out.npy"), 1, "cannot write no/out.npy");
 }
+
+#[test]
+fn a_shape_from_python_2_is_read() {
+    let mut file = common::npy(1, "'|u1'", false, &[22, 33], &[1, 2, 3, 4, 5, 6]);
+    let shape = file.windows(6).position(|text| text == b"22, 33").unwrap();
+    file[shape..][..6].copy_from_slice(b"2L, 3L");
+    let folder = common::Folder::with(&[("old.npy", &file)]);
+    common::succeed(&mut folder.run("transpose old.npy new.npy"));
+    assert_eq!(common::array::<u8>(&folder.path("new.npy")), (vec![3, 2], vec![1, 4, 2, 5, 3, 6]));
+}

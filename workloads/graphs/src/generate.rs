@@ -1,6 +1,6 @@
 //! Graphs to try the searches on.
 
-use crate::{Graph, Id};
+use crate::Graph;
 
 const RECENT_BYLINES: usize = 1_500;
 
@@ -47,7 +47,7 @@ pub fn collaborations(authors: u32) -> Graph {
     (1..authors).for_each(|index| ids.swap(index as usize, random.u32(..=index) as usize));
     let edges: Vec<_> =
         edges.into_iter().map(|edge| edge.map(|author| ids[author as usize])).collect();
-    Graph::new(&edges, |id| Id::Number(id.into()))
+    Graph::numbered(edges, false)
 }
 
 /// A square of nodes, each joined to the four beside it. Ids count from 0, row by row. `side` is
@@ -55,5 +55,5 @@ pub fn collaborations(authors: u32) -> Graph {
 pub fn lattice(side: u32) -> Graph {
     let along = (0..side * side).filter(|node| node % side > 0).map(|node| [node - 1, node]);
     let down = (side..side * side).map(|node| [node - side, node]);
-    Graph::new(&along.chain(down).collect::<Vec<_>>(), |id| Id::Number(id.into()))
+    Graph::numbered(along.chain(down).collect(), false)
 }

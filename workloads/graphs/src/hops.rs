@@ -25,7 +25,7 @@ pub fn hop_counts(device: &Device, graph: &Graph, source: u32) -> Result<HopCoun
     let (offsets, neighbours) =
         (device.buffer(graph.offsets())?, device.buffer(graph.neighbours())?);
     let (mut labels, mut queue) =
-        (device.zeroed(graph.ids().len())?, device.queue(graph.ids().len())?);
+        (device.zeroed(graph.node_count())?, device.queue(graph.node_count())?);
     let outcome = device
         .persistent(&Hops { source })?
         .run(1, (&offsets, &neighbours, &mut labels, &mut queue))?;
@@ -36,7 +36,7 @@ pub fn hop_counts(device: &Device, graph: &Graph, source: u32) -> Result<HopCoun
 }
 
 fn breadth_first(graph: &Graph, source: u32) -> HopCounts {
-    let (began, mut hops) = (Instant::now(), vec![None; graph.ids().len()]);
+    let (began, mut hops) = (Instant::now(), vec![None; graph.node_count()]);
     hops[source as usize] = Some(0);
     let mut waiting = VecDeque::from([source as usize]);
     while let Some(node) = waiting.pop_front() {

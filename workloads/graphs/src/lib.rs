@@ -6,12 +6,15 @@ mod edge_list;
 mod generate;
 mod graph;
 mod hops;
+mod ids;
+mod read;
 mod seeds;
 mod threshold;
 
-pub use edge_list::{ReadError, ReadOptions, parse, read};
 pub use generate::{collaborations, lattice};
-pub use graph::{Graph, Id};
+pub use graph::Graph;
 pub use hops::{HopCounts, hop_counts};
+pub use ids::Id;
+pub use read::{ReadError, ReadOptions, parse, read};
 pub use seeds::{SeedSearch, Seeds};
 pub use threshold::Threshold;

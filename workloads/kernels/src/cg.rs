@@ -42,7 +42,7 @@ pub struct Row {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Scalars {
-    /// The squared norm of the residual.
+    /// The squared norm of the residual, with its [`Weights`].
     pub squared_residual: f64,
     /// r·u.
     pub ru: f64,
@@ -70,6 +70,24 @@ pub struct State {
     rest: [u32; 2],
 }
 
+/// What each row's residual counts for: the more, the smaller its diagonal entry is.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Weights {
+    /// The least weight.
+    pub least: f64,
+    /// Above that, the weight of a row whose diagonal entry is 1.
+    pub gain: f64,
+}
+
+impl Weights {
+    /// That of a row with this [`scale`](Row::scale).
+    #[inline(always)]
+    pub fn of(self, scale: f64) -> f64 {
+        self.least.max(self.gain * scale)
+    }
+}
+
 /// The solver. A step is an iteration, but for the last, which finds the goal met or the curvature
 /// not positive.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -77,6 +95,8 @@ pub struct State {
 pub struct Cg {
     /// The squared norm of the residual at which to stop.
     pub goal: f64,
+    /// Those of that norm.
+    pub weights: Weights,
 }
 
 impl Persistent for Cg {
@@ -126,7 +146,12 @@ impl Persistent for Cg {
             entries.fold(sum, |sum, entry| mul_add(values[entry], u(columns[entry]), sum))
         };
         let add = |[rr, ru, uau]: [f64; 3], Row { r, scale, au, .. }| {
-            [mul_add(r, r, rr), mul_add(r, scale * r, ru), mul_add(scale * r, au, uau)]
+            let weighted = r * self.weights.of(scale);
+            [
+                mul_add(weighted, weighted, rr),
+                mul_add(r, scale * r, ru),
+                mul_add(scale * r, au, uau),
+            ]
         };
 
         // SAFETY: each place has one thread.

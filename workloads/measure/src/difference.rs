@@ -1,29 +1,36 @@
 //! The host's side of the adjacent differences.
 
+use std::marker::PhantomData;
+
 use perennial::{Buffer, Device, DeviceKind, Launcher, Result};
-use perennial_workloads::difference::{Difference, GROUP};
+use perennial_kernels::kernel::Global;
+use perennial_kernels::{ExportedKernel, Kernel};
+use perennial_workloads::difference::{Difference, GROUP, Value};
 use rayon::prelude::*;
 
 /// The items that a CPU's thread takes at a time.
 const CHUNK: usize = 1 << 14;
 
 #[expect(clippy::large_enum_variant, reason = "there is one for a whole job")]
-enum Work<'a> {
-    Kernel(Launcher<Difference>, Buffer<f32>, Buffer<f32>),
-    Plain(&'a [f32], Vec<f32>),
+enum Work<'a, T: Value> {
+    Kernel(Launcher<Difference<T>>, Buffer<T>, Buffer<T>),
+    Plain(&'a [T], Vec<T>),
 }
 
 /// Some values on a device, with room for their differences.
-pub struct Differences<'a>(Work<'a>);
+pub struct Differences<'a, T: Value>(Work<'a, T>);
 
-impl<'a> Differences<'a> {
+impl<'a, T: Value> Differences<'a, T>
+where
+    Difference<T>: ExportedKernel + for<'b> Kernel<Arguments<'b> = (&'b [T], Global<'b, T>)>,
+{
     /// Copies the values to the device, unless that is the CPU.
-    pub fn new(device: &Device, values: &'a [f32]) -> Result<Self> {
+    pub fn new(device: &Device, values: &'a [T]) -> Result<Self> {
         let len = values.len().saturating_sub(1);
         Ok(Self(match device.kind() {
-            DeviceKind::Cpu => Work::Plain(values, vec![0.0; len]),
+            DeviceKind::Cpu => Work::Plain(values, vec![T::zeroed(); len]),
             _ => Work::Kernel(
-                device.kernel(&Difference)?,
+                device.kernel(&Difference(PhantomData))?,
                 device.buffer(values)?,
                 device.unwritten(len)?,
             ),
@@ -43,7 +50,7 @@ impl<'a> Differences<'a> {
                     chunk
                         .iter_mut()
                         .zip(pairs)
-                        .for_each(|(difference, [a, b])| *difference = b - a);
+                        .for_each(|(difference, [a, b])| *difference = b.less(*a));
                 });
                 Ok(())
             }
@@ -51,7 +58,7 @@ impl<'a> Differences<'a> {
     }
 
     /// Those that were taken, on the host.
-    pub fn into_vec(self) -> Result<Vec<f32>> {
+    pub fn into_vec(self) -> Result<Vec<T>> {
         match self.0 {
             Work::Kernel(_, _, differences) => differences.to_vec(),
             Work::Plain(_, differences) => Ok(differences),

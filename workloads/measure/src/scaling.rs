@@ -1,6 +1,6 @@
 //! How a job's time depends on its threads and on its size.
 
-use nalgebra_sparse::na::{DMatrix, DVector};
+use nalgebra::{DMatrix, DVector};
 use serde::Serialize;
 
 /// Gains have stopped where twice the threads save less than this share of the time.

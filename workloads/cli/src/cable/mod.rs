@@ -1,6 +1,7 @@
 //! `perennial cable`.
 
 mod beat;
+mod measures;
 mod options;
 mod record;
 mod summary;
@@ -12,15 +13,18 @@ use perennial::Error;
 use perennial_kernels::ExportedStencil;
 use perennial_workloads::heart::{Cable, Cell, Sheet};
 
+use crate::files::{self, Use};
 use crate::npy::FrameWriter;
 use crate::plot::{Axis, Film, Map};
-use crate::{Ending, checkpoint, device, output};
+use crate::{Ending, checkpoint, device};
 pub use options::Options;
 use record::Record;
 use summary::Summary;
 
 pub fn run(options: &Options) -> Result<Ending> {
     let (cable, steps) = options.resolve()?;
+    let own = [Use::stream("--out", options.out.as_deref()), Use::plot(options.plot.as_deref())];
+    let _holds = files::claim(own.into_iter().chain(options.checkpoint.uses()))?;
     match options.cells.extents().len() {
         1 => pace(options, &cable, steps),
         _ => pace(options, &Sheet(cable), steps),
@@ -40,13 +44,11 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
     let (frames, row) = (steps / every + 1, cells / length / 2 * length);
     device::check_memory::<Cell>(&device, cells, "--cells")?;
     let bytes = frames.saturating_mul(8 * cells as u64);
-    options.out.as_deref().map(|path| output::check_overwrite(path, bytes)).transpose()?;
-    options.plot.as_deref().map(|path| output::check(path, 0)).transpose()?;
+    files::check_room_over(options.out.as_deref(), bytes)?;
     let (mut keeper, resumed) = options.checkpoint.open(
         ("cable", "steps"),
         &options.parameters(),
         (cells * size_of::<Cell>()) as u64,
-        &[&options.out, &options.plot],
     )?;
     let stepper = device.stencil(model)?;
 
@@ -98,8 +100,7 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
         _ => error,
     })?;
     let summary = Summary::new(options, &device, (field.step(), &report), &record.beats, saved?);
-    drawn.transpose()?;
-
-    options.common.print(&device, &summary)?;
+    let printed = options.common.print(&device, &summary);
+    drawn.transpose().and(printed)?;
     kept.map(|()| Ending::after(field.step(), steps, "steps"))
 }

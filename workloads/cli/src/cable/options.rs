@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use perennial_workloads::heart::{Cable, Stimulus};
 
-use crate::arguments::{self, Common, Shape, count, finite, not_negative, positive};
+use crate::arguments::{Common, Shape, count, finite, not_negative, positive};
 use crate::{Usage, checkpoint};
 
-/// The stimulus is timed in `f64`, to a ten-thousandth of a step.
+/// Up to here, `f64` times a stimulus to a ten-thousandth of a step.
 const MAX_STEPS: f64 = 1e11;
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Options {
     pub dx: f64,
     /// The diffusion coefficient, in mm²/ms
     #[arg(long, default_value_t = 0.154, value_parser = not_negative)]
-    diffusion: f64,
+    pub diffusion: f64,
     /// The time step, in ms
     #[arg(long, default_value_t = 0.02, value_parser = positive)]
     pub dt: f64,
@@ -31,16 +31,16 @@ pub struct Options {
     duration: f64,
     /// How many cells at the start of the cable, or of each row, are stimulated
     #[arg(long, default_value_t = 5)]
-    stim_cells: u64,
+    pub stim_cells: u64,
     /// The length of the stimulus, in ms
     #[arg(long, default_value_t = 2.0, value_parser = not_negative)]
-    stim_ms: f64,
+    pub stim_ms: f64,
     /// The stimulus, in A/F; negative excites
     #[arg(long, default_value_t = -52.0, value_parser = finite)]
     stim_current: f64,
     /// Repeat the stimulus after this many ms
     #[arg(long, value_name = "MS", value_parser = positive)]
-    period: Option<f64>,
+    pub period: Option<f64>,
     /// The steps between two frames of --out
     #[arg(long, value_name = "F", default_value_t = 50, value_parser = count)]
     pub every: usize,
@@ -96,7 +96,6 @@ impl Options {
                 "--period {period} leaves no time between stimuli; make it longer than --stim-ms and --dt"
             )));
         }
-        arguments::check_plot(self.plot.as_deref(), self.out.as_deref())?;
         let stimulus = Stimulus {
             cells: self.stim_cells,
             current: self.stim_current,

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Options;
 use super::beat::Beat;
+use super::measures::{self, Watched};
 use crate::arguments::Shape;
 use crate::device;
 use crate::speed::Speed;
@@ -27,7 +28,12 @@ pub struct Summary {
     /// Of the watched cells, in order. APD90 is that of the middle one.
     activations: Vec<Activation>,
     conduction_velocity_mm_per_ms: Option<f64>,
+    /// Why there is none.
+    conduction_velocity_reason: Option<String>,
+    #[serde(skip)]
+    velocity_cells: [usize; 2],
     apd90_ms: Option<f64>,
+    apd90_reason: Option<String>,
     /// Of `--out`.
     frames: Option<u64>,
     #[serde(flatten)]
@@ -42,27 +48,24 @@ impl Summary {
         beats: &[(usize, Beat)],
         frames: Option<u64>,
     ) -> Self {
-        let milliseconds = |steps: Option<f64>| steps.map(|steps| steps * options.dt);
-        let activations: Vec<_> = beats
-            .iter()
-            .map(|(cell, beat)| Activation { cell: *cell, time_ms: milliseconds(beat.activation) })
-            .collect();
-        let velocity = match &activations[..] {
-            [
-                Activation { cell: near, time_ms: Some(start) },
-                ..,
-                Activation { cell: far, time_ms: Some(end) },
-            ] if end > start => Some((far - near) as f64 * options.dx / (end - start)),
-            _ => None,
-        };
+        let watched =
+            Vec::from_iter(beats.iter().map(|(cell, beat)| Watched::new(*cell, beat, options.dt)));
+        let velocity = measures::velocity(options, &watched);
+        let apd90 = measures::apd90(options, watched[watched.len() / 2], steps as f64 * options.dt);
         Self {
             device: device::Named::of(device),
             cells: options.cells.cells(),
             shape: options.cells.clone(),
             steps,
-            activations,
-            conduction_velocity_mm_per_ms: velocity,
-            apd90_ms: milliseconds(beats[beats.len() / 2].1.apd90),
+            activations: watched
+                .iter()
+                .map(|one| Activation { cell: one.cell, time_ms: one.activation })
+                .collect(),
+            conduction_velocity_mm_per_ms: velocity.as_ref().ok().map(|&(velocity, _)| velocity),
+            velocity_cells: velocity.as_ref().map_or([0; 2], |&(_, cells)| cells),
+            conduction_velocity_reason: velocity.err(),
+            apd90_ms: apd90.as_ref().ok().copied(),
+            apd90_reason: apd90.err(),
             frames,
             speed: Speed::new(report, options.cells.cells()),
         }
@@ -71,30 +74,20 @@ impl Summary {
 
 impl fmt::Display for Summary {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [first, middle, last] = [0, self.activations.len() / 2, self.activations.len() - 1]
-            .map(|index| &self.activations[index]);
-        let unreached = |cell: usize| {
-            format!("not measured: no wave reached cell {cell}; raise --duration or the stimulus")
+        let unmeasured = |reason: &Option<String>| {
+            format!("not measured: {}", reason.as_deref().unwrap_or_default())
         };
-        let velocity = match (self.conduction_velocity_mm_per_ms, last.time_ms) {
-            (Some(velocity), _) => {
-                format!("{velocity:.6} mm/ms, from cell {} to cell {}", first.cell, last.cell)
-            }
-            _ if first.cell == last.cell => "not measured: that needs 4 cells".to_owned(),
-            (None, None) => unreached(last.cell),
-            (None, Some(_)) => format!(
-                "not measured: no wave travelled from cell {} to cell {}",
-                first.cell, last.cell
-            ),
+        let [near, far] = self.velocity_cells;
+        let velocity = match self.conduction_velocity_mm_per_ms {
+            Some(velocity) => format!("{velocity:.6} mm/ms, from cell {near} to cell {far}"),
+            None => unmeasured(&self.conduction_velocity_reason),
         };
-        let apd90 = match (self.apd90_ms, middle.time_ms) {
-            (Some(apd90), Some(time)) => {
-                format!("{apd90:.3} ms in cell {}, which activated at {time:.4} ms", middle.cell)
+        let Activation { cell, time_ms } = self.activations[self.activations.len() / 2];
+        let apd90 = match self.apd90_ms.zip(time_ms) {
+            Some((apd90, time)) => {
+                format!("{apd90:.3} ms in cell {cell}, which activated at {time:.4} ms")
             }
-            (_, Some(_)) => {
-                format!("not measured: cell {} has not repolarised; raise --duration", middle.cell)
-            }
-            (_, None) => unreached(middle.cell),
+            None => unmeasured(&self.apd90_reason),
         };
         writeln!(formatter, "device               {}", self.device.name)?;
         writeln!(formatter, "conduction velocity  {velocity}")?;

@@ -10,23 +10,31 @@ use std::{array, fmt};
 use anyhow::Result;
 use npyz::AutoSerialize;
 use perennial_kernels::ExportedStencil;
-use perennial_workloads::heat::Heat;
+use perennial_workloads::heat::{self, Heat};
 use serde::Serialize;
 
 use crate::arguments::Shape;
 use crate::checkpoint::Recorder;
-use crate::npy::{self, ArrayFile};
+use crate::npy::{self, ArrayFile, Float};
 use crate::plot::Film;
 use crate::speed::Speed;
-use crate::{Ending, checkpoint, device, output};
+use crate::{Ending, checkpoint, device, files};
 pub use options::Options;
+use options::{PRECISION, Precision};
 use record::{Record, Temperature};
+
+/// `f32` or `f64`.
+trait Temperatures: heat::Precision + Float + AutoSerialize + fmt::Display {}
+
+impl Temperatures for f32 {}
+impl Temperatures for f64 {}
 
 #[derive(Serialize)]
 struct Summary {
     #[serde(flatten)]
     device: device::Named,
     shape: Shape,
+    precision: Precision,
     steps: u64,
     /// After the last step, unless the run was interrupted.
     temperature: Option<Temperature>,
@@ -39,53 +47,58 @@ impl fmt::Display for Summary {
         writeln!(formatter, "device               {}", self.device.name)?;
         writeln!(formatter, "shape                {}", self.shape)?;
         if let Some(Temperature { mean, min, max }) = self.temperature {
-            let [mean, min, max] = [mean, min, max].map(|value| value as f32);
-            writeln!(formatter, "temperature          mean {mean:?}, from {min:?} to {max:?}")?;
+            let [mean, min, max] = [mean, min, max].map(|value| match self.precision {
+                Precision::F32 => format!("{:?}", value as f32),
+                Precision::F64 => format!("{value:?}"),
+            });
+            writeln!(formatter, "temperature          mean {mean}, from {min} to {max}")?;
         }
         self.speed.fmt(formatter)
     }
 }
 
 pub fn run(options: &Options) -> Result<Ending> {
+    let _holds = options.claim_files()?;
     let input = options.input.as_deref().map(ArrayFile::open).transpose()?;
     let shape = options.resolve(input.as_ref())?;
-    match shape.extents().len() {
-        1 => diffuse::<1>(options, shape, input),
-        2 => diffuse::<2>(options, shape, input),
-        _ => diffuse::<3>(options, shape, input),
-    }
+    let precision = options.precision()?;
+    let diffuse = match (precision, shape.extents().len()) {
+        (Precision::F32, 1) => diffuse::<1, f32>,
+        (Precision::F32, 2) => diffuse::<2, f32>,
+        (Precision::F32, _) => diffuse::<3, f32>,
+        (Precision::F64, 1) => diffuse::<1, f64>,
+        (Precision::F64, 2) => diffuse::<2, f64>,
+        (Precision::F64, _) => diffuse::<3, f64>,
+    };
+    diffuse(options, precision, shape, input)
 }
 
-fn diffuse<const D: usize>(
+fn diffuse<const D: usize, R: Temperatures>(
     options: &Options,
+    precision: Precision,
     shape: Shape,
     input: Option<ArrayFile>,
 ) -> Result<Ending>
 where
-    Heat<D>: ExportedStencil<D, Cell = f32, Visible = f32>,
+    Heat<D, R>: ExportedStencil<D, Cell = R, Visible = R>,
 {
     let (device, cells, steps) = (options.common.device.open()?, shape.cells(), options.steps);
-    device::check_memory::<f32>(&device, cells, "--shape")?;
-    for (path, bytes) in [(&options.out, 4 * cells as u64), (&options.plot, 0)] {
-        path.as_deref().map(|path| output::check(path, bytes)).transpose()?;
-    }
+    device::check_memory::<R>(&device, cells, "--shape")?;
+    let bytes = (cells * size_of::<R>()) as u64;
+    files::check_room(options.out.as_deref(), bytes)?;
     let extents = array::from_fn(|axis| shape.extents()[axis]);
-    let given = input.map(|array| start::read(&device, extents, array)).transpose()?;
+    let given = input.map(|array| start::read::<D, R>(&device, extents, array)).transpose()?;
     let start = match &given {
         Some(field) if options.checkpoint.is_used() => start::digest(field)?,
         _ => "unset".to_owned(),
     };
-    let (mut keeper, resumed) = options.checkpoint.open(
-        ("heat", "steps"),
-        &[
-            ("--shape", &shape),
-            ("--rate", &options.rate),
-            ("--edges", &options.edge_names::<D>()),
-            ("--in", &start),
-        ],
-        4 * cells as u64,
-        &[&options.input, &options.out, &options.plot],
-    )?;
+    let edges = options.edge_names::<D, R>();
+    let mut parameters: Vec<(&str, &dyn fmt::Display)> =
+        vec![("--shape", &shape), ("--rate", &options.rate), ("--edges", &edges), ("--in", &start)];
+    if precision == Precision::F64 {
+        parameters.push((PRECISION, &"f64"));
+    }
+    let (mut keeper, resumed) = options.checkpoint.open(("heat", "steps"), &parameters, bytes)?;
 
     let is_filmed = D == 1 && (options.plot.is_some() || keeper.saves());
     let film = is_filmed.then(|| Film::new(0..cells, steps));
@@ -98,19 +111,24 @@ where
         }
         None => given.map_or_else(|| start::hot_block(&device, extents), Ok)?,
     };
-    let stepper = device.stencil(&Heat::<D> { rate: options.rate as f32 })?.edges(options.edges());
+    let stepper =
+        device.stencil(&Heat::<D, R> { rate: R::of(options.rate) })?.edges(options.edges());
     let report = keeper.run(stepper, &mut field, steps, &mut record)?;
     let kept = keeper.finish();
     if field.step() == steps && record.temperature.is_none() {
         // The run was resumed at its end. Only a field at step 0 is observed without a step.
         let mut last = Record { cells, steps: 0, temperature: None, film: None };
         let mut copy = device.field(&field.to_vec()?)?.reshape(extents)?;
-        device.stencil(&Heat::<D> { rate: 0.0 })?.record(&mut copy, 0, last.snapshots())?;
+        device.stencil(&Heat::<D, R> { rate: R::zeroed() })?.record(
+            &mut copy,
+            0,
+            last.snapshots(),
+        )?;
         record.temperature = last.temperature;
     }
 
     let saved = options.out.as_deref().map(|path| {
-        npy::save(path, f32::default_dtype(), &extents, |start, batch| field.read(start, batch))
+        npy::save(path, R::default_dtype(), &extents, |start, batch| field.read(start, batch))
     });
     let drawn = options.plot.as_deref().map(|path| match &record.film {
         Some(film) => picture::line_over_time(path, cells, &film.columns, film.every),
@@ -119,11 +137,12 @@ where
     let summary = Summary {
         device: device::Named::of(&device),
         shape,
+        precision,
         steps: field.step(),
         temperature: record.temperature,
         speed: Speed::new(&report, cells),
     };
-    options.common.print(&device, &summary)?;
-    saved.transpose().and(drawn.transpose())?;
+    let printed = options.common.print(&device, &summary);
+    saved.transpose().and(drawn.transpose()).and(printed)?;
     kept.map(|()| Ending::after(field.step(), steps, "steps"))
 }

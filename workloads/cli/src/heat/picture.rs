@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use perennial::Field;
 
+use super::Temperatures;
 use crate::plot::{Axis, MAX_COLUMNS, MAX_ROWS, Map};
 
 fn temperatures(columns: &[Vec<f64>]) -> Axis {
@@ -24,11 +25,12 @@ pub fn line_over_time(path: &Path, cells: usize, frames: &[Vec<f64>], every: u64
 }
 
 /// The middle plane of a field of two or three axes.
-pub fn plane<const D: usize>(path: &Path, field: &Field<f32, D>) -> Result<()> {
+pub fn plane<const D: usize, R: Temperatures>(path: &Path, field: &Field<R, D>) -> Result<()> {
     let shape = field.shape();
     let (rows, length) = (shape[D - 2], shape[D - 1]);
     let (plane, stride) = (if D > 2 { shape[0] / 2 } else { 0 }, length.div_ceil(MAX_COLUMNS));
-    let (mut columns, mut cells) = (vec![Vec::new(); length.div_ceil(stride)], vec![0.0; length]);
+    let (mut columns, mut cells) =
+        (vec![Vec::new(); length.div_ceil(stride)], vec![R::zeroed(); length]);
     for row in (0..rows).step_by(rows.div_ceil(MAX_ROWS)) {
         field.read((plane * rows + row) * length, &mut cells)?;
         for (column, &cell) in columns.iter_mut().zip(cells.iter().step_by(stride)) {

@@ -5,6 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use perennial::{Checkpoint, Snapshots};
 use serde::Serialize;
 
+use super::Temperatures;
 use crate::checkpoint::Recorder;
 use crate::plot::Film;
 
@@ -35,15 +36,15 @@ impl Record {
     }
 }
 
-impl Recorder<f32> for Record {
-    fn snapshots(&mut self) -> Vec<Snapshots<'_, f32>> {
+impl<R: Temperatures> Recorder<R> for Record {
+    fn snapshots(&mut self) -> Vec<Snapshots<'_, R>> {
         let measure = Snapshots::observables(self.steps.max(1), |step, observed| {
             self.temperature = observed.first().filter(|_| step == self.steps).map(|all| {
                 Temperature { mean: all.sum / self.cells as f64, min: all.min, max: all.max }
             });
             Ok(())
         });
-        let draw = self.film.as_mut().map(|film| film.snapshots(|cell: &f32| cell));
+        let draw = self.film.as_mut().map(|film| film.snapshots(|cell: &R| cell));
         [measure].into_iter().chain(draw).collect()
     }
 

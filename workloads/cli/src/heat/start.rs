@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 use perennial::{Device, Field};
 
+use super::Temperatures;
 use super::options::MAX_TEMPERATURE;
 use crate::npy::ArrayFile;
 
@@ -16,19 +17,22 @@ fn position<const D: usize>(shape: [usize; D], mut index: usize) -> [usize; D] {
 }
 
 /// 1 in the middle half of each axis, and 0 elsewhere.
-pub fn hot_block<const D: usize>(device: &Device, shape: [usize; D]) -> Result<Field<f32, D>> {
+pub fn hot_block<const D: usize, R: Temperatures>(
+    device: &Device,
+    shape: [usize; D],
+) -> Result<Field<R, D>> {
     let is_hot = |(at, extent): (usize, usize)| (extent / 4..extent - extent / 4).contains(&at);
-    let cell = |index| f32::from(position(shape, index).into_iter().zip(shape).all(is_hot));
+    let cell = |index| R::from(position(shape, index).into_iter().zip(shape).all(is_hot).into());
     Ok(device.field_from_fn(shape.iter().product(), cell)?.reshape(shape)?)
 }
 
 /// The numbers of an array of this shape.
-pub fn read<const D: usize>(
+pub fn read<const D: usize, R: Temperatures>(
     device: &Device,
     shape: [usize; D],
     mut array: ArrayFile,
-) -> Result<Field<f32, D>> {
-    let values = array.narrowed()?;
+) -> Result<Field<R, D>> {
+    let values = array.floats::<R>()?;
     let cell = |index: usize| match array.fortran_order {
         true => {
             let position = position(shape, index);
@@ -36,11 +40,11 @@ pub fn read<const D: usize>(
         }
         false => values[index],
     };
-    let is_fit = |value: f32| f64::from(value.abs()) <= MAX_TEMPERATURE;
+    let is_fit = |value: R| value.into().abs() <= MAX_TEMPERATURE;
     if let Some(index) = (0..array.len).find(|&index| !is_fit(cell(index))) {
         bail!(
             "--in holds {:e} at {:?}; replace it with a temperature within ±{MAX_TEMPERATURE:e}",
-            cell(index),
+            cell(index).into(),
             position(shape, index)
         );
     }
@@ -48,7 +52,7 @@ pub fn read<const D: usize>(
 }
 
 /// Words that tell this start from others.
-pub fn digest<const D: usize>(field: &Field<f32, D>) -> Result<String> {
+pub fn digest<const D: usize, R: Temperatures>(field: &Field<R, D>) -> Result<String> {
     Ok(format!(
         "an array with CRC-32 {:08x}",
         crc32fast::hash(bytemuck::cast_slice(&field.to_vec()?))

@@ -1,20 +1,24 @@
 //! Whole arrays, between a file and a device.
 
-use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom, Write};
+use std::io::{self, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use bytemuck::Pod;
+use bytemuck::{NoUninit, Pod};
 use npyz::{
     AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriteOptions,
     WriterBuilder,
 };
+use num_traits::AsPrimitive;
 use perennial::{Buffer, Device};
+use perennial_formats::Source;
 
-use crate::output;
+use crate::files;
 
 const BATCH_BYTES: usize = 8 << 20;
+/// The most that gzip may unpack to. A plain file has no limit.
+const MAX_UNPACKED_GIBIBYTES: u64 = 16;
+pub const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit is 10,000.
 const MAX_HEADER_BYTES: u64 = 1 << 16;
 /// A plain array's header nests two brackets. The parser's time doubles with each.
@@ -38,10 +42,46 @@ fn parse_header(start: &mut Cursor<Vec<u8>>) -> Result<NpyHeader, String> {
     })
 }
 
+/// Python 2 wrote a shape as `(2L, 3L)`.
+fn blank_long_suffixes(start: &mut [u8]) {
+    let len = match *start {
+        [_, _, _, _, _, _, 1, _, low, high, ..] => {
+            10 + usize::from(u16::from_le_bytes([low, high]))
+        }
+        [_, _, _, _, _, _, 2, _, a, b, c, d, ..] => {
+            PREAMBLE_BYTES + u32::from_le_bytes([a, b, c, d]) as usize
+        }
+        _ => 0,
+    };
+    for at in PREAMBLE_BYTES..len.min(start.len()) {
+        if start[at] == b'L' && start[at - 1].is_ascii_digit() {
+            start[at] = b' ';
+        }
+    }
+}
+
+/// `f32` or `f64`.
+pub trait Float: Pod {
+    fn of<T: AsPrimitive<f32> + AsPrimitive<f64>>(number: T) -> Self;
+}
+
+impl Float for f32 {
+    fn of<T: AsPrimitive<f32> + AsPrimitive<f64>>(number: T) -> Self {
+        number.as_()
+    }
+}
+
+impl Float for f64 {
+    fn of<T: AsPrimitive<f32> + AsPrimitive<f64>>(number: T) -> Self {
+        number.as_()
+    }
+}
+
 /// A file whose header has been read, and agrees with its size.
 pub struct ArrayFile {
     path: PathBuf,
-    file: File,
+    /// From the first item on.
+    items: Box<dyn Read>,
     header: NpyHeader,
     pub dtype: TypeStr,
     pub shape: Vec<usize>,
@@ -53,19 +93,25 @@ pub struct ArrayFile {
 
 impl ArrayFile {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::check(path).with_context(|| format!("cannot read {}", path.display()))
+        let open = || {
+            ensure!(
+                path.metadata()?.is_file(),
+                "it is not a file; name one that `numpy.save` wrote"
+            );
+            Self::new(path, Source::open(path, MAX_UNPACKED_GIBIBYTES)?)
+        };
+        open().with_context(|| format!("cannot read {}", path.display()))
     }
 
-    fn check(path: &Path) -> Result<Self> {
-        ensure!(path.metadata()?.is_file(), "it is not a file; name one that `numpy.save` wrote");
-        let mut file = File::open(path)?;
+    /// From the bytes of the file at `path`.
+    pub fn new(path: &Path, mut source: Source) -> Result<Self> {
         let mut start = Vec::new();
-        (&mut file).take(MAX_HEADER_BYTES).read_to_end(&mut start)?;
+        (&mut source.reader).take(MAX_HEADER_BYTES).read_to_end(&mut start)?;
+        blank_long_suffixes(&mut start);
         let mut reader = Cursor::new(start);
         let header = parse_header(&mut reader).map_err(|cause| {
             anyhow!("it is not a whole .npy file ({cause}); write it again with `numpy.save`")
         })?;
-        file.seek(SeekFrom::Start(reader.position()))?;
         ensure!(
             !header.uses_pickled_array(),
             "it is an array of Python objects; convert it to a numeric dtype with `astype`"
@@ -78,7 +124,7 @@ impl ArrayFile {
         let shape: Vec<usize> = header.shape().iter().map(|&extent| extent as usize).collect();
         let len = shape.iter().fold(1_usize, |len, &extent| len.saturating_mul(extent));
         let claimed = len.saturating_mul(item_bytes) as u64;
-        let held = file.metadata()?.len().saturating_sub(file.stream_position()?);
+        let held = source.bytes.saturating_sub(reader.position());
         ensure!(
             held >= claimed,
             "its header claims {shape:?} items of {item_bytes} bytes, but only {held} bytes follow; \
@@ -92,7 +138,7 @@ impl ArrayFile {
         let fortran_order = header.order() == Order::Fortran;
         Ok(Self {
             path: path.to_owned(),
-            file,
+            items: Box::new(reader.chain(source.reader)),
             header,
             dtype,
             shape,
@@ -106,7 +152,7 @@ impl ArrayFile {
     pub fn load<T: Pod>(&mut self, device: &Device) -> Result<Buffer<T>> {
         let mut buffer = device.zeroed(self.len)?;
         in_batches(self.len, |start, batch| {
-            self.file
+            self.items
                 .read_exact(bytemuck::cast_slice_mut(batch))
                 .with_context(|| format!("cannot read {}", self.path.display()))?;
             Ok(buffer.write(start, batch)?)
@@ -114,33 +160,44 @@ impl ArrayFile {
         Ok(buffer)
     }
 
-    /// Real numbers of any width, as `f32`, in the file's order.
-    pub fn narrowed(&mut self) -> Result<Vec<f32>> {
+    /// Real numbers of any width, each as the nearest `F`, in the file's order.
+    pub fn floats<F: Float>(&mut self) -> Result<Vec<F>> {
         match (self.dtype.type_char(), self.item_bytes) {
-            (TypeChar::Float, 2) => self.convert(npyz::half::f16::to_f32),
-            (TypeChar::Float, 4) => self.convert(|item: f32| item),
-            (TypeChar::Float, 8) => self.convert(|item: f64| item as f32),
-            (TypeChar::Int, 1) => self.convert::<i8>(f32::from),
-            (TypeChar::Int, 2) => self.convert::<i16>(f32::from),
-            (TypeChar::Int, 4) => self.convert(|item: i32| item as f32),
-            (TypeChar::Int, 8) => self.convert(|item: i64| item as f32),
-            (TypeChar::Uint, 1) => self.convert::<u8>(f32::from),
-            (TypeChar::Uint, 2) => self.convert::<u16>(f32::from),
-            (TypeChar::Uint, 4) => self.convert(|item: u32| item as f32),
-            (TypeChar::Uint, 8) => self.convert(|item: u64| item as f32),
-            (TypeChar::Bool, _) => self.convert::<bool>(f32::from),
-            _ => Err(anyhow!("its dtype is {}; convert it with `astype('float32')`", self.dtype)),
+            (TypeChar::Float, 2) => self.convert(|item: npyz::half::f16| F::of(item.to_f32())),
+            (TypeChar::Float, 4) => self.convert(F::of::<f32>),
+            (TypeChar::Float, 8) => self.convert(F::of::<f64>),
+            (TypeChar::Int, 1) => self.convert(F::of::<i8>),
+            (TypeChar::Int, 2) => self.convert(F::of::<i16>),
+            (TypeChar::Int, 4) => self.convert(F::of::<i32>),
+            (TypeChar::Int, 8) => self.convert(F::of::<i64>),
+            (TypeChar::Uint, 1) => self.convert(F::of::<u8>),
+            (TypeChar::Uint, 2) => self.convert(F::of::<u16>),
+            (TypeChar::Uint, 4) => self.convert(F::of::<u32>),
+            (TypeChar::Uint, 8) => self.convert(F::of::<u64>),
+            (TypeChar::Bool, _) => self.convert(|item: bool| F::of(u8::from(item))),
+            _ => Err(self.not_real()),
         }
-        .with_context(|| format!("cannot read {}", self.path.display()))
     }
 
-    fn convert<T: Deserialize>(&mut self, narrow: impl Fn(T) -> f32) -> Result<Vec<f32>> {
-        let mut values = Vec::new();
-        values.try_reserve_exact(self.len).context("it is too large for this machine's memory")?;
-        for item in NpyFile::with_header(self.header.clone(), BufReader::new(&self.file)).data()? {
-            values.push(narrow(item?));
-        }
-        Ok(values)
+    /// The error for a dtype that is no real number's.
+    pub fn not_real(&self) -> anyhow::Error {
+        anyhow!(
+            "cannot read {}: its dtype is {}; convert it with `astype('float64')`",
+            self.path.display(),
+            self.dtype
+        )
+    }
+
+    /// What `change` makes of each item, in the file's order. `T` is the dtype's, in either byte order.
+    pub fn convert<T: Deserialize, U>(&mut self, change: impl Fn(T) -> U) -> Result<Vec<U>> {
+        let mut read = || {
+            let mut values = Vec::with_capacity(self.len);
+            for item in NpyFile::with_header(self.header.clone(), &mut self.items).data()? {
+                values.push(change(item?));
+            }
+            anyhow::Ok(values)
+        };
+        read().with_context(|| format!("cannot read {}", self.path.display()))
     }
 }
 
@@ -152,10 +209,8 @@ pub fn save<T: Pod>(
     read: impl Fn(usize, &mut [T]) -> perennial::Result<()>,
 ) -> Result<()> {
     let len = shape.iter().fold(1_usize, |len, &extent| len.saturating_mul(extent));
-    let shape: Vec<u64> = shape.iter().map(|&extent| extent as u64).collect();
-    let options = WriteOptions::new_header_only().dtype(dtype).shape(&shape);
-    output::replace(path, |file| {
-        options.writer(&mut *file).write_header_only()?;
+    files::replace(path, |file| {
+        write_header(file, dtype, shape)?;
         in_batches(len, |start, batch: &mut [T]| {
             read(start, batch)?;
             Ok(file.write_all(bytemuck::cast_slice(batch))?)
@@ -164,11 +219,25 @@ pub fn save<T: Pod>(
 }
 
 /// Writes an array that is on the host.
-pub fn save_slice<T: Pod + AutoSerialize>(path: &Path, shape: &[usize], items: &[T]) -> Result<()> {
-    save(path, T::default_dtype(), shape, |start, batch: &mut [T]| {
-        batch.copy_from_slice(&items[start..][..batch.len()]);
-        Ok(())
+pub fn save_slice<T: NoUninit + AutoSerialize>(
+    path: &Path,
+    shape: &[usize],
+    items: &[T],
+) -> Result<()> {
+    files::replace(path, |file| {
+        write_header(file, T::default_dtype(), shape)?;
+        Ok(file.write_all(bytemuck::cast_slice(items))?)
     })
+}
+
+fn write_header(file: &mut impl Write, dtype: DType, shape: &[usize]) -> io::Result<()> {
+    let shape = Vec::from_iter(shape.iter().map(|&extent| extent as u64));
+    WriteOptions::new_header_only()
+        .dtype(dtype)
+        .shape(&shape)
+        .writer(file)
+        .write_header_only()
+        .map(drop)
 }
 
 /// Calls `visit` with the start of each batch of `len` items, and room for it.

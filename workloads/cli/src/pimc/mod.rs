@@ -13,6 +13,7 @@ use perennial_kernels::ExportedStencil;
 use perennial_workloads::pimc::observable::ACCEPTED;
 use perennial_workloads::pimc::{Pimc, System};
 
+use crate::files::{self, Use};
 use crate::speed::Speed;
 use crate::{Ending, checkpoint, device, output};
 pub use options::Options;
@@ -27,6 +28,8 @@ const LEAST_TUNING_SWEEPS: usize = 8;
 
 pub fn run(options: &Options) -> Result<Ending> {
     let system = options.resolve()?;
+    let plot = Use::plot(options.plot.as_deref());
+    let _holds = files::claim(options.checkpoint.uses().into_iter().chain([plot]))?;
     match system.particles {
         ..=2 => sample::<2, 3>(options, &system),
         3..=6 => sample::<6, 7>(options, &system),
@@ -68,14 +71,9 @@ where
     let (&Options { replicas, seed, .. }, device) = (options, options.common.device.open()?);
     let cells = replicas * system.beads;
     device::check_memory::<[f32; CELL]>(&device, cells, "--beads times --replicas")?;
-    options.plot.as_deref().map(|path| output::check(path, 0)).transpose()?;
     let bytes = (cells * size_of::<[f32; CELL]>()) as u64;
-    let (mut keeper, resumed) = options.checkpoint.open(
-        ("pimc", "sweeps"),
-        &options.parameters(),
-        bytes,
-        &[&options.plot],
-    )?;
+    let (mut keeper, resumed) =
+        options.checkpoint.open(("pimc", "sweeps"), &options.parameters(), bytes)?;
     let (mut field, mut record) = match resumed {
         Some(saved) => {
             let record = Record::restore(options, system, &saved)?;
@@ -109,14 +107,12 @@ where
         warning: record.schedule.warning(measured),
         speed: Speed::new(&report, cells),
     };
-    options.common.print(&device, &summary)?;
+    let drawn =
+        options.plot.as_deref().map(|path| picture::save(path, system, &field, &record.trace));
+    let printed = options.common.print(&device, &summary);
     if let Some(warning) = &summary.warning {
-        eprintln!("warning: {warning}");
+        output::say(format_args!("warning: {warning}"));
     }
-    options
-        .plot
-        .as_deref()
-        .map(|path| picture::save(path, system, &field, &record.trace))
-        .transpose()?;
+    drawn.transpose().and(printed)?;
     kept.map(|()| Ending::after(field.step(), record.end, "sweeps"))
 }

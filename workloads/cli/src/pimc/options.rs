@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::builder::RangedU64ValueParser;
 use perennial_workloads::pimc::System;
 
-use crate::arguments::{self, Common, finite};
+use crate::arguments::{Common, finite};
 use crate::{Usage, checkpoint};
 
 /// Within this factor of 1, every product of the parameters is a normal `f32`.
@@ -74,7 +74,6 @@ impl Options {
     }
 
     pub fn resolve(&self) -> Result<System, Usage> {
-        arguments::check_plot(self.plot.as_deref(), None)?;
         let Self { particles, beads, beta, omega, coupling, .. } = *self;
         let system = System { particles, beads, beta, omega, coupling };
         if coupling.abs() > RANGE {

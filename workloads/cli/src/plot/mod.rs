@@ -14,7 +14,7 @@ use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
-use crate::output;
+use crate::files;
 pub use curves::{Curve, Curves};
 pub use film::Film;
 pub use lines::Lines;
@@ -64,7 +64,7 @@ fn save(
     let mut encoder = png::Encoder::new(&mut file, size.0, size.1);
     encoder.set_color(png::ColorType::Rgb);
     encoder.write_header()?.write_image_data(&pixels)?;
-    output::replace(path, |target| Ok(target.write_all(&file)?))
+    files::replace(path, |target| Ok(target.write_all(&file)?))
 }
 
 /// Draws the axes of a chart.

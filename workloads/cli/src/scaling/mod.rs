@@ -10,6 +10,7 @@ use anyhow::Result;
 use perennial::Device;
 use perennial_measure::scaling::{Fit, Point, crossover};
 
+use crate::files::{self, Use};
 use crate::{Ending, Usage, arguments, device, output};
 use summary::Summary;
 use workload::{Timing, Trial, Workload};
@@ -90,9 +91,8 @@ pub fn run(options: &Options) -> Result<Ending> {
     } else if options.steps.is_some() && !workload.has_steps() {
         Err(Usage("only `cable` and `heat` take steps; leave out --steps".to_owned()))?;
     }
-    arguments::check_plot(options.plot.as_deref(), None)?;
+    let _holds = files::claim([Use::plot(options.plot.as_deref())])?;
     let (device, steps) = (&options.device.open()?, options.steps.unwrap_or(USUAL_STEPS));
-    options.plot.as_deref().map(|path| output::check(path, 0)).transpose()?;
 
     let trial = Trial { device, size, steps, max_threads: u32::MAX };
     // The driver compiles a model on its first use.
@@ -124,7 +124,7 @@ pub fn run(options: &Options) -> Result<Ending> {
         cpu_sizes,
         gpu_sizes,
     };
-    output::print(&summary, options.json)?;
-    options.plot.as_deref().map(|path| summary.draw(path)).transpose()?;
-    Ok(Ending::Complete)
+    let drawn = options.plot.as_deref().map(|path| summary.draw(path));
+    let printed = output::print(&summary, options.json);
+    drawn.transpose().and(printed).map(|()| Ending::Complete)
 }

@@ -6,7 +6,8 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -38,6 +39,62 @@ pub fn assert_fails(command: &mut Command, code: i32, expected: &str) {
         status.code() == Some(code) && stdout.is_empty() && message.contains(expected),
         "{command:?}: {status}, {message}"
     );
+}
+
+/// The same command, after some commands of the shell such as `ulimit`.
+pub fn after(shell: &str, run: &Command) -> Command {
+    let mut wrapped = Command::new("sh");
+    wrapped.args(["-c", &format!("{shell}; exec \"$@\""), "sh"]);
+    wrapped.arg(run.get_program()).args(run.get_args()).current_dir(run.get_current_dir().unwrap());
+    wrapped
+}
+
+/// Starts a run that saves to `run` after each slice, and returns once it has.
+pub fn start(mut command: Command) -> Child {
+    let checkpoint = command.get_current_dir().unwrap().join("run");
+    command.args(["--checkpoint", "run", "--checkpoint-every", "0"]);
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    while !checkpoint.exists() {
+        assert!(child.try_wait().unwrap().is_none() || checkpoint.exists());
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    child
+}
+
+pub fn send(child: &Child, signal: &str) {
+    let kill = format!("kill -{signal} {}", child.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+}
+
+/// Sends a signal, and returns the exit code.
+pub fn signal(mut child: Child, name: &str) -> Option<i32> {
+    send(&child, name);
+    child.wait().unwrap().code()
+}
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut encoder, bytes).and_then(|()| encoder.finish()).unwrap()
+}
+
+/// A folder of files, in which commands run.
+pub struct Folder(pub tempfile::TempDir);
+
+impl Folder {
+    pub fn with(files: &[(&str, &[u8])]) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, bytes)| std::fs::write(folder.path(name), bytes).unwrap());
+        folder
+    }
+
+    pub fn path(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn run(&self, command: &str) -> Command {
+        let (subcommand, arguments) = command.split_once(' ').unwrap();
+        perennial(self.0.path(), subcommand, arguments)
+    }
 }
 
 /// A file as NumPy writes it.

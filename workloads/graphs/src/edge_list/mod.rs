@@ -1,119 +1,173 @@
 //! Edge lists, as people have them.
 //!
-//! The first hundred lines decide the separator, the first whether there is a header, and all of
-//! them whether ids are numbers. A line that then does not fit is an error, and is never guessed at.
+//! The first hundred rows decide the layout. A row that then does not fit is an error, and so is a
+//! file that has a second reading, until an option settles it.
 
+mod doubts;
 mod header;
-mod line;
+mod table;
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+use perennial_formats::{excerpt, lines};
 
-use crate::{Graph, Id};
-pub(crate) use line::whole_number;
-use line::{Columns, Line, SAMPLE_LINES, Separator};
+use crate::ids::{Ids, Interner, whole_number};
+use crate::{Graph, ReadError, ReadOptions};
+use table::{Row, SAMPLE_ROWS, Table, is_comment, is_number};
 
-/// An edge takes at least four bytes, so this keeps every count within 32 bits.
-const MAX_FILE_BYTES: u64 = 1 << 30;
-
-/// What the user may say where a file leaves it open.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct ReadOptions {
-    /// Whether the first line is a header.
-    pub header: Option<bool>,
-    /// Takes every id as a name, even one that is a number.
-    pub names: bool,
+/// What the rows say of themselves.
+struct List<'a> {
+    /// The first rows.
+    sample: Vec<Row<'a>>,
+    /// How many fields a row usually fills.
+    width: usize,
+    columns: [usize; 2],
+    /// Whether the user chose those, and whether the user or the titles did.
+    are_columns_given: bool,
+    are_columns_known: bool,
+    ids: Interner,
+    edges: Vec<[u32; 2]>,
+    /// The edges between two numbers.
+    numeric: usize,
 }
 
-/// Why a file gave no graph.
-#[derive(Debug, thiserror::Error)]
-#[allow(missing_docs)]
-pub enum ReadError {
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    #[error("it is larger than 1 GiB; use a part of the graph")]
-    TooLarge,
-    #[error("it has no edges; give a file with two ids on each line")]
-    Empty,
-    #[error("it is {0}, not an edge list; convert it to two ids on each line")]
-    Format(&'static str),
-    #[error("line {number} ({text:?}) {problem}")]
-    Line { number: usize, text: String, problem: &'static str },
+impl List<'_> {
+    fn add(&mut self, row: &Row<'_>) -> Result<(), ReadError> {
+        let ends = row.ends(self.width, self.columns)?;
+        self.numeric += usize::from(ends.iter().all(|end| is_number(end)));
+        self.edges.push(ends.map(|end| self.ids.intern(&end)));
+        Ok(())
+    }
+
+    fn is_numeric(&self) -> bool {
+        2 * self.numeric >= self.edges.len()
+    }
 }
 
-/// Reads a file in UTF-8, or in UTF-16 with a byte order mark.
-pub fn read(path: &Path, options: ReadOptions) -> Result<Graph, ReadError> {
-    let (file, mut bytes) = (File::open(path)?, Vec::new());
-    // A pipe has no length to check first.
-    if file.metadata()?.len() > MAX_FILE_BYTES
-        || file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES
+pub fn parse(text: String, options: ReadOptions) -> Result<Graph, ReadError> {
+    doubts::refuse_other_formats(&text, options)?;
+    let is_konect_bipartite = lines(&text).next().is_some_and(|line| {
+        line.trim_start_matches(['%', ' ']).starts_with("bip ") && is_comment(line)
+    });
+    let comments =
+        lines(&text).zip(1..).filter(|(line, _)| options.comments.is_none() && is_comment(line));
+    let comments =
+        Vec::from_iter(comments.take(SAMPLE_ROWS).map(|(line, number)| (number, excerpt(line))));
+    let table = Table::new(&text, options.comments != Some(false));
+    drop(text);
+
+    let (mut list, titles) = read_rows(&table, options)?;
+    let are_numbers = options.names.map_or(list.is_numeric(), |names| !names);
+    let is_unfit = |id: &str| {
+        if are_numbers {
+            whole_number(id).is_none()
+        } else {
+            id.contains(" # ") && options.comments != Some(false)
+        }
+    };
+    doubts::refuse_other_layouts(&list, &titles, are_numbers, table.separator)?;
+    if list.ids.ids.spellings().any(is_unfit) {
+        let has_it = |row: &Row<'_>| {
+            row.ends(list.width, list.columns).is_ok_and(|ends| ends.iter().any(|id| is_unfit(id)))
+        };
+        let problem = match are_numbers {
+            true => {
+                "has an id that is not a whole number, unlike others; correct it, start it with #, or pass --names"
+            }
+            false => {
+                "may end in a comment; remove that, or pass --comments no if the # is part of a name"
+            }
+        };
+        if let Some(row) = table.rows().skip((!titles.is_empty()).into()).find(has_it) {
+            return Err(row.error(problem));
+        }
+    }
+    if !are_numbers {
+        doubts::refuse_commented_edges(&list, &comments, table.separator)?;
+    }
+    let is_bipartite = match options.bipartite {
+        None if !is_konect_bipartite => doubts::refuse_two_kinds(&list, &titles).map(|()| false)?,
+        said => said.unwrap_or(true),
+    };
+
+    let (mut ids, mut edges) = (std::mem::take(&mut list.ids.ids), std::mem::take(&mut list.edges));
+    drop(list);
+    drop(table);
+    ids.are_numbers = are_numbers;
+    let firsts = rank(&ids, &mut edges, options)?;
+    Ok(Graph::new(edges, is_bipartite, |key| ids.get(firsts[key as usize])))
+}
+
+/// The edges, and the header's titles if there is one.
+fn read_rows(table: &Table, options: ReadOptions) -> Result<(List<'_>, Vec<String>), ReadError> {
+    let mut sample = Vec::from_iter(table.rows().take(SAMPLE_ROWS));
+    let mut widths = Vec::from_iter(
+        sample.iter().map(|row| row.fields(0).iter().filter(|field| !field.is_empty()).count()),
+    );
+    widths.sort_unstable();
+    let width = *widths.get(widths.len() / 2).ok_or(ReadError::Empty)?;
+    let first = sample.remove(0);
+    let (titles, titled) = header::titles(&first, &sample, width);
+    let chosen = options.columns.or(titled.filter(|_| options.header != Some(false)));
+    let columns = chosen.unwrap_or([0, 1]);
+    let mut list = List {
+        sample,
+        width,
+        columns,
+        are_columns_given: options.columns.is_some(),
+        are_columns_known: chosen.is_some(),
+        ids: Interner::default(),
+        edges: Vec::new(),
+        numeric: 0,
+    };
+    table.rows().skip(1).try_for_each(|row| list.add(&row))?;
+
+    let is_header = match options.header {
+        Some(said) => said,
+        None => header::is_header(&first, &list, titled, table.separator)?,
+    };
+    if !is_header {
+        list.add(&first)?;
+        list.sample.insert(0, first);
+        return Ok((list, Vec::new()));
+    }
+    let again = columns.map(|column| titles.get(column).and_then(|title| list.ids.find(title)));
+    if let Some(at) = list
+        .edges
+        .iter()
+        .position(|edge| edge.map(Some) == again && !is_number(&titles[columns[0]]))
+        && let Some(row) = table.rows().nth(at + 1)
     {
-        return Err(ReadError::TooLarge);
+        return Err(
+            row.error("repeats the header; delete it, or pass --header no if both are edges")
+        );
     }
-    parse(&encoding_rs::UTF_8.decode(&bytes).0, options)
+    if list.edges.is_empty() { Err(ReadError::Empty) } else { Ok((list, titles)) }
 }
 
-/// Reads the text of a file.
-pub fn parse(text: &str, options: ReadOptions) -> Result<Graph, ReadError> {
-    let banner = text.lines().next().unwrap_or("").to_lowercase();
-    let matrix_market = banner.starts_with("%%matrixmarket");
-    let lines: Vec<Line<'_>> = line::lines(text).skip(matrix_market.into()).collect();
-    if matrix_market && !banner.contains("coordinate") {
-        return Err(ReadError::Format("a dense matrix"));
+/// Replaces each index in `edges` by the rank of its id, and returns an index for each rank.
+fn rank(ids: &Ids, edges: &mut [[u32; 2]], options: ReadOptions) -> Result<Vec<u32>, ReadError> {
+    let is_open = ids.are_numbers && options.names.is_none();
+    let has_thousands = |id: &&str| id.len() <= 7 && id.ends_with(".000");
+    if let Some(id) = ids
+        .spellings()
+        .find(has_thousands)
+        .filter(|_| is_open && !ids.spellings().all(|id| id.contains('.')))
+    {
+        return Err(ReadError::Unclear(format!(
+            "the point in the id {id} may mark thousands; remove it, or pass --numbers if it is a decimal one"
+        )));
     }
-    let columns = Columns::of(&lines);
-    if let Some(format) = other_format(&lines, columns.separator) {
-        return Err(ReadError::Format(format));
+    let (mut ranks, mut firsts) = (vec![0; ids.len()], Vec::new());
+    for same in ids.order().chunk_by(|&a, &b| ids.get(a) == ids.get(b)) {
+        let mut plain =
+            same.iter().map(|&index| ids.spelling(index)).filter(|id| !id.contains('.'));
+        if let (true, Some(a), Some(b)) = (is_open, plain.next(), plain.next()) {
+            return Err(ReadError::Unclear(format!(
+                "the ids {a} and {b} may be one number or two names; pass --numbers or --names"
+            )));
+        }
+        same.iter().for_each(|&index| ranks[index as usize] = firsts.len() as u32);
+        firsts.push(same[0]);
     }
-    let (lines, columns) = header::split(&lines, columns, options)?;
-    if lines.is_empty() {
-        return Err(ReadError::Empty);
-    }
-
-    let numbers = |line: &Line<'_>| {
-        match line.ends(columns)?.map(|end| whole_number(&end)) {
-        [Some(a), Some(b)] => Ok([a, b]),
-        _ => Err(line.error(
-            "has an id that is not a whole number, unlike others; correct it, start it with #, or pass --names",
-        )),
-    }
-    };
-    let numeric = |line: &&Line<'_>| {
-        line.ends(columns).is_ok_and(|ends| ends.iter().all(|end| line::is_number(end)))
-    };
-    if !options.names && 2 * lines.iter().filter(numeric).count() >= lines.len() {
-        let edges = lines.iter().map(numbers).collect::<Result<Vec<_>, _>>()?;
-        return Ok(Graph::new(&edges, Id::Number));
-    }
-    let names = lines.iter().map(|line| line.ends(columns)).collect::<Result<Vec<_>, _>>()?;
-    let edges: Vec<[&str; 2]> = names.iter().map(|[a, b]| [&**a, &**b]).collect();
-    Ok(Graph::new(&edges, |name| Id::Name(name.to_owned())))
-}
-
-/// Formats whose lines would otherwise pass for edges.
-fn other_format(lines: &[Line<'_>], separator: Separator) -> Option<&'static str> {
-    let starts = |prefixes: &[&str]| {
-        let heads =
-            lines.iter().take(SAMPLE_LINES).map(|line| line.text.trim_start().to_lowercase());
-        heads.into_iter().any(|head| prefixes.iter().any(|prefix| head.starts_with(prefix)))
-    };
-    let is_matrix_row = |line: &Line<'_>| {
-        let fields = line.fields(separator);
-        fields.len() == lines.len()
-            && fields.iter().all(|field| matches!(whole_number(field), Some(0 | 1)))
-    };
-    [
-        (starts(&["*vertices"]), "a Pajek file"),
-        (starts(&["p edge ", "p sp ", "p col "]), "a DIMACS file"),
-        (starts(&["<?xml", "<graphml", "<gexf", "<!doctype", "<html"]), "XML or HTML"),
-        (
-            starts(&["graph [", "node [", "digraph ", "graph {", "strict graph"]),
-            "a GML or DOT file",
-        ),
-        (starts(&["{", "[[", "[{"]), "JSON"),
-        (lines.len() > 2 && lines.iter().all(is_matrix_row), "an adjacency matrix"),
-    ]
-    .into_iter()
-    .find_map(|(found, format)| found.then_some(format))
+    edges.as_flattened_mut().iter_mut().for_each(|index| *index = ranks[*index as usize]);
+    Ok(firsts)
 }

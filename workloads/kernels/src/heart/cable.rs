@@ -35,7 +35,7 @@ pub struct Cable {
     stimulus_cells: u64,
     stimulus_current: F64,
     stimulus_steps: F64,
-    /// The steps of a period and its inverse; both zero for a single beat.
+    /// The steps of a period and its inverse. A single beat has a period that never ends.
     period_steps: F64,
     beats_per_step: F64,
 }
@@ -46,27 +46,34 @@ impl Cable {
 
     /// Cells `dx` mm apart, with a diffusion coefficient in mm²/ms and steps of `dt` ms.
     pub fn new(dx: f64, diffusion: f64, dt: f64, stimulus: Stimulus) -> Self {
+        // A time that is meant as whole steps stays so, whatever the rounding of its quotient.
+        let steps = |time: f64| {
+            let (exact, whole) = (F64(time / dt), F64(time / dt).round());
+            if (exact - whole).abs() < 1e-12 * whole { whole } else { exact.min(f64::MAX) }
+        };
+        let period_steps = steps(stimulus.period.unwrap_or(f64::MAX));
         Self {
             dt: F64(dt),
             coupling: F64(diffusion / (dx * dx)),
             stimulus_cells: stimulus.cells,
             stimulus_current: F64(stimulus.current),
-            stimulus_steps: F64(stimulus.duration / dt),
-            period_steps: F64(stimulus.period.map_or(0.0, |period| period / dt)),
-            beats_per_step: F64(stimulus.period.map_or(0.0, |period| dt / period)),
+            stimulus_steps: steps(stimulus.duration),
+            period_steps,
+            beats_per_step: 1.0 / period_steps,
         }
     }
 
+    /// The mean current over a step, so that a stimulus has its charge wherever it starts and ends.
     #[inline(always)]
     fn stimulus(&self, column: usize, step: u64) -> F64 {
-        // Adding and taking away this much rounds to a whole number.
-        const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
-        // The nudge keeps a step that starts on a boundary on its far side, whatever the rounding.
-        let now = F64(step as f64 + 1e-4);
-        let beat = now.mul_add(self.beats_per_step, -0.5) + ROUNDER - ROUNDER;
-        let on = beat.mul_add(-self.period_steps, now) < self.stimulus_steps;
-        let here = (column as u64) < self.stimulus_cells;
-        select_unpredictable(on & here, self.stimulus_current, F64(0.0))
+        let lesser = |a: F64, b: F64| select_unpredictable(a < b, a, b);
+        let positive = |x: F64| select_unpredictable(x > 0.0, x, F64(0.0));
+        let now = F64(step as f64);
+        let phase = (now * self.beats_per_step).floor().mul_add(-self.period_steps, now);
+        let of_this = lesser(self.stimulus_steps - phase, F64(1.0));
+        let of_next = lesser(phase + 1.0 - self.period_steps, self.stimulus_steps);
+        let current = self.stimulus_current * (positive(of_this) + positive(of_next));
+        select_unpredictable((column as u64) < self.stimulus_cells, current, F64(0.0))
     }
 
     /// All that a cell does by itself, `column` cells from the stimulated end.
@@ -163,3 +170,32 @@ impl Stencil<1> for Cable {
 }
 
 export_stencil!(cable: Cable);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stimulus_has_its_exact_charge() {
+        for (duration, period, beats) in [
+            (2.0, None, 1.0),
+            (0.03, None, 1.0),
+            (0.004, Some(0.025), 800.0),
+            (0.49, Some(0.5), 40.0),
+            (0.05, Some(6.67), 3.0),
+        ] {
+            let cable = Cable::new(
+                0.25,
+                0.154,
+                0.02,
+                Stimulus { cells: 1, current: -52.0, duration, period },
+            );
+            let charge: F64 = (0..1000).map(|step| 0.02 * cable.stimulus(0, step)).sum();
+            assert!(
+                (charge / (-52.0 * duration * beats) - 1.0).abs() < 1e-9,
+                "{duration}: {charge}"
+            );
+            assert_eq!(cable.stimulus(1, 0), 0.0);
+        }
+    }
+}
