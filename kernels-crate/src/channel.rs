@@ -27,7 +27,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A channel is a ring of slots in pinned memory. A message is a *letter*: words that each carry
+//! A channel is a ring of slots in pinned memory. A message is a *packet*: words that each carry
 //! four of its bytes and a tag, here the ring's lap. A reader that finds the tag in every word has
 //! the whole message, so no access needs any ordering. The reader then writes a *receipt*, without
 //! which the writer does not use the slot again.
@@ -40,7 +40,7 @@ use core::marker::PhantomData;
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::grid::letter;
+use crate::grid::packet;
 use crate::platform::{atomic, system};
 use crate::queue::Full;
 
@@ -52,7 +52,7 @@ use crate::queue::Full;
 #[derive(Clone, Copy, Zeroable)]
 #[repr(C)]
 pub struct Ring<T> {
-    /// In pinned memory: each slot's receipt, and then its letter.
+    /// In pinned memory: each slot's receipt, and then its packet.
     slots: u64,
     /// In device memory: the kernel's next message, and how many an outbox knows to have room for.
     cursors: u64,
@@ -71,7 +71,7 @@ impl<T: Pod> Ring<T> {
         size_of::<T>()
     };
     /// The pinned memory for each message.
-    pub const SLOT_BYTES: u64 = 8 + letter::bytes(Self::MESSAGE_BYTES);
+    pub const SLOT_BYTES: u64 = 8 + packet::bytes(Self::MESSAGE_BYTES);
     /// The device memory.
     pub const CURSOR_BYTES: usize = 16;
 
@@ -95,7 +95,7 @@ impl<T: Pod> Ring<T> {
         // ORDERING: Relaxed, system scope. Read in `read`; the word publishes only itself.
         let store =
             |index, word| unsafe { system::store_relaxed(slot + 8 + 8 * u64::from(index), word) };
-        letter::write(tag, message, store);
+        packet::write(tag, message, store);
     }
 
     /// A message, if it has come.
@@ -104,7 +104,7 @@ impl<T: Pod> Ring<T> {
         let (slot, tag) = self.locate(number);
         // SAFETY: the word is in the slot.
         // ORDERING: Relaxed, system scope. Written in `write`, and vouched for by its tag.
-        letter::read(tag, |index| unsafe { system::load_relaxed(slot + 8 + 8 * u64::from(index)) })
+        packet::read(tag, |index| unsafe { system::load_relaxed(slot + 8 + 8 * u64::from(index)) })
     }
 
     /// Frees the slot of a message that has been read.

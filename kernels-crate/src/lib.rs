@@ -32,9 +32,9 @@ mod fingerprint;
 mod global;
 pub mod grid;
 pub mod kernel;
-pub mod math;
 #[cfg(test)]
-mod models;
+mod loom_tests;
+pub mod math;
 pub mod persistent;
 #[doc(hidden)]
 pub mod platform;

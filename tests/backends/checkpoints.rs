@@ -63,10 +63,10 @@ fn a_search_goes_back_and_forth_between_devices(device: &Device) {
     });
     let (mut found, mut checkpoint) = (stopping[0].run().unwrap(), Checkpoint::new(PARAMETERS));
     assert!(!found.complete);
-    for leg in 1..6 {
+    for segment in 1..6 {
         checkpoint.put_search("search", &found);
         let earlier = found.pairs;
-        found = stopping[leg % 2].resume(&through_a_file(&checkpoint), "search").unwrap();
+        found = stopping[segment % 2].resume(&through_a_file(&checkpoint), "search").unwrap();
         assert!(found.complete || found.pairs > earlier);
     }
     // The second time there is nothing left.

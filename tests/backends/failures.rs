@@ -48,7 +48,7 @@ fn a_panic_is_an_error(device: &Device) {
         (Faulty::PANIC_IN_LOCAL, "as requested", "as requested"),
         (Faulty::LOOK_TOO_FAR, "near[2]", "beyond its RADIUS"),
     ];
-    // Cell 63 is one whose letters its neighbour waits for.
+    // Cell 63 is one whose packets its neighbour waits for.
     for (strategy, (fault, code, message)) in
         STRATEGIES.into_iter().flat_map(|strategy| faults.map(|fault| (strategy, fault)))
     {

@@ -98,9 +98,9 @@ fn the_cable_is_straight_line_code_that_a_team_divides() {
         traps::check_engine(kernel);
     }
     assert!(team.contains(")\n.maxntid 160 .minnctapersm 3\n{"), "the launch bounds were lost");
-    let letters_awaited = resident.find("ld.relaxed").unwrap();
+    let packets_awaited = resident.find("ld.relaxed").unwrap();
     assert!(
-        resident[..letters_awaited].matches(" is ready").count() == 21,
+        resident[..packets_awaited].matches(" is ready").count() == 21,
         "the local half no longer hides the exchange"
     );
     // One barrier at the start, and one in each loop.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use std::{fmt, ptr};
 
 use perennial_kernels::ExportedPersistent;
-use perennial_kernels::grid::board::{self, Header, MAX_BLOCKS};
+use perennial_kernels::grid::control::{self, Header, MAX_BLOCKS};
 use perennial_kernels::persistent::engine::{self, Arguments};
 
 use super::{Bind, bind, machine_for, require_fit};
@@ -55,7 +55,7 @@ pub struct Runner<'a, K> {
     block: Block,
     blocks: u32,
     max_blocks: u32,
-    board: Buffer<u8>,
+    control: Buffer<u8>,
     timeout: Duration,
     max_slice_steps: u64,
     on_progress: Option<OnProgress<'a>>,
@@ -95,7 +95,7 @@ impl Device {
             block,
             blocks: machine.sm_count().min(max_blocks),
             max_blocks,
-            board: self.zeroed(board::bytes(max_blocks))?,
+            control: self.zeroed(control::bytes(max_blocks))?,
             timeout: DEFAULT_TIMEOUT,
             max_slice_steps: u64::MAX,
             on_progress: None,
@@ -162,7 +162,7 @@ impl<'a, K: ExportedPersistent> Runner<'a, K> {
         mut arguments: impl Bind<K::Arguments<'b>>,
     ) -> Result<Outcome> {
         require(self.max_slice_steps > 0, || "`max_slice_steps` is 0; use 1 or more".to_owned())?;
-        let (began, watch) = (Instant::now(), (self.board.allocation.address(), self.timeout));
+        let (began, watch) = (Instant::now(), (self.control.allocation.address(), self.timeout));
         let common = bind::pack(&self.device, (self.kernel, &arguments), watch, self.threads())?;
         let (mut steps, mut stopped) = (0, false);
         while steps < max_steps && !stopped {
@@ -183,17 +183,17 @@ impl<'a, K: ExportedPersistent> Runner<'a, K> {
     }
 
     /// # Safety
-    /// The slice's words describe the kernel's arguments, and its status is this board.
+    /// The slice's words describe the kernel's arguments, and its status is this control area.
     unsafe fn launch(&mut self, slice: &Arguments<'_, K>) -> Result<Header> {
         let mut header = Header::initial();
         let mut initial = bytemuck::bytes_of(&header).to_vec();
-        initial.resize(board::bytes(self.blocks), 0);
-        self.board.write(0, &initial)?;
-        // SAFETY: the caller's facts. The launch is cooperative, and its board is as new.
+        initial.resize(control::bytes(self.blocks), 0);
+        self.control.write(0, &initial)?;
+        // SAFETY: the caller's facts. The launch is cooperative, and its control area is as new.
         unsafe {
             self.queue.run(self.block, Grid::Resident(self.blocks), ptr::from_ref(slice).cast())?
         };
-        self.board.read(0, bytemuck::bytes_of_mut(&mut header))?;
+        self.control.read(0, bytemuck::bytes_of_mut(&mut header))?;
         status::check(&header.status, K::NAME, self.timeout).map(|()| header)
     }
 }

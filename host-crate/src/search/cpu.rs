@@ -1,4 +1,4 @@
-//! A search on the CPU. Each worker has a slot, and draws ranges of steps from the remainder. A
+//! A search on the CPU. Each worker has a slot, and draws ranges of batches from the remainder. A
 //! further thread reports progress meanwhile.
 //!
 //! ORDERING: Relaxed throughout. The counter and the flag publish nothing but themselves, and
@@ -151,7 +151,7 @@ impl<M: ExportedSearch> Search<'_, M> {
 
     fn draw(&self) -> Option<Range<u64>> {
         let mut remainder = self.remainder();
-        let share = remainder.steps() / (RANGES_PER_SHARE * self.workers);
+        let share = remainder.batches() / (RANGES_PER_SHARE * self.workers);
         remainder.take(LEAST_RANGE.max(share))
     }
 
@@ -169,12 +169,12 @@ impl<M: ExportedSearch> Search<'_, M> {
 
         // A worker stops only between stretches, so it keeps them to a part of a slice.
         let mut stride = LEAST_RANGE;
-        while let Some(mut steps) = self.draw() {
-            while !steps.is_empty() {
-                let (began, end) = (Instant::now(), steps.end.min(steps.start + stride));
-                let Stretch { first, second, len } = order.stretch(steps.start, end);
+        while let Some(mut batches) = self.draw() {
+            while !batches.is_empty() {
+                let (began, end) = (Instant::now(), batches.end.min(batches.start + stride));
+                let Stretch { first, second, len } = order.stretch(batches.start, end);
                 let last = second + (len - 1);
-                steps.start += u64::from(len);
+                batches.start += u64::from(len);
                 for first in first..last.min(first.saturating_add(WARP_SIZE)) {
                     // SAFETY: the plan has two logs, and the last row was finished.
                     let mut row = unsafe { Row::new(first, scratch, Window::NONE) };
@@ -208,7 +208,7 @@ impl<M: ExportedSearch> Search<'_, M> {
                     }
                 }
                 if self.stop.load(Relaxed) {
-                    self.remainder().push(steps);
+                    self.remainder().push(batches);
                     return Ok(tally);
                 }
                 let is_brief = began.elapsed() < self.job.slice / 4;

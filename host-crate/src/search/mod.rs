@@ -2,7 +2,7 @@
 
 mod cpu;
 mod found;
-mod grid;
+mod gpu;
 mod ranking;
 mod remainder;
 mod searcher;
@@ -35,13 +35,13 @@ struct Job<'a, M> {
 }
 
 impl<M> Job<'_, M> {
-    fn pairs_in(&self, steps: &Range<u64>) -> u64 {
-        self.order.pairs_before(steps.end) - self.order.pairs_before(steps.start)
+    fn pairs_in(&self, batches: &Range<u64>) -> u64 {
+        self.order.pairs_before(batches.end) - self.order.pairs_before(batches.start)
     }
 
     /// The pairs that a search will have tried at its end.
     fn total(&self, tally: &Tally) -> u64 {
-        tally.remainder.0.iter().fold(tally.pairs, |pairs, steps| pairs + self.pairs_in(steps))
+        tally.remainder.0.iter().fold(tally.pairs, |pairs, batches| pairs + self.pairs_in(batches))
     }
 }
 

@@ -5,18 +5,18 @@ use perennial_kernels::search::engine::Candidate;
 pub struct Ranking {
     top: usize,
     kept: Vec<Candidate>,
-    bar: Candidate,
+    threshold: Candidate,
 }
 
 impl Ranking {
     /// `top` is at least 1.
     pub fn new(top: usize) -> Self {
-        Self { top, kept: Vec::new(), bar: Candidate::NONE }
+        Self { top, kept: Vec::new(), threshold: Candidate::NONE }
     }
 
     #[inline(always)]
     pub fn offer(&mut self, candidate: Candidate) {
-        if candidate.beats(self.bar) {
+        if candidate.beats(self.threshold) {
             self.keep(candidate);
         }
     }
@@ -25,17 +25,17 @@ impl Ranking {
     fn keep(&mut self, candidate: Candidate) {
         self.kept.push(candidate);
         if self.kept.len() / 2 >= self.top {
-            self.bar();
+            self.threshold();
         }
     }
 
     /// What a candidate must beat to be among the best so far.
-    pub fn bar(&mut self) -> Candidate {
+    pub fn threshold(&mut self) -> Candidate {
         if self.kept.len() >= self.top {
-            self.bar = *self.kept.select_nth_unstable_by(self.top - 1, |a, b| b.cmp(a)).1;
+            self.threshold = *self.kept.select_nth_unstable_by(self.top - 1, |a, b| b.cmp(a)).1;
             self.kept.truncate(self.top);
         }
-        self.bar
+        self.threshold
     }
 
     /// The best first.

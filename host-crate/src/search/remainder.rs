@@ -9,20 +9,20 @@ use super::{Found, Job, Tally};
 use crate::error::require;
 use crate::{Checkpoint, Result};
 
-/// Ranges of steps, which are apart and not empty.
+/// Ranges of batches, which are apart and not empty.
 #[derive(Clone, Debug, Default)]
 pub struct Remainder(pub Vec<Range<u64>>);
 
 impl Remainder {
-    pub fn push(&mut self, steps: Range<u64>) {
-        self.0.extend(Some(steps).filter(|steps| !steps.is_empty()));
+    pub fn push(&mut self, batches: Range<u64>) {
+        self.0.extend(Some(batches).filter(|batches| !batches.is_empty()));
     }
 
-    pub fn steps(&self) -> u64 {
-        self.0.iter().map(|steps| steps.end - steps.start).sum()
+    pub fn batches(&self) -> u64 {
+        self.0.iter().map(|batches| batches.end - batches.start).sum()
     }
 
-    /// Up to `len` adjacent steps, which is at least 1.
+    /// Up to `len` adjacent batches, which is at least 1.
     pub fn take(&mut self, len: u64) -> Option<Range<u64>> {
         let Range { start, end } = self.0.pop()?;
         let middle = end.min(start + len);
@@ -32,7 +32,7 @@ impl Remainder {
 
     /// The longest range, or an empty one.
     pub fn take_longest(&mut self) -> Range<u64> {
-        self.0.sort_unstable_by_key(|steps| steps.end - steps.start);
+        self.0.sort_unstable_by_key(|batches| batches.end - batches.start);
         self.0.pop().unwrap_or_default()
     }
 }
@@ -48,7 +48,7 @@ impl<M> Job<'_, M> {
         let counts: Vec<[u64; 5]> = checkpoint.get(name)?;
         let ranges: Vec<[u64; 2]> = checkpoint.get(&format!("{name}.remainder"))?;
         let is_sound = ranges.as_flattened().is_sorted()
-            && ranges.last().is_none_or(|last| last[1] <= self.order.steps());
+            && ranges.last().is_none_or(|last| last[1] <= self.order.batches());
         require(counts.len() == 1 && counts[0][..3] == self.identity() && is_sound, || {
             format!("`{name}` is of another search; give it the same items, `top` and `goal`")
         })?;
@@ -71,7 +71,7 @@ impl Checkpoint {
         let best = best.map(|pair| Candidate::new([pair.first, pair.second], pair.score, flip));
         self.put(&format!("{name}.best"), &Vec::from_iter(best));
         let mut ranges =
-            Vec::from_iter(found.remainder.0.iter().map(|steps| [steps.start, steps.end]));
+            Vec::from_iter(found.remainder.0.iter().map(|batches| [batches.start, batches.end]));
         ranges.sort_unstable();
         self.put(&format!("{name}.remainder"), &ranges);
     }

@@ -11,7 +11,7 @@ use perennial_kernels::search::engine::{self, Order};
 use perennial_kernels::{PairSearch, Table, Tables};
 
 use super::cpu::{self, Check};
-use super::grid::Workspace;
+use super::gpu::Workspace;
 use super::{Found, Goal, Job, Tally};
 use crate::error::require;
 use crate::machine::Block;
@@ -154,8 +154,8 @@ impl<'a, M: ExportedSearch> Searcher<'a, M> {
         require(index < count, || {
             format!("a search of {count} parts has no part {index}; count them from 0")
         })?;
-        let steps = u128::from(self.job.order.steps());
-        let boundary = |index: u64| (steps * u128::from(index) / u128::from(count)) as u64;
+        let batches = u128::from(self.job.order.batches());
+        let boundary = |index: u64| (batches * u128::from(index) / u128::from(count)) as u64;
         let mut tally = Tally::new(self.job.top);
         tally.remainder.push(boundary(index)..boundary(index + 1));
         self.go_on(tally)

@@ -29,14 +29,15 @@ impl<M: Stencil<D>, const D: usize> Job<'_, M, D> {
         Error::InvalidCell { model: self.name, step: step + 1, cell }
     }
 
-    /// Cuts a leg of a slice into passes of at most `most` rounds, as (rounds of the slice before
-    /// it, its rounds). Even a leg of no steps has one, which takes its frames.
+    /// Cuts a segment of a slice into passes of at most `most` rounds, as (rounds of the slice before
+    /// it, its rounds). Even a segment of no steps has one, which takes its frames.
     pub fn passes(
         &self,
-        leg: &Range<u32>,
+        segment: &Range<u32>,
         most: u32,
     ) -> impl Iterator<Item = (u32, u32)> + use<M, D> {
-        let [start, end] = [leg.start, leg.end].map(|steps| steps * self.world.colours().count());
+        let [start, end] =
+            [segment.start, segment.end].map(|steps| steps * self.world.colours().count());
         (start..end.max(start + 1))
             .step_by(most as usize)
             .map(move |first| (first, most.min(end - first)))

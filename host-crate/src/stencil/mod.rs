@@ -3,7 +3,7 @@
 
 mod cpu;
 mod engine;
-mod grid;
+mod gpu;
 mod pacer;
 mod report;
 mod ring;

@@ -79,16 +79,16 @@ impl Slice {
     }
 
     /// Cuts the slice's steps, counted from its start, at the frames for which stepping `stops`.
-    /// A slice of no steps has one such leg.
-    pub fn legs(&self, stops: impl Fn(&Frames) -> bool) -> impl Iterator<Item = Range<u32>> {
-        let leg_from = move |done: u32| {
+    /// A slice of no steps has one such segment.
+    pub fn segments(&self, stops: impl Fn(&Frames) -> bool) -> impl Iterator<Item = Range<u32>> {
+        let segment_from = move |done: u32| {
             let intervals =
                 self.frames.iter().filter(|frames| stops(frames)).map(|frames| frames.series.every);
             let ahead = intervals.map(|every| every - (self.start + u64::from(done)) % every);
             done..done + ahead.fold(self.steps - u64::from(done), u64::min) as u32
         };
-        iter::successors(Some(leg_from(0)), move |leg| {
-            (u64::from(leg.end) < self.steps).then(|| leg_from(leg.end))
+        iter::successors(Some(segment_from(0)), move |segment| {
+            (u64::from(segment.end) < self.steps).then(|| segment_from(segment.end))
         })
     }
 

@@ -11,7 +11,7 @@ use perennial_kernels::{Edge, Stencil, Table, Tables};
 
 use super::cpu::{CpuEngine, Cutting};
 use super::engine::{Engine, Job};
-use super::grid::{GridEngine, Request, Route, Setup, Workspace};
+use super::gpu::{GpuEngine, Request, Route, Setup, Workspace};
 use super::run::{Ended, Pipeline, Run};
 use super::slice::{MAX_STEPS, Series, Slice};
 use super::tiles::Wishes;
@@ -260,7 +260,7 @@ impl<M: ExportedStencil<D>, const D: usize> Stepper<'_, M, D> {
                         .transpose()?,
                 };
                 let tiles = plan.tiling.map(|(_, tiles)| tiles);
-                (Box::new(GridEngine::new(setup, workspace, memory)?), Some(plan.strategy), tiles)
+                (Box::new(GpuEngine::new(setup, workspace, memory)?), Some(plan.strategy), tiles)
             }
             None => {
                 let (cutting, spare) = (Cutting::new(&world, self.wishes), spare(&mut self.spare)?);

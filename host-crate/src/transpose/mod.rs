@@ -1,7 +1,7 @@
 //! Transposes of buffers, and records to columns and back.
 
 mod cpu;
-mod grid;
+mod gpu;
 mod layout;
 mod plan;
 
@@ -9,9 +9,9 @@ use bytemuck::Pod;
 
 use crate::error::require;
 use crate::{Buffer, Device, Result};
-pub(crate) use grid::Loaded;
+pub(crate) use gpu::Loaded;
 #[cfg(feature = "cuda")]
-pub(crate) use grid::oldest_architecture;
+pub(crate) use gpu::oldest_architecture;
 use layout::Job;
 pub use layout::Matrices;
 

@@ -12,7 +12,7 @@
 #![allow(clippy::missing_safety_doc)]
 
 use super::Grid;
-use super::board::{ARRIVAL, FIRST_COUNT, PAUSE, STOP};
+use super::control::{ARRIVAL, FIRST_COUNT, PAUSE, STOP};
 use super::status::Missing;
 use crate::platform::{Caller, atomic, thread};
 
@@ -94,13 +94,16 @@ impl<'a> Grid<'a> {
     unsafe fn count_in(&mut self, vote: u32) {
         self.barriers = self.barriers.wrapping_add(1);
         if is_leader() {
-            // SAFETY: the words are the board's, and all accesses to them are atomic.
+            // SAFETY: the words are the control area's, and all accesses to them are atomic.
             unsafe {
                 // ORDERING: Release, device scope. Publishes what the block wrote before it met,
                 // to the Acquire in `await_votes`.
-                atomic::add_release(self.board.barrier(), ARRIVAL + u64::from(vote));
+                atomic::add_release(self.control.barrier(), ARRIVAL + u64::from(vote));
                 // ORDERING: Relaxed. Read in `missing`, for a message alone.
-                atomic::store_relaxed(self.board.roll(thread::block_idx_x()), self.barriers.into());
+                atomic::store_relaxed(
+                    self.control.arrivals(thread::block_idx_x()),
+                    self.barriers.into(),
+                );
             }
         }
     }
@@ -124,10 +127,10 @@ impl<'a> Grid<'a> {
         let target = FIRST_COUNT.wrapping_add(self.barriers.wrapping_mul(thread::grid_dim_x()));
         self.watch.check_at(self.barriers);
         let poll = || {
-            // SAFETY: the word is the board's, and all accesses to it are atomic.
+            // SAFETY: the word is the control area's, and all accesses to it are atomic.
             // ORDERING: Acquire, device scope. The additions in `count_in` form a release
             // sequence, so this sees what every block published.
-            let word = unsafe { atomic::load_acquire(self.board.barrier()) };
+            let word = unsafe { atomic::load_acquire(self.control.barrier()) };
             let beyond = ((word / ARRIVAL) as u32).wrapping_sub(target) as i32;
             (beyond >= 0).then_some(beyond == 0 && word as u32 != 0)
         };
@@ -138,9 +141,9 @@ impl<'a> Grid<'a> {
     #[inline(always)]
     fn missing(&self) -> Missing {
         (0..thread::grid_dim_x()).rev().fold(Missing::default(), |missing, first| {
-            // SAFETY: the word is the board's, and all accesses to it are atomic.
+            // SAFETY: the word is the control area's, and all accesses to it are atomic.
             // ORDERING: Relaxed. Written in `count_in`, a time-out ago.
-            let arrivals = unsafe { atomic::load_relaxed(self.board.roll(first)) } as u32;
+            let arrivals = unsafe { atomic::load_relaxed(self.control.arrivals(first)) } as u32;
             let is_behind = arrivals.wrapping_add(1) == self.barriers;
             if is_behind { Missing { first, count: missing.count + 1 } } else { missing }
         })

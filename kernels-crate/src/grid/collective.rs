@@ -1,25 +1,25 @@
 //! Reductions over a grid, with no fence and no atomic arithmetic.
 //!
-//! In a *round* each block posts its partial result as a [`letter`] tagged with the round, and then
-//! reads all blocks' letters and combines them itself. Even and odd rounds have their own slots. A
+//! In a *round* each block posts its partial result as a [`packet`] tagged with the round, and then
+//! reads all blocks' packets and combines them itself. Even and odd rounds have their own slots. A
 //! slot is written again two rounds later, and to get so far its writer must have read every block's
-//! letter of the round between, which each block posted after it had read this one.
+//! packet of the round between, which each block posted after it had read this one.
 #![allow(clippy::missing_safety_doc)]
 
 use core::ops::Add;
 
 use bytemuck::Pod;
 
-use super::board::{MAX_BLOCKS, RUNNING_SUMS, partials};
+use super::control::{MAX_BLOCKS, RUNNING_SUMS, partials};
 use super::status::Missing;
-use super::{Grid, letter};
+use super::{Grid, packet};
 use crate::block;
 use crate::platform::{Caller, WARP_SIZE, atomic, thread, words};
 
 /// The terms of a running sum that are asked for together, so that their loads overlap.
 const TERMS_AT_ONCE: usize = 4;
-/// The time for a letter to reach its slot. A line that is polled before that takes each of its 16
-/// letters more slowly (1.36 µs with 220 cycles, against 1.15, `all-reduce`, H100).
+/// The time for a packet to reach its slot. A line that is polled before that takes each of its 16
+/// packets more slowly (1.36 µs with 220 cycles, against 1.15, `all-reduce`, H100).
 const LANDING_CYCLES: u32 = 360;
 
 /// These take values of 1 to 64 bytes. They wait for every thread's value, but unlike
@@ -94,7 +94,7 @@ impl Grid<'_> {
         let run = sums.div_ceil(blocks).next_power_of_two().clamp(WARP_SIZE, MAX_BLOCKS);
         let slots = sums.div_ceil(run).max(blocks);
         self.begin_round();
-        // SAFETY: the whole grid is here. Each slot has one block, and the board has that many.
+        // SAFETY: the whole grid is here. Each slot has one block, and the control area has that many.
         unsafe {
             for slot in (thread::block_idx_x()..slots).step_by(blocks as usize) {
                 let own = block::reduce_items(
@@ -120,24 +120,25 @@ impl Grid<'_> {
     #[inline(always)]
     unsafe fn post<T: Pod>(&self, slot: u32, value: &T) {
         if thread::thread_idx_x() == 0 {
-            letter::write(self.rounds, value, |index, word| {
-                // SAFETY: the word is the board's, and all accesses to it are atomic.
+            packet::write(self.rounds, value, |index, word| {
+                // SAFETY: the word is the control area's, and all accesses to it are atomic.
                 // ORDERING: Relaxed, device scope. Read in `gather`; it publishes only itself.
-                unsafe { atomic::store_relaxed(self.board.word(self.rounds, slot, index), word) }
+                unsafe { atomic::store_relaxed(self.control.word(self.rounds, slot, index), word) }
             });
         }
     }
 
-    /// Combines the letters of the first `slots`.
+    /// Combines the packets of the first `slots`.
     #[inline(always)]
     unsafe fn gather<T: Pod>(&self, slots: u32, combine: impl Fn(T, T) -> T) -> T {
         let receive = |slot| {
-            // SAFETY: the word is the board's, and all accesses to it are atomic.
+            // SAFETY: the word is the control area's, and all accesses to it are atomic.
             // ORDERING: Relaxed, device scope. Written in `post`, and vouched for by its tag.
-            let load =
-                |index| unsafe { atomic::load_relaxed(self.board.word(self.rounds, slot, index)) };
+            let load = |index| unsafe {
+                atomic::load_relaxed(self.control.word(self.rounds, slot, index))
+            };
             let missing = || Missing { first: slot % thread::grid_dim_x(), count: 1 };
-            self.watch.wait_for(|| letter::read(self.rounds, load), missing)
+            self.watch.wait_for(|| packet::read(self.rounds, load), missing)
         };
         // SAFETY: the whole block is here, and a barrier lies between any two uses of a level.
         unsafe {

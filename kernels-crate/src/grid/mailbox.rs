@@ -1,35 +1,35 @@
-//! Passing a [`letter`] from one block to another in each round. Its tag counts the rounds.
+//! Passing a [`packet`] from one block to another in each round. Its tag counts the rounds.
 //!
 //! A mailbox has two slots, used by even and odd tags. The sender reuses a slot two rounds later.
 //! That is safe where blocks write to each other in every round: to get so far, it must have read
-//! the reader's letter of the round between, which the reader sent after reading the slot. A slot
+//! the reader's packet of the round between, which the reader sent after reading the slot. A slot
 //! thus holds this round's tag or the one before last, and tags may wrap around.
 
 use core::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use super::letter;
+use super::packet;
 use super::status::Watch;
 use crate::platform::atomic;
 
-/// One sender's letters, for any number of readers. It starts as zeros, so neither of the first
+/// One sender's packets, for any number of readers. It starts as zeros, so neither of the first
 /// two tags may be 0.
 #[derive(Clone, Copy)]
 pub struct Mailbox<T> {
     address: u64,
-    letter: PhantomData<T>,
+    packet: PhantomData<T>,
 }
 
 impl<T: Pod> Mailbox<T> {
     /// A slot fills whole 32-byte sectors, the unit in which the L2 cache is written.
-    const SLOT_BYTES: u64 = letter::bytes(size_of::<T>()).next_multiple_of(32);
+    const SLOT_BYTES: u64 = packet::bytes(size_of::<T>()).next_multiple_of(32);
     pub const BYTES: u64 = 2 * Self::SLOT_BYTES;
 
     /// One of an array of mailboxes.
     #[inline(always)]
     pub fn at(array: u64, index: u64) -> Self {
-        Self { address: array + index * Self::BYTES, letter: PhantomData }
+        Self { address: array + index * Self::BYTES, packet: PhantomData }
     }
 
     #[inline(always)]
@@ -40,15 +40,15 @@ impl<T: Pod> Mailbox<T> {
     /// # Safety
     /// The mailbox is in bounds.
     #[inline(always)]
-    pub unsafe fn post(self, tag: u32, letter: &T) {
-        letter::write(tag, letter, |index, word| {
+    pub unsafe fn post(self, tag: u32, packet: &T) {
+        packet::write(tag, packet, |index, word| {
             // SAFETY: the word is within the mailbox, where all accesses are atomic.
             // ORDERING: Relaxed, device scope. Read in `receive`; the word publishes only itself.
             unsafe { atomic::store_relaxed(self.word(tag, index), word) }
         });
     }
 
-    /// Waits for the letter with this tag.
+    /// Waits for the packet with this tag.
     ///
     /// # Safety
     /// The mailbox is in bounds.
@@ -57,7 +57,7 @@ impl<T: Pod> Mailbox<T> {
         // SAFETY: the word is within the mailbox, where all accesses are atomic.
         // ORDERING: Relaxed, device scope. Written in `post`, and vouched for by its tag.
         let load = |index| unsafe { atomic::load_relaxed(self.word(tag, index)) };
-        watch.wait(|| letter::read(tag, load))
+        watch.wait(|| packet::read(tag, load))
     }
 }
 
@@ -70,13 +70,13 @@ mod tests {
     use crate::platform::sim::{Shape, Simulator, regions};
     use crate::platform::thread;
 
-    type Letter = [u32; 3];
+    type Packet = [u32; 3];
 
     /// Two blocks write to each other for 20 rounds across the wrap of the tag. Block 1 gives up
     /// after `rounds_of_block_1`, by calling `give_up`.
     fn correspond(seed: u64, rounds_of_block_1: u32, give_up: fn()) -> Status {
         let mut status = Status::zeroed();
-        let mut mailboxes = [0_u64; 2 * Mailbox::<Letter>::BYTES as usize / 8];
+        let mut mailboxes = [0_u64; 2 * Mailbox::<Packet>::BYTES as usize / 8];
         let (status_address, array) = (&raw mut status as u64, &raw mut mailboxes as u64);
         let shape = Shape {
             blocks: 2,
@@ -94,8 +94,8 @@ mod tests {
                 }
                 let tag = (u32::MAX - 9).wrapping_add(round);
                 Mailbox::at(array, block.into()).post(tag, &[round, block, !round]);
-                let letter: Letter = Mailbox::at(array, (1 - block).into()).receive(tag, watch);
-                assert_eq!(letter, [round, 1 - block, !round], "seed {seed}");
+                let packet: Packet = Mailbox::at(array, (1 - block).into()).receive(tag, watch);
+                assert_eq!(packet, [round, 1 - block, !round], "seed {seed}");
             }
         };
         let memory = [(status_address, size_of::<Status>()), (array, size_of_val(&mailboxes))];
@@ -110,14 +110,14 @@ mod tests {
     }
 
     #[test]
-    fn letters_arrive_whole_while_tags_wrap() {
+    fn packets_arrive_whole_while_tags_wrap() {
         for seed in 0..200 {
             assert_eq!(correspond(seed, 20, || ()).failure(), None, "seed {seed}");
         }
     }
 
     #[test]
-    fn a_letter_that_never_comes_is_a_time_out() {
+    fn a_packet_that_never_comes_is_a_time_out() {
         assert_eq!(
             correspond(1, 5, || ()).failure(),
             Some(Failure::TimedOut { block: 0, missing: Missing::default() })

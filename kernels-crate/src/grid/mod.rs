@@ -1,11 +1,11 @@
 //! What all the blocks of a [`Persistent`](crate::Persistent) kernel do together.
 
 mod barrier;
-#[doc(hidden)]
-pub mod board;
 mod collective;
-pub(crate) mod letter;
+#[doc(hidden)]
+pub mod control;
 pub(crate) mod mailbox;
+pub(crate) mod packet;
 #[doc(hidden)]
 pub mod status;
 pub(crate) mod thread;
@@ -14,7 +14,7 @@ use core::fmt;
 use core::marker::PhantomData;
 
 pub use barrier::Arrival;
-use board::Board;
+use control::Control;
 use status::Watch;
 use thread::Thread;
 
@@ -64,7 +64,7 @@ pub fn fence() {
 /// }
 #[doc = crate::example::end!(step)]
 pub struct Grid<'a> {
-    board: Board,
+    control: Control,
     watch: Watch,
     thread: Thread,
     pub(crate) step: u64,
@@ -78,11 +78,11 @@ pub struct Grid<'a> {
 
 impl Grid<'_> {
     /// # Safety
-    /// All blocks are resident, and each thread makes one handle. The board is as new and is for
-    /// this grid, and blocks have [`board::SHARED_BYTES`].
+    /// All blocks are resident, and each thread makes one handle. The control area is as new and is for
+    /// this grid, and blocks have [`control::SHARED_BYTES`].
     #[inline(always)]
-    pub(crate) unsafe fn new(board: Board, watch: Watch, thread: Thread, step: u64) -> Self {
-        Self { board, watch, thread, step, barriers: 0, rounds: 0, launch: PhantomData }
+    pub(crate) unsafe fn new(control: Control, watch: Watch, thread: Thread, step: u64) -> Self {
+        Self { control, watch, thread, step, barriers: 0, rounds: 0, launch: PhantomData }
     }
 
     /// The calling thread.

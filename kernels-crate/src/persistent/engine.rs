@@ -3,7 +3,7 @@
 
 use super::Persistent;
 use crate::grid::Grid;
-use crate::grid::board::{self, Board, Header};
+use crate::grid::control::{self, Control, Header};
 use crate::grid::status::Watch;
 use crate::kernel::{Thread, engine};
 use crate::platform::{global, thread};
@@ -16,7 +16,7 @@ pub struct Arguments<'a, K> {
     pub steps: [u64; 2],
     /// It ends within two steps of this time.
     pub nanoseconds: u64,
-    /// Its status is the start of a board.
+    /// Its status is the start of a control area.
     pub common: engine::Arguments<'a, K>,
 }
 
@@ -33,7 +33,7 @@ pub mod bounds {
 
 /// All the shared memory of a block.
 pub const fn shared_bytes<K: Persistent>() -> u32 {
-    board::SHARED_BYTES + storage::bytes::<K::Shared>(K::BLOCK_THREADS)
+    control::SHARED_BYTES + storage::bytes::<K::Shared>(K::BLOCK_THREADS)
 }
 
 /// A hash of all that the host and the kernel must agree on. Evaluating it checks the limits.
@@ -46,21 +46,21 @@ pub const fn fingerprint<K: Persistent>() -> u64 {
 ///
 /// # Safety
 /// All blocks are resident, have `K::BLOCK_THREADS` and [`shared_bytes`], and make up
-/// `common.threads`. The words describe `K::Arguments`, and the board is as new and is for this grid.
+/// `common.threads`. The words describe `K::Arguments`, and the control area is as new and is for this grid.
 #[inline(always)]
 pub unsafe fn steps<K: Persistent>(arguments: &Arguments<'_, K>) {
     let (Arguments { steps: [start, end], nanoseconds, common }, began) =
         (arguments, thread::nanoseconds());
-    let (kernel, board, thread) =
-        (&common.kernel, Board(common.status), Thread::among(common.threads));
+    let (kernel, control, thread) =
+        (&common.kernel, Control(common.status), Thread::among(common.threads));
     // SAFETY: the caller's facts. Every thread makes the same calls, since `end_step` tells all the
     // same, and only one writes the count of steps.
     unsafe {
         // The levels of a reduction then need no branches.
         core::hint::assert_unchecked(thread::block_dim_x() == K::BLOCK_THREADS);
         let watch = Watch::start(common.status, common.timeout_nanoseconds);
-        let (unpacked, shared) = (common.decode(watch), Place::at(board::SHARED_BYTES));
-        let (mut grid, mut is_late) = (Grid::new(board, watch, thread, *start), false);
+        let (unpacked, shared) = (common.decode(watch), Place::at(control::SHARED_BYTES));
+        let (mut grid, mut is_late) = (Grid::new(control, watch, thread, *start), false);
         let mut state = kernel.load(unpacked, shared, thread);
         grid.sync();
         loop {
@@ -74,7 +74,7 @@ pub unsafe fn steps<K: Persistent>(arguments: &Arguments<'_, K>) {
         }
         kernel.store(state, unpacked, shared, thread);
         if thread.index() == 0 {
-            global::store(board.steps(), 8, grid.step);
+            global::store(control.steps(), 8, grid.step);
         }
     }
 }

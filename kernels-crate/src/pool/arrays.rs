@@ -1,7 +1,7 @@
 //! Interleaved arrays with an undo log.
 //!
 //! Elements are split into words of up to four bytes. A write logs each word's place and old value.
-//! A write that finds the log full empties it instead, and starts a new *epoch*: marks of earlier epochs can
+//! A write that finds the log full empties it instead, and starts a new *generation*: marks of earlier generations can
 //! then be reached only by way of the template, while later ones work as ever.
 
 use core::marker::PhantomData;
@@ -50,7 +50,7 @@ pub struct Arrays<E> {
     columns: [Column; MAX_ARRAYS],
     lanes: u32,
     log: Log,
-    epoch: u64,
+    generation: u64,
     ticket: Ticket,
     /// The pointer keeps the slot on its thread.
     elements: PhantomData<*mut E>,
@@ -68,7 +68,7 @@ pub struct Arrays<E> {
 #[doc = crate::example::end!()]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mark {
-    epoch: u64,
+    generation: u64,
     log_len: u32,
 }
 
@@ -180,7 +180,7 @@ impl<E: Elements> Arrays<E> {
                 // SAFETY: the element is in bounds, and it and the log are ours.
                 unsafe {
                     if !self.log.push(Change { array: N, word, old: load(address, width) }) {
-                        self.epoch += 1;
+                        self.generation += 1;
                     }
                     store(address, width, bits as u32);
                 }
@@ -204,13 +204,13 @@ impl<E: Elements> Arrays<E> {
     /// The present state. Marks nest: rolling back to one ends those made after it.
     #[inline(always)]
     pub fn mark(&self) -> Mark {
-        Mark { epoch: self.epoch, log_len: self.log.len }
+        Mark { generation: self.generation, log_len: self.log.len }
     }
 
     /// Undoes all changes since `mark`. If the log could not hold them, it undoes all changes.
     #[inline(always)]
     pub fn rollback(&mut self, mark: Mark) -> Result<(), LogOverflow> {
-        if mark.epoch != self.epoch {
+        if mark.generation != self.generation {
             hint::cold_path();
             self.restore();
             return Err(LogOverflow);
@@ -257,7 +257,7 @@ impl<E: Elements> Arrays<E> {
 
     #[inline(always)]
     fn forget(&mut self) {
-        (self.epoch, self.log.len) = (self.epoch + 1, 0);
+        (self.generation, self.log.len) = (self.generation + 1, 0);
     }
 
     #[inline(always)]
@@ -309,7 +309,7 @@ unsafe impl<E: Elements> Slot for Arrays<E> {
                 window: Window::NONE,
                 len: 0,
             },
-            epoch: 0,
+            generation: 0,
             ticket: Ticket::default(),
             elements: PhantomData,
         }
@@ -348,7 +348,7 @@ unsafe impl<E: Elements> Slot for Arrays<E> {
     unsafe fn close_second_log(&mut self, first_log: Option<Mark>) {
         (self.log.address, self.log.window.entries) = (self.log.address - self.log.bytes(), 0);
         if let Some(mark) = first_log {
-            (self.epoch, self.log.len) = (mark.epoch, mark.log_len);
+            (self.generation, self.log.len) = (mark.generation, mark.log_len);
         }
     }
 

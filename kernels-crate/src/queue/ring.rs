@@ -41,7 +41,7 @@ enum Counter {
     Tail,
     Head,
     /// Changes while any warp finishes tasks.
-    Pulse,
+    Progress,
 }
 const LINE_BYTES: u64 = 128;
 const TURNS: u64 = 4 * LINE_BYTES;
@@ -117,7 +117,7 @@ impl<T: Pod> Ring<T> {
     #[inline(always)]
     unsafe fn look(self, counter: Counter) -> u64 {
         // SAFETY: as in `add`.
-        // ORDERING: Relaxed. A barrier follows the end of the work, and the pulse carries no data.
+        // ORDERING: Relaxed. A barrier follows the end of the work, and the progress word carries no data.
         unsafe { atomic::load_relaxed(self.counter(counter)) }
     }
 
@@ -171,10 +171,10 @@ impl<T: Pod> Ring<T> {
     /// As for [`reserve`](Self::reserve).
     #[inline(always)]
     pub(super) unsafe fn beat(self, warp: u64, rounds: u32) {
-        let pulse = warp << 32 | u64::from(rounds);
+        let progress = warp << 32 | u64::from(rounds);
         // SAFETY: as in `add`.
-        // ORDERING: Relaxed. The pulse carries no data.
-        unsafe { atomic::store_relaxed(self.counter(Counter::Pulse), pulse) }
+        // ORDERING: Relaxed. The progress word carries no data.
+        unsafe { atomic::store_relaxed(self.counter(Counter::Progress), progress) }
     }
 
     /// For one lane of a busy warp that has no tasks: waits for some, or for the end of all work.
@@ -205,7 +205,7 @@ impl<T: Pod> Ring<T> {
     /// Whether the group gets a task before all work is done.
     #[inline(always)]
     unsafe fn await_task(self, turn: u64, start: u64, watch: Watch) -> bool {
-        let (mut polls, mut pulse, mut patience) = (0_u32, 0, Patience::default());
+        let (mut polls, mut progress, mut patience) = (0_u32, 0, Patience::default());
         // SAFETY: the words are the ring's, and all accesses to them are atomic.
         unsafe {
             // ORDERING: Relaxed, since an Acquire follows. Each of those empties the SM's cache.
@@ -215,8 +215,8 @@ impl<T: Pod> Ring<T> {
                     return false;
                 }
                 if polls.is_multiple_of(POLLS_PER_CHECK) {
-                    let last = core::mem::replace(&mut pulse, self.look(Counter::Pulse));
-                    if last != pulse {
+                    let last = core::mem::replace(&mut progress, self.look(Counter::Progress));
+                    if last != progress {
                         patience = Patience::default();
                     }
                     watch.check(&mut patience);

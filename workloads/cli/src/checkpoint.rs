@@ -1,4 +1,4 @@
-//! `--checkpoint` and `--resume`: a run in legs, with its state saved after each.
+//! `--checkpoint` and `--resume`: a run in segments, with its state saved after each.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -78,7 +78,7 @@ impl Options {
         (command, unit): (&str, &str),
         parameters: &[(&str, &dyn Display)],
         bytes: u64,
-    ) -> Result<(Keeper, Option<Checkpoint>)> {
+    ) -> Result<(Checkpointer, Option<Checkpoint>)> {
         let parameters = [&[("command", &command as &dyn Display)], parameters].concat();
         let resumed = self.resume.as_ref().map(|path| Checkpoint::open(path, parameters.clone()));
         let resumed = resumed.transpose()?;
@@ -103,9 +103,12 @@ impl Options {
         }
         let (path, empty) =
             (self.checkpoint.as_deref().map(files::place), Checkpoint::new(parameters));
-        let leg =
+        let segment =
             Duration::try_from_secs_f64(self.checkpoint_every).ok().filter(|_| path.is_some());
-        Ok((Keeper { path, empty, watch: Watch::new(unit, leg)?, failure: None }, resumed))
+        Ok((
+            Checkpointer { path, empty, watch: Watch::new(unit, segment)?, failure: None },
+            resumed,
+        ))
     }
 }
 
@@ -117,15 +120,15 @@ pub trait Recorder<Cell> {
 }
 
 /// Saves a run's checkpoints, if it was asked to.
-pub struct Keeper {
+pub struct Checkpointer {
     path: Option<PathBuf>,
     empty: Checkpoint,
-    /// It also ends each leg.
+    /// It also ends each segment.
     pub watch: Watch,
     failure: Option<anyhow::Error>,
 }
 
-impl Keeper {
+impl Checkpointer {
     /// Whether the run will be saved.
     pub fn saves(&self) -> bool {
         self.path.is_some()
@@ -143,7 +146,7 @@ impl Keeper {
         self.failure.map_or(Ok(()), Err)
     }
 
-    /// Steps a field until step `end`, a signal or a failed save. The report is on all legs.
+    /// Steps a field until step `end`, a signal or a failed save. The report is on all segments.
     pub fn run<M: ExportedStencil<D>, const D: usize>(
         &mut self,
         stepper: Stepper<'_, M, D>,
@@ -154,12 +157,13 @@ impl Keeper {
         let (mut stepper, mut whole) =
             (stepper.on_progress(self.watch.callback()), Report::default());
         loop {
-            self.watch.start_leg();
-            let leg = stepper.record(field, end - field.step(), recorder.snapshots())?;
-            (whole.steps, whole.elapsed) = (whole.steps + leg.steps, whole.elapsed + leg.elapsed);
-            whole.compute += leg.compute;
-            whole.transfer += leg.transfer;
-            whole.sink += leg.sink;
+            self.watch.start_segment();
+            let segment = stepper.record(field, end - field.step(), recorder.snapshots())?;
+            (whole.steps, whole.elapsed) =
+                (whole.steps + segment.steps, whole.elapsed + segment.elapsed);
+            whole.compute += segment.compute;
+            whole.transfer += segment.transfer;
+            whole.sink += segment.sink;
             let saved = self.save(|checkpoint| {
                 checkpoint.put_field(FIELD, field)?;
                 recorder.save(checkpoint)

@@ -146,7 +146,7 @@ pub fn run(options: &Options) -> Result<Ending> {
     let parameters: [(_, &dyn fmt::Display); _] =
         [("graph", &digest(&graph)), ("--threshold", &options.threshold), ("--top", &options.top)];
     let bytes = 16 * u64::from(options.top);
-    let (mut keeper, mut resumed) =
+    let (mut checkpointer, mut resumed) =
         options.checkpoint.open(("pairs", "pairs"), &parameters, bytes)?;
     let (pool, mut elapsed) = (PoolOptions::default(), Duration::ZERO);
     let earlier_pairs =
@@ -156,14 +156,14 @@ pub fn run(options: &Options) -> Result<Ending> {
         threshold: options.threshold,
         top: options.top as usize,
         pool: options.memory.map_or(pool, |bytes| pool.budget_bytes(bytes)),
-        on_progress: &mut keeper.watch.callback(),
+        on_progress: &mut checkpointer.watch.callback(),
     }
     .load(&device, |search| {
         loop {
-            keeper.watch.start_leg();
+            checkpointer.watch.start_segment();
             let found = search(resumed.as_ref().map(|saved| (saved, SEARCH)))?;
             elapsed += found.elapsed;
-            resumed = keeper.save(|checkpoint| {
+            resumed = checkpointer.save(|checkpoint| {
                 checkpoint.put_search(SEARCH, &found);
                 Ok(())
             });
@@ -172,7 +172,7 @@ pub fn run(options: &Options) -> Result<Ending> {
             }
         }
     })??;
-    let kept = keeper.finish();
+    let kept = checkpointer.finish();
 
     options
         .common

@@ -1,4 +1,4 @@
-//! A progress bar on a terminal, and the end of a run's legs.
+//! A progress bar on a terminal, and the end of a run's segments.
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -14,39 +14,39 @@ pub fn is_interrupted() -> bool {
     signals::exit_code().is_some()
 }
 
-/// Follows a run of one or more legs. The first signal stops it in good order, and a second ends
+/// Follows a run of one or more segments. The first signal stops it in good order, and a second ends
 /// the program. The bar goes when this and its callbacks are dropped.
 #[derive(Clone)]
 pub struct Watch {
     bar: ProgressBar,
-    leg: Option<Duration>,
-    leg_began: Arc<Mutex<Instant>>,
+    segment: Option<Duration>,
+    segment_began: Arc<Mutex<Instant>>,
 }
 
 impl Watch {
-    pub fn new(unit: &str, leg: Option<Duration>) -> Result<Self> {
+    pub fn new(unit: &str, segment: Option<Duration>) -> Result<Self> {
         signals::defer();
         let style = ProgressStyle::with_template(&format!(
             "{{wide_bar}} {{human_pos}}/{{human_len}} {unit}, {{eta}} left"
         ))?;
         let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-        Ok(Self { bar, leg, leg_began: Arc::new(Mutex::new(Instant::now())) })
+        Ok(Self { bar, segment, segment_began: Arc::new(Mutex::new(Instant::now())) })
     }
 
-    pub fn start_leg(&self) {
-        *self.leg_began.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+    pub fn start_segment(&self) {
+        *self.segment_began.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
     }
 
     pub fn callback(&self) -> impl FnMut(Progress) -> ControlFlow<()> + Send + use<> {
-        let Self { bar, leg, leg_began } = self.clone();
+        let Self { bar, segment, segment_began } = self.clone();
         move |Progress { done, total, .. }| {
-            // A later leg may count only what is left.
+            // A later segment may count only what is left.
             let whole = bar.length().unwrap_or(0).max(total);
             bar.set_length(whole);
             bar.set_position(whole - total + done);
-            let spent = leg_began.lock().unwrap_or_else(PoisonError::into_inner).elapsed();
+            let spent = segment_began.lock().unwrap_or_else(PoisonError::into_inner).elapsed();
             // A run that stopped at step 0 would give that step's frames again.
-            if done > 0 && (is_interrupted() || leg.is_some_and(|leg| spent >= leg)) {
+            if done > 0 && (is_interrupted() || segment.is_some_and(|segment| spent >= segment)) {
                 ControlFlow::Break(())
             } else {
                 ControlFlow::Continue(())
@@ -55,7 +55,7 @@ impl Watch {
     }
 }
 
-/// A callback for a run of one leg.
+/// A callback for a run of one segment.
 pub fn watch(unit: &str) -> Result<impl FnMut(Progress) -> ControlFlow<()> + Send + use<>> {
     Ok(Watch::new(unit, None)?.callback())
 }

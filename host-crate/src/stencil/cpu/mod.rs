@@ -65,10 +65,10 @@ impl<'a, M: Stencil<D>, const D: usize> CpuEngine<'a, M, D> {
 
     unsafe fn advance(&mut self, slice: &Slice, chunk: u64) -> Result<()> {
         let observed = |frames: &Frames| frames.series.parts.is_none();
-        for leg in slice.legs(observed) {
+        for segment in slice.segments(observed) {
             // SAFETY: the caller vouches for the chunk.
-            unsafe { self.step(slice, &leg, chunk)? };
-            let step = slice.start + u64::from(leg.end);
+            unsafe { self.step(slice, &segment, chunk)? };
+            let step = slice.start + u64::from(segment.end);
             for frames in slice.frames.iter().filter(|frames| observed(frames)) {
                 let Some(number) = frames.number_at(step) else { continue };
                 let address = (chunk as usize + frames.offset(number)) as *mut Observed;
@@ -85,11 +85,11 @@ impl<'a, M: Stencil<D>, const D: usize> CpuEngine<'a, M, D> {
         Ok(())
     }
 
-    unsafe fn step(&mut self, slice: &Slice, leg: &Range<u32>, chunk: u64) -> Result<()> {
+    unsafe fn step(&mut self, slice: &Slice, segment: &Range<u32>, chunk: u64) -> Result<()> {
         let (job, cutting) = (&{ self.job }, self.cutting);
         // A pass can end within a step, and the rest of that step may spoil an earlier cell.
         let mut invalid = None::<(u64, usize)>;
-        for (first_round, rounds) in job.passes(leg, cutting.rounds) {
+        for (first_round, rounds) in job.passes(segment, cutting.rounds) {
             let step = slice.start + u64::from(first_round / job.world.colours().count());
             if invalid.is_some_and(|(invalid_step, _)| invalid_step < step) {
                 break;

@@ -1,9 +1,9 @@
-//! The kernel: each warp owns a group of slots, and draws ranges of steps from one counter.
+//! The kernel: each warp owns a group of slots, and draws ranges of batches from one counter.
 //!
 //! A lane applies its first item once for a stretch, and the lanes then walk the second items
 //! together, so that their accesses to interleaved arrays coalesce. No warp waits for another.
 //!
-//! Pairs that beat the host's *bar* go into a list, from which the host raises the bar between
+//! Pairs that beat the host's *threshold* go into a list, from which the host raises the threshold between
 //! launches. A warp stops when its time is up or the list is full enough, and saves what is left
 //! of its range for the next launch. When only the best pair is wanted, each lane keeps its own
 //! instead, and the warp lists one at the end.
@@ -22,8 +22,8 @@ use crate::pool::slot::{self, ENTRY_BYTES, Layout, Place, Slot, Window};
 use crate::warp::{lane, shuffle};
 use crate::{PairSearch, Tables};
 
-/// The steps between two looks at the clock, once a stretch has shown that its steps are quick.
-const STEPS_PER_LOOK: u32 = 16;
+/// The batches between two looks at the clock, once a stretch has shown that its batches are quick.
+const BATCHES_PER_LOOK: u32 = 16;
 /// A range is this many times less than a warp's fair share of what is left, so that all warps
 /// end together even where some pairs cost more than others. Each range applies its first items
 /// anew: 3 is 6% slower (`pairs`, H100).
@@ -36,8 +36,8 @@ const WINDOW_ENTRIES: u32 = 16;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Counters {
-    /// The first step that no warp has drawn. It may pass the end.
-    pub next_step: u64,
+    /// The first batch that no warp has drawn. It may pass the end.
+    pub next_batch: u64,
     /// The candidates in the list.
     pub listed: u64,
     /// The wrapping sum of the scores.
@@ -46,7 +46,7 @@ pub struct Counters {
     pub overflows: u64,
 }
 
-/// The steps that a warp has drawn and not yet taken.
+/// The batches that a warp has drawn and not yet taken.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 #[allow(missing_docs)]
@@ -70,14 +70,14 @@ pub struct Arguments<'a, M> {
     /// The length of the list at which warps stop, or 0 if only the best pair is wanted.
     pub enough: u64,
     /// What a pair must beat.
-    pub bar: Candidate,
+    pub threshold: Candidate,
     /// As for [`Candidate::new`].
     pub flip: u64,
     /// The number of items.
     pub items: u64,
-    /// The end of the steps to search.
-    pub end_step: u64,
-    /// The fewest steps that a warp draws, at least 1.
+    /// The end of the batches to search.
+    pub end_batch: u64,
+    /// The fewest batches that a warp draws, at least 1.
     pub least_range: u64,
     /// How long a warp goes on.
     pub slice_nanoseconds: u64,
@@ -141,7 +141,7 @@ struct Lane<'a, M: PairSearch> {
     arguments: &'a Arguments<'a, M>,
     lane: u32,
     deadline: u64,
-    bar: Candidate,
+    threshold: Candidate,
     checksum: u64,
     stopping: bool,
 }
@@ -157,18 +157,18 @@ impl<M: PairSearch> Lane<'_, M> {
     /// The warp's next range, which is empty at the end of the search.
     #[inline(always)]
     unsafe fn draw(&self) -> Claim {
-        let Arguments { counters, end_step, least_range, pool, .. } = *self.arguments;
-        let next_step = counters + offset_of!(Counters, next_step) as u64;
+        let Arguments { counters, end_batch, least_range, pool, .. } = *self.arguments;
+        let next_batch = counters + offset_of!(Counters, next_batch) as u64;
         let mut claim = Claim::zeroed();
         // SAFETY: the counter is used only atomically, and the caller brings the whole warp.
-        // ORDERING: Relaxed. The load is a hint, and the addition need only hand each step out once.
+        // ORDERING: Relaxed. The load is a hint, and the addition need only hand each batch out once.
         unsafe {
             if self.lane == 0 {
-                let left = end_step.saturating_sub(atomic::load_relaxed(next_step));
+                let left = end_batch.saturating_sub(atomic::load_relaxed(next_batch));
                 let ranges = RANGES_PER_SHARE * u64::from(pool.slot_count / WARP_SIZE);
                 let len = least_range.max(left / ranges.max(1));
-                let start = atomic::fetch_add_relaxed(next_step, len);
-                claim = Claim { start: start.min(end_step), end: end_step.min(start + len) };
+                let start = atomic::fetch_add_relaxed(next_batch, len);
+                claim = Claim { start: start.min(end_batch), end: end_batch.min(start + len) };
             }
             shuffle(claim, 0)
         }
@@ -179,7 +179,7 @@ impl<M: PairSearch> Lane<'_, M> {
     unsafe fn list(&self, candidate: Candidate) -> bool {
         let Arguments { counters, list, enough, .. } = *self.arguments;
         // SAFETY: the place is this lane's alone. It is in the list, since a warp takes no further
-        // step once one of its lanes has found the list full enough.
+        // batch once one of its lanes has found the list full enough.
         // ORDERING: Relaxed. The addition need only hand each place out once.
         unsafe {
             let place =
@@ -189,7 +189,7 @@ impl<M: PairSearch> Lane<'_, M> {
         }
     }
 
-    /// Takes at least one step of a stretch, and returns how many.
+    /// Takes at least one batch of a stretch, and returns how many.
     #[inline(always)]
     unsafe fn walk(&mut self, stretch: Stretch, scratch: &mut M::Scratch) -> u32 {
         let Arguments { model, tables, counters, enough, flip, .. } = self.arguments;
@@ -212,17 +212,17 @@ impl<M: PairSearch> Lane<'_, M> {
                     unsafe { atomic::fetch_add_relaxed(overflows, 1) };
                 }
                 let candidate = Candidate::new([first, second], score, *flip);
-                if candidate.beats(self.bar) {
+                if candidate.beats(self.threshold) {
                     core::hint::cold_path();
                     match enough {
-                        0 => self.bar = candidate,
+                        0 => self.threshold = candidate,
                         // SAFETY: the warp stops below if the list is full enough.
                         _ => self.stopping |= unsafe { self.list(candidate) },
                     }
                 }
             }
             taken += 1;
-            if taken < STEPS_PER_LOOK || taken.is_multiple_of(STEPS_PER_LOOK) {
+            if taken < BATCHES_PER_LOOK || taken.is_multiple_of(BATCHES_PER_LOOK) {
                 self.stopping |= thread::nanoseconds() > self.deadline;
             }
             // SAFETY: the whole warp has the same stretch, and leaves this loop together.
@@ -238,20 +238,20 @@ impl<M: PairSearch> Lane<'_, M> {
     /// Hands in the warp's checksum, and its best pair if the lanes kept their own.
     #[inline(always)]
     unsafe fn report(mut self) {
-        let Arguments { counters, bar, .. } = *self.arguments;
+        let Arguments { counters, threshold, .. } = *self.arguments;
         // SAFETY: the caller brings the whole warp. The list has room for one from each warp.
         // ORDERING: Relaxed. Only the host reads the sum.
         unsafe {
             for distance in [16, 8, 4, 2, 1].iter() {
                 let other = self.lane ^ distance;
                 self.checksum = self.checksum.wrapping_add(shuffle(self.checksum, other));
-                self.bar = self.bar.max(shuffle(self.bar, other));
+                self.threshold = self.threshold.max(shuffle(self.threshold, other));
             }
             if self.lane == 0 {
                 let checksum = counters + offset_of!(Counters, checksum) as u64;
                 atomic::fetch_add_relaxed(checksum, self.checksum);
-                if self.bar.beats(bar) {
-                    self.list(self.bar);
+                if self.threshold.beats(threshold) {
+                    self.list(self.threshold);
                 }
             }
         }
@@ -262,7 +262,7 @@ impl<M: PairSearch> Lane<'_, M> {
 ///
 /// # Safety
 /// Blocks are whole warps, within their bounds, and have [`shared_bytes`]. The addresses are as [`Arguments`]
-/// describes them, for this launch alone, and all claims lie before `end_step`.
+/// describes them, for this launch alone, and all claims lie before `end_batch`.
 #[inline(always)]
 pub unsafe fn pairs<M: PairSearch>(arguments: &Arguments<'_, M>) {
     let slot = thread::block_idx_x() * thread::block_dim_x() + thread::thread_idx_x();
@@ -281,7 +281,7 @@ pub unsafe fn pairs<M: PairSearch>(arguments: &Arguments<'_, M>) {
             arguments,
             lane: slot % WARP_SIZE,
             deadline: thread::nanoseconds().saturating_add(arguments.slice_nanoseconds),
-            bar: arguments.bar,
+            threshold: arguments.threshold,
             checksum: 0,
             stopping: false,
         };

@@ -75,7 +75,7 @@ pub struct Pass {
     pub first_round: u32,
     /// The rounds of this pass.
     pub rounds: u32,
-    /// The tag of this pass's first letters. It counts on from pass to pass.
+    /// The tag of this pass's first packets. It counts on from pass to pass.
     pub first_tag: u32,
     /// How many of `recorders` are in use.
     pub recorder_count: u32,

@@ -45,15 +45,15 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
     device::check_memory::<Cell>(&device, cells, "--cells")?;
     let bytes = frames.saturating_mul(8 * cells as u64);
     files::check_room_over(options.out.as_deref(), bytes)?;
-    let (mut keeper, resumed) = options.checkpoint.open(
+    let (mut checkpointer, resumed) = options.checkpoint.open(
         ("cable", "steps"),
         &options.parameters(),
         (cells * size_of::<Cell>()) as u64,
     )?;
     let stepper = device.stencil(model)?;
 
-    let film =
-        (options.plot.is_some() || keeper.saves()).then(|| Film::new(row..row + length, steps));
+    let film = (options.plot.is_some() || checkpointer.saves())
+        .then(|| Film::new(row..row + length, steps));
     let mut record = Record::new(row..row + length, film);
     let mut field = match &resumed {
         Some(saved) => {
@@ -65,15 +65,15 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
     record.frames = match (options.out.as_deref(), resumed) {
         (Some(path), Some(saved)) => Some((Record::reopen(&saved, path, every, &shape)?, every)),
         (Some(path), None) => Some((FrameWriter::create(path, frames, &shape)?, every)),
-        (None, Some(saved)) if keeper.saves() && Record::has_frames(&saved)? => {
+        (None, Some(saved)) if checkpointer.saves() && Record::has_frames(&saved)? => {
             bail!(
                 "the run was writing frames, which could not go on after this; add its --out, or leave out --checkpoint"
             )
         }
         (None, _) => None,
     };
-    let outcome = keeper.run(stepper, &mut field, steps, &mut record);
-    let kept = keeper.finish();
+    let outcome = checkpointer.run(stepper, &mut field, steps, &mut record);
+    let kept = checkpointer.finish();
 
     // The frames up to a failure are worth keeping: they show how it came about.
     let saved = record.frames.map(|(writer, _)| writer.finish()).transpose();

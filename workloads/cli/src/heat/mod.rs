@@ -98,9 +98,10 @@ where
     if precision == Precision::F64 {
         parameters.push((PRECISION, &"f64"));
     }
-    let (mut keeper, resumed) = options.checkpoint.open(("heat", "steps"), &parameters, bytes)?;
+    let (mut checkpointer, resumed) =
+        options.checkpoint.open(("heat", "steps"), &parameters, bytes)?;
 
-    let is_filmed = D == 1 && (options.plot.is_some() || keeper.saves());
+    let is_filmed = D == 1 && (options.plot.is_some() || checkpointer.saves());
     let film = is_filmed.then(|| Film::new(0..cells, steps));
     let mut record = Record { cells, steps, temperature: None, film };
     let mut field = match resumed {
@@ -113,8 +114,8 @@ where
     };
     let stepper =
         device.stencil(&Heat::<D, R> { rate: R::of(options.rate) })?.edges(options.edges());
-    let report = keeper.run(stepper, &mut field, steps, &mut record)?;
-    let kept = keeper.finish();
+    let report = checkpointer.run(stepper, &mut field, steps, &mut record)?;
+    let kept = checkpointer.finish();
     if field.step() == steps && record.temperature.is_none() {
         // The run was resumed at its end. Only a field at step 0 is observed without a step.
         let mut last = Record { cells, steps: 0, temperature: None, film: None };

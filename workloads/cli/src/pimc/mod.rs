@@ -72,7 +72,7 @@ where
     let cells = replicas * system.beads;
     device::check_memory::<[f32; CELL]>(&device, cells, "--beads times --replicas")?;
     let bytes = (cells * size_of::<[f32; CELL]>()) as u64;
-    let (mut keeper, resumed) =
+    let (mut checkpointer, resumed) =
         options.checkpoint.open(("pimc", "sweeps"), &options.parameters(), bytes)?;
     let (mut field, mut record) = match resumed {
         Some(saved) => {
@@ -90,8 +90,8 @@ where
     };
     let stepper = device.stencil(&Pimc::<N, CELL>::new(system, record.step, seed))?;
     let report =
-        keeper.run(stepper.edges([Edge::Periodic]), &mut field, record.end, &mut record)?;
-    let kept = keeper.finish();
+        checkpointer.run(stepper.edges([Edge::Periodic]), &mut field, record.end, &mut record)?;
+    let kept = checkpointer.finish();
 
     let measured = field.step().saturating_sub(record.start);
     let [x2, energy, acceptance] = record.batches.each_ref().map(|batches| batches.estimate());

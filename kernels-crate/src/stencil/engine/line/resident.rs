@@ -1,5 +1,5 @@
 //! Stepping a field that fits in the GPU's registers, with one warp for each tile. The warp
-//! computes the local half of the step while its letters travel.
+//! computes the local half of the step while its packets travel.
 
 use super::Layout;
 use super::mover::Mover;

@@ -3,7 +3,7 @@
 //! Every warp of a block holds a copy of the same 32 cells, and has one job in each round:
 //!
 //! - a *worker* computes one part of the local half of the step;
-//! - the *courier* meanwhile exchanges letters with the next tiles and takes snapshots. It also
+//! - the *halo warp* meanwhile exchanges packets with the next tiles and takes snapshots. It also
 //!   checks the cells, and at last stores them.
 //!
 //! After the round's one barrier each warp steps its copy. The compiler trims a copy to what the
@@ -38,7 +38,7 @@ pub unsafe fn team<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D
         let watch = Watch::start(arguments.pass.status, arguments.pass.timeout_nanoseconds);
         // The shuffle shows the assembler that a warp takes one branch.
         match warp::shuffle(thread::thread_idx_x() / WARP_SIZE, 0) {
-            0 => courier(arguments, watch),
+            0 => halo_warp(arguments, watch),
             2 if parts > 1 => worker::<M, D, 1>(arguments),
             3 if parts > 2 => worker::<M, D, 2>(arguments),
             4 if parts > 3 => worker::<M, D, 3>(arguments),
@@ -55,7 +55,7 @@ struct Member<'a, M: Stencil<D>, const D: usize> {
 
 impl<'a, M: Stencil<D>, const D: usize> Member<'a, M, D> {
     /// # Safety
-    /// The pass has rounds, so that the courier stores the cell only after a barrier.
+    /// The pass has rounds, so that the halo warp stores the cell only after a barrier.
     #[inline(always)]
     unsafe fn load(arguments: &'a Arguments<'a, M, D>) -> Self {
         let tile = Tile::new(arguments.world.space.length());
@@ -104,13 +104,13 @@ unsafe fn worker<M: Stencil<D>, const D: usize, const PART: u32>(arguments: &Arg
 }
 
 #[inline(always)]
-unsafe fn courier<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>, watch: Watch) {
+unsafe fn halo_warp<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>, watch: Watch) {
     let (pass, layout) = (&arguments.pass, Layout::team::<M, D>());
     let tile = Tile::new(arguments.world.space.length());
     let field = tile.span::<M::Cell>(pass.source);
 
     // SAFETY: this is the block's first warp, whose threads are the layout's cell threads. The
-    // others read the tile's cells only before the first round's barrier. Every block's courier
+    // others read the tile's cells only before the first round's barrier. Every block's halo warp
     // takes part in every round.
     unsafe {
         let staging = layout.staging().0;

@@ -1,4 +1,4 @@
-//! A resident block's 32 cells, and the letters through which it sees the tiles next to it.
+//! A resident block's 32 cells, and the packets through which it sees the tiles next to it.
 //!
 //! In each round one warp of a block posts what the cells at the tile's ends show, and collects
 //! the same from its neighbours. No block waits for any other.

@@ -84,19 +84,19 @@ pub struct Tiling {
     pub cuts: [Cut; 3],
     /// The tiles of all members, fewer than 2^31.
     pub tiles: u32,
-    /// The rounds of an epoch.
+    /// The rounds of a time block.
     pub rounds: u32,
-    /// How much further on each epoch starts. On a ring the first tile needs the last, which the
-    /// epoch before has only just begun. Starting later, it needs only tiles that are long done.
+    /// How much further on each time block starts. On a ring the first tile needs the last, which the
+    /// time block before has only just begun. Starting later, it needs only tiles that are long done.
     pub rotation: u32,
     /// Whether each row of a patch is whole in memory, at a multiple of its size.
     pub aligned: bool,
     /// What the flags have counted before this pass.
-    pub first_epoch: u64,
+    pub first_time_block: u64,
 }
 
 impl Tiling {
-    /// Tiles of at most `threads` along each axis, for epochs of `rounds`, if that can be done.
+    /// Tiles of at most `threads` along each axis, for time blocks of `rounds`, if that can be done.
     pub fn new(space: &Space, patch: &Patch, threads: [u32; 3], rounds: u32) -> Option<Self> {
         let aligned = space.length().is_multiple_of(patch.cells[2].into());
         let cut = |axis: usize, unit: u32| {
@@ -108,8 +108,14 @@ impl Tiling {
         let tiles = i32::try_from(tiles).ok()? as u32;
         let furthest =
             cuts.iter().fold(0, |offset, cut| offset * cut.tiles + cut.reach.min(cut.tiles - 1));
-        let tiling =
-            Self { cuts, tiles, rounds, rotation: 2 * furthest % tiles, aligned, first_epoch: 0 };
+        let tiling = Self {
+            cuts,
+            tiles,
+            rounds,
+            rotation: 2 * furthest % tiles,
+            aligned,
+            first_time_block: 0,
+        };
         let neighbours: u32 = cuts.iter().map(Cut::span).product();
         (neighbours <= tiling.block_threads()).then_some(tiling)
     }

@@ -1,6 +1,6 @@
-//! How tiles wait for each other: each has a flag that counts the epochs it has stored.
+//! How tiles wait for each other: each has a flag that counts the time blocks it has stored.
 //!
-//! Before its epoch e a tile waits until all within reach, and itself, have stored e epochs. They
+//! Before its time block e a tile waits until all within reach, and itself, have stored e time blocks. They
 //! have then written what it will load from one copy of the field, and loaded what it will
 //! overwrite in the other. It waits only for work that comes earlier in the order in which the
 //! blocks take it, so with all blocks resident the earliest unfinished work can always proceed.
@@ -49,22 +49,22 @@ impl<'a> Flags<'a> {
     }
 
     #[inline(always)]
-    unsafe fn is_late(&self, neighbour: Option<u32>, epochs: u32) -> bool {
-        let count = self.pass.tiling.first_epoch + u64::from(epochs);
+    unsafe fn is_late(&self, neighbour: Option<u32>, time_blocks: u32) -> bool {
+        let count = self.pass.tiling.first_time_block + u64::from(time_blocks);
         // SAFETY: the flag exists, and all accesses to it are atomic.
         // ORDERING: Acquire, device scope. Sees the cells that the Release in `raise` publishes,
         // and the callers' barriers pass them on to the block.
         neighbour.is_some_and(|tile| unsafe { atomic::load_acquire(self.address(tile)) } < count)
     }
 
-    /// Whether all threads' neighbours have stored this many `epochs` of the pass.
+    /// Whether all threads' neighbours have stored this many `time_blocks` of the pass.
     ///
     /// # Safety
     /// The whole block calls this, and every tile has a flag.
     #[inline(always)]
-    pub unsafe fn have_stored(&self, neighbour: Option<u32>, epochs: u32) -> bool {
+    pub unsafe fn have_stored(&self, neighbour: Option<u32>, time_blocks: u32) -> bool {
         // SAFETY: the caller's facts.
-        unsafe { !thread::sync_threads_or(self.is_late(neighbour, epochs)) }
+        unsafe { !thread::sync_threads_or(self.is_late(neighbour, time_blocks)) }
     }
 
     /// Waits until they have.
@@ -72,22 +72,23 @@ impl<'a> Flags<'a> {
     /// # Safety
     /// As for [`have_stored`](Self::have_stored).
     #[inline(always)]
-    pub unsafe fn wait(&self, neighbour: Option<u32>, epochs: u32) {
+    pub unsafe fn wait(&self, neighbour: Option<u32>, time_blocks: u32) {
         // SAFETY: the caller's facts. Each warp polls until it votes to stop, which shows the
         // assembler that it stays together.
         unsafe {
-            self.watch.wait(|| (warp::ballot(self.is_late(neighbour, epochs)) == 0).then_some(()));
+            self.watch
+                .wait(|| (warp::ballot(self.is_late(neighbour, time_blocks)) == 0).then_some(()));
             thread::sync_threads();
         }
     }
 
-    /// Says that `tile` has stored this many `epochs` of the pass.
+    /// Says that `tile` has stored this many `time_blocks` of the pass.
     ///
     /// # Safety
     /// As for [`have_stored`](Self::have_stored).
     #[inline(always)]
-    pub unsafe fn raise(&self, tile: u32, epochs: u32) {
-        let count = self.pass.tiling.first_epoch + u64::from(epochs);
+    pub unsafe fn raise(&self, tile: u32, time_blocks: u32) {
+        let count = self.pass.tiling.first_time_block + u64::from(time_blocks);
         // SAFETY: the whole block is here, the flag exists, and all accesses to it are atomic.
         unsafe {
             thread::sync_threads();

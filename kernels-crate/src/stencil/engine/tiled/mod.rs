@@ -1,12 +1,12 @@
 //! Stepping light cells, which must wait for their neighbours as seldom as possible.
 //!
-//! A block holds a *tile* in registers, a [`Patch`] in each thread, and takes an *epoch* of many
+//! A block holds a *tile* in registers, a [`Patch`] in each thread, and takes a *time block* of many
 //! rounds with no word from other tiles. In each round the outermost `RADIUS` cells fall behind, so
 //! tiles overlap by that margin and each stores only the middle that it owns, into the other of two
 //! copies of the field. Then it raises its flag, and the tiles around it may go on.
 //!
-//! The blocks take the (epoch, tile) pairs in turn. So a field that fits on the GPU stays there,
-//! exchanging margins through the L2 cache, and a larger one streams through, an epoch for each
+//! The blocks take the (time block, tile) pairs in turn. So a field that fits on the GPU stays there,
+//! exchanging margins through the L2 cache, and a larger one streams through, a time block for each
 //! pass over memory. No barrier ever spans the grid.
 
 mod cut;
@@ -34,14 +34,14 @@ use rounds::Rounds;
 ///
 /// # Safety
 /// The tiling was made for this kernel's patch and this field. There are no more blocks than tiles,
-/// and they have its threads and shared memory. If the pass has several epochs, they are all
+/// and they have its threads and shared memory. If the pass has several time blocks, they are all
 /// resident and every tile has a flag. The addresses are as `Pass` describes them, for this launch
-/// alone; the result is in the source again after an even number of epochs.
+/// alone; the result is in the source again after an even number of time blocks.
 #[inline(always)]
 pub unsafe fn fine<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
     if const { Patch::of::<M, D>(false).fits } {
         // SAFETY: the caller's facts.
-        unsafe { epochs::<M, D, false>(arguments) }
+        unsafe { time_blocks::<M, D, false>(arguments) }
     }
 }
 
@@ -53,12 +53,12 @@ pub unsafe fn fine<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D
 pub unsafe fn coarse<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
     if const { Patch::of::<M, D>(true).fits } {
         // SAFETY: the caller's facts.
-        unsafe { epochs::<M, D, true>(arguments) }
+        unsafe { time_blocks::<M, D, true>(arguments) }
     }
 }
 
 #[inline(always)]
-unsafe fn epochs<M: Stencil<D>, const D: usize, const COARSE: bool>(
+unsafe fn time_blocks<M: Stencil<D>, const D: usize, const COARSE: bool>(
     arguments: &Arguments<'_, M, D>,
 ) {
     let (pass, tiling) = (&arguments.pass, &arguments.pass.tiling);
@@ -72,13 +72,13 @@ unsafe fn epochs<M: Stencil<D>, const D: usize, const COARSE: bool>(
         let mut rounds = Rounds::<M, D, COARSE>::new(arguments);
         let (mut source, mut target) = (pass.source, pass.target);
         let (mut turn, mut shift) = (thread::block_idx_x(), 0);
-        let (mut epoch, mut done) = (0, 0);
+        let (mut time_block, mut done) = (0, 0);
         // Raising a flag waits for the tile's stores to land. A block with many tiles seldom finds
         // its neighbours late, so it looks at their flags, and loads its next tile, meanwhile.
         let (has_many, mut owed) = (tiling.tiles > thread::grid_dim_x(), None);
         let settle = |owed: &mut Option<(u32, u32)>| {
-            if let Some((tile, epochs)) = owed.take() {
-                flags.raise(tile, epochs);
+            if let Some((tile, time_blocks)) = owed.take() {
+                flags.raise(tile, time_blocks);
             }
         };
         while done < pass.rounds {
@@ -86,15 +86,15 @@ unsafe fn epochs<M: Stencil<D>, const D: usize, const COARSE: bool>(
             let place = Place::<M, D, COARSE>::new(arguments, tile);
             let neighbour = flags.neighbour(place.member as u32, place.tile);
             place.compute_now();
-            if epoch > 0 && !(has_many && flags.have_stored(neighbour, epoch)) {
+            if time_block > 0 && !(has_many && flags.have_stored(neighbour, time_block)) {
                 settle(&mut owed);
-                flags.wait(neighbour, epoch);
+                flags.wait(neighbour, time_block);
             }
             let mut cells = place.load(source);
             settle(&mut owed);
             rounds.take(&place, &mut cells, pass.first_round + done, count);
             place.store(target, &cells);
-            owed = (done + count < pass.rounds).then_some((tile, epoch + 1));
+            owed = (done + count < pass.rounds).then_some((tile, time_block + 1));
             if !has_many {
                 settle(&mut owed);
             }
@@ -102,7 +102,7 @@ unsafe fn epochs<M: Stencil<D>, const D: usize, const COARSE: bool>(
             turn += thread::grid_dim_x();
             if turn >= tiling.tiles {
                 (turn, shift) = (turn - tiling.tiles, wrap(shift + tiling.rotation));
-                (epoch, done, source, target) = (epoch + 1, done + count, target, source);
+                (time_block, done, source, target) = (time_block + 1, done + count, target, source);
             }
         }
         rounds.report(watch);

@@ -1,4 +1,4 @@
-//! The rounds of an epoch.
+//! The rounds of a time block.
 
 use super::halo::Halo;
 use super::patch::{MAX_CELLS, Patch};

@@ -69,7 +69,7 @@ pub struct Setup<'a, M: Stencil<D>, const D: usize> {
     pub spare: Option<&'a mut Allocation>,
 }
 
-pub struct GridEngine<'a, M: Stencil<D>, const D: usize> {
+pub struct GpuEngine<'a, M: Stencil<D>, const D: usize> {
     setup: Setup<'a, M, D>,
     queue: &'a mut dyn Queue,
     sm_count: u32,
@@ -83,7 +83,7 @@ pub struct GridEngine<'a, M: Stencil<D>, const D: usize> {
     finished: usize,
 }
 
-impl<'a, M: Stencil<D>, const D: usize> GridEngine<'a, M, D> {
+impl<'a, M: Stencil<D>, const D: usize> GpuEngine<'a, M, D> {
     pub fn new(
         setup: Setup<'a, M, D>,
         workspace: &'a mut Workspace,
@@ -142,7 +142,7 @@ impl<'a, M: Stencil<D>, const D: usize> GridEngine<'a, M, D> {
     }
 }
 
-impl<M: Stencil<D>, const D: usize> Engine for GridEngine<'_, M, D> {
+impl<M: Stencil<D>, const D: usize> Engine for GpuEngine<'_, M, D> {
     fn depth(&self) -> usize {
         QUEUE_DEPTH
     }
@@ -201,7 +201,7 @@ impl<M: Stencil<D>, const D: usize> Engine for GridEngine<'_, M, D> {
     }
 }
 
-impl<M: Stencil<D>, const D: usize> Drop for GridEngine<'_, M, D> {
+impl<M: Stencil<D>, const D: usize> Drop for GpuEngine<'_, M, D> {
     fn drop(&mut self) {
         self.queue.drain();
     }

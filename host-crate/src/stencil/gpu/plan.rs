@@ -16,7 +16,7 @@ use crate::{Error, Result};
 /// A streaming tile gives up about one cell in this many at each end. From 32 to 64 the time
 /// changes by 1% (`cable-4m`, H100).
 const STREAM_MARGIN_SHARE: u32 = 48;
-/// With more tiles an epoch takes so long that a launch for each is free, and needs no flags.
+/// With more tiles a time block takes so long that a launch for each is free, and needs no flags.
 const MAX_FLAGS: u32 = 1 << 16;
 
 /// All that a plan depends on, beside the model and the device.
@@ -106,7 +106,7 @@ impl Planner<'_> {
             .min((self.request.max_threads / block.threads).max(1)))
     }
 
-    fn costs<M: Stencil<D>, const D: usize>(&self, leg_rounds: u32) -> Costs {
+    fn costs<M: Stencil<D>, const D: usize>(&self, segment_rounds: u32) -> Costs {
         Costs {
             sm_count: self.sm_count,
             weight: self.weight,
@@ -114,7 +114,7 @@ impl Planner<'_> {
             cell_bytes: size_of::<M::Cell>(),
             visible_bytes: size_of::<M::Visible>(),
             cells: self.request.space.cells(),
-            leg_rounds,
+            segment_rounds,
         }
     }
 
@@ -228,7 +228,7 @@ impl Planner<'_> {
         Ok(None)
     }
 
-    /// Tries every patch, block and epoch. Nearness to the wishes counts first, and then speed.
+    /// Tries every patch, block and time block. Nearness to the wishes counts first, and then speed.
     fn tiled<M: Stencil<D>, const D: usize>(&self) -> Result<Option<Plan>> {
         let Request { space, wishes, rounds_unrecorded, .. } = self.request;
         let costs = self.costs::<M, D>(rounds_unrecorded);
@@ -287,7 +287,7 @@ impl Planner<'_> {
     }
 }
 
-/// A tiling for each length of epoch that leaves a tile something to own. Tiles without margins
+/// A tiling for each length of time block that leaves a tile something to own. Tiles without margins
 /// have just the one, which never ends.
 fn tilings(space: &Space, patch: &Patch, threads: [u32; 3]) -> impl Iterator<Item = Tiling> {
     let tiling = move |rounds| Tiling::new(space, patch, threads, rounds);

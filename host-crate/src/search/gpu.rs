@@ -1,4 +1,4 @@
-//! A search on a GPU or in the simulator: launches of the kernel, with the bar raised between them.
+//! A search on a GPU or in the simulator: launches of the kernel, with the threshold raised between them.
 
 use std::mem;
 use std::ops::Range;
@@ -15,10 +15,10 @@ use crate::pool::{Demand, Plan, Slots};
 use crate::progress::OnProgress;
 use crate::{PoolLimit, PoolReport, Progress, Result};
 
-/// With fewer steps than this, a warp would spend its time applying first items (2,000 nodes,
+/// With fewer batches than this, a warp would spend its time applying first items (2,000 nodes,
 /// H100).
-const LEAST_STEPS_PER_WARP: u64 = 32;
-/// Towards the end of a large search, ranges shrink to this many steps (`pairs`, H100).
+const LEAST_BATCHES_PER_WARP: u64 = 32;
+/// Towards the end of a large search, ranges shrink to this many batches (`pairs`, H100).
 const LEAST_RANGE: u64 = 128;
 
 /// The device memory of a search, which later runs reuse.
@@ -34,7 +34,7 @@ const CLAIMS: usize = size_of::<Counters>();
 impl Workspace {
     pub fn new<M>(job: &Job<'_, M>, loaded: &Awaited) -> Result<Self> {
         let resident = loaded.resident_threads()?;
-        let busy = job.order.steps().div_ceil(LEAST_STEPS_PER_WARP) * u64::from(WARP_SIZE);
+        let busy = job.order.batches().div_ceil(LEAST_BATCHES_PER_WARP) * u64::from(WARP_SIZE);
         let slots = match u32::try_from(busy) {
             Ok(busy) if busy < resident => (busy, PoolLimit::Work),
             _ => (resident, PoolLimit::Occupancy),
@@ -67,23 +67,23 @@ impl Workspace {
         on_progress: &mut OnProgress<'_>,
     ) -> Result<()> {
         // Warps draw from the longest range themselves, and are handed the others.
-        let (total, steps) = (job.total(tally), tally.remainder.take_longest());
+        let (total, batches) = (job.total(tally), tally.remainder.take_longest());
         let (slot_count, control) = (u64::from(self.report.slot_count), &mut self.control);
         let mut claims = vec![Claim::zeroed(); (slot_count / u64::from(WARP_SIZE)) as usize];
         let list_offset = CLAIMS + size_of_val(&claims[..]);
         let mut counters =
-            Counters { next_step: steps.start, checksum: tally.checksum, ..Counters::zeroed() };
+            Counters { next_batch: batches.start, checksum: tally.checksum, ..Counters::zeroed() };
         let mut arguments = Arguments {
             status: loaded.status(),
             counters: control.address(),
             claims: control.address() + CLAIMS as u64,
             list: control.address() + list_offset as u64,
             enough: if job.top == 1 { 0 } else { job.top as u64 + slot_count },
-            bar: tally.ranking.bar(),
+            threshold: tally.ranking.threshold(),
             flip: job.goal.flip(),
             items: job.order.items,
-            end_step: steps.end,
-            least_range: ((steps.end - steps.start) / claims.len() as u64 / 2)
+            end_batch: batches.end,
+            least_range: ((batches.end - batches.start) / claims.len() as u64 / 2)
                 .clamp(1, LEAST_RANGE),
             slice_nanoseconds: status::nanoseconds(job.slice),
             pool: self.slots.layout,
@@ -94,8 +94,11 @@ impl Workspace {
         let mut is_first = true;
         while tally.pairs < total {
             if mem::take(&mut is_first) || !tally.remainder.0.is_empty() {
-                let share =
-                    tally.remainder.steps().div_ceil(claims.len() as u64).max(LEAST_STEPS_PER_WARP);
+                let share = tally
+                    .remainder
+                    .batches()
+                    .div_ceil(claims.len() as u64)
+                    .max(LEAST_BATCHES_PER_WARP);
                 for claim in claims.iter_mut().filter(|claim| claim.start >= claim.end) {
                     let Range { start, end } = tally.remainder.take(share).unwrap_or_default();
                     *claim = Claim { start, end };
@@ -112,22 +115,22 @@ impl Workspace {
             control.download(list_offset, bytemuck::cast_slice_mut(&mut list))?;
 
             list.into_iter().for_each(|candidate| tally.ranking.offer(candidate));
-            arguments.bar = tally.ranking.bar();
-            let owed =
-                unfinished(&claims, counters.next_step..steps.end).chain(tally.remainder.0.clone());
-            tally.pairs = total - owed.map(|steps| job.pairs_in(&steps)).sum::<u64>();
+            arguments.threshold = tally.ranking.threshold();
+            let owed = unfinished(&claims, counters.next_batch..batches.end)
+                .chain(tally.remainder.0.clone());
+            tally.pairs = total - owed.map(|batches| job.pairs_in(&batches)).sum::<u64>();
             if on_progress(Progress { done: tally.pairs, total }).is_break() {
                 break;
             }
         }
-        tally.remainder.0.extend(unfinished(&claims, counters.next_step..steps.end));
+        tally.remainder.0.extend(unfinished(&claims, counters.next_batch..batches.end));
         (tally.checksum, tally.overflows) = (counters.checksum, counters.overflows);
         Ok(())
     }
 }
 
-/// The steps that warps have claimed and not taken, and those that are still `undrawn`.
+/// The batches that warps have claimed and not taken, and those that are still `undrawn`.
 fn unfinished(claims: &[Claim], undrawn: Range<u64>) -> impl Iterator<Item = Range<u64>> {
     let claimed = claims.iter().map(|claim| claim.start..claim.end);
-    claimed.chain([undrawn]).filter(|steps| !steps.is_empty())
+    claimed.chain([undrawn]).filter(|batches| !batches.is_empty())
 }

@@ -7,7 +7,7 @@ use perennial_kernels::stencil::engine::tiled::{Patch, Tiling};
 /// A launch, when the host must keep up with a stream of them.
 const LAUNCH: f64 = 5000.0;
 /// A value's way to a neighbouring block, by mailbox.
-const LETTER: f64 = 950.0;
+const PACKET: f64 = 950.0;
 /// A tile's store, flag, wait and load.
 const EXCHANGE: f64 = 2500.0;
 /// The latency in each round of a shuffle, and of a barrier with its trip through shared memory.
@@ -35,7 +35,7 @@ pub struct Costs {
     pub visible_bytes: usize,
     pub cells: u64,
     /// The rounds after which the run ends, or must stop for a frame that the kernel cannot take.
-    pub leg_rounds: u32,
+    pub segment_rounds: u32,
 }
 
 impl Costs {
@@ -61,11 +61,11 @@ impl Costs {
     pub fn resident(&self, parts: u32) -> f64 {
         let work = f64::from(self.weight) + BOOKKEEPING;
         let lone = work * LONE_WARP / f64::from(parts);
-        (LETTER + lone).max(self.sweep(work) / LONE_WARP) + LAUNCH / f64::from(self.leg_rounds)
+        (PACKET + lone).max(self.sweep(work) / LONE_WARP) + LAUNCH / f64::from(self.segment_rounds)
     }
 
     pub fn streaming(&self, rounds: u32) -> f64 {
-        let rounds = f64::from(rounds.min(self.leg_rounds));
+        let rounds = f64::from(rounds.min(self.segment_rounds));
         let work = self.sweep(f64::from(self.weight) + BOOKKEEPING) + BARRIER;
         (work + self.traffic() / rounds).max(LAUNCH / rounds)
     }
@@ -97,10 +97,10 @@ impl Costs {
         let exchange = EXCHANGE + bytes as f64 / BYTES_PER_CYCLE / 2.0;
 
         let (rounds, waves) =
-            (f64::from(self.leg_rounds), f64::from(tiling.tiles) / f64::from(blocks));
-        let epochs = f64::from(self.leg_rounds.div_ceil(tiling.rounds));
-        // The last wave of each epoch is filled up from the next.
-        let waves = (waves * epochs).ceil() / epochs;
-        waves * (round + exchange * epochs / rounds) + LAUNCH / rounds
+            (f64::from(self.segment_rounds), f64::from(tiling.tiles) / f64::from(blocks));
+        let time_blocks = f64::from(self.segment_rounds.div_ceil(tiling.rounds));
+        // The last wave of each time block is filled up from the next.
+        let waves = (waves * time_blocks).ceil() / time_blocks;
+        waves * (round + exchange * time_blocks / rounds) + LAUNCH / rounds
     }
 }

@@ -10,7 +10,7 @@ use core::mem::offset_of;
 use driver::{Memory, check};
 
 use crate::grid::Grid;
-use crate::grid::board::{self, Board, Header};
+use crate::grid::control::{self, Control, Header};
 use crate::grid::mailbox::Mailbox;
 use crate::grid::thread::Thread;
 use crate::platform::{global, thread};
@@ -21,19 +21,19 @@ use crate::queue::{Queue, Ring};
 #[test]
 fn a_step_is_visible_after_the_barrier() {
     let memory = Memory {
-        bytes: board::bytes(2) + 16,
+        bytes: control::bytes(2) + 16,
         first: |bytes| {
             bytes[..size_of::<Header>()].copy_from_slice(bytemuck::bytes_of(&Header::initial()))
         },
     };
     let used = [
         offset_of!(Header, steps) - 8..offset_of!(Header, steps),
-        board::bytes(2) - 16..memory.bytes,
+        control::bytes(2) - 16..memory.bytes,
     ];
-    // SAFETY: the board is as new, and the two words after it are for the blocks to trade.
+    // SAFETY: the control area is as new, and the two words after it are for the blocks to trade.
     let weakened = check(2, memory, &used, |start, watch| unsafe {
-        let (own, words) = (u64::from(thread::block_idx_x()), start + board::bytes(2) as u64);
-        let mut grid = Grid::new(Board(start), watch, Thread::among(64), 0);
+        let (own, words) = (u64::from(thread::block_idx_x()), start + control::bytes(2) as u64);
+        let mut grid = Grid::new(Control(start), watch, Thread::among(64), 0);
         global::store(words + 8 * own, 8, own + 1);
         grid.sync();
         assert_eq!(global::load(words + 8 * (1 - own), 8), 2 - own);
@@ -44,18 +44,18 @@ fn a_step_is_visible_after_the_barrier() {
 }
 
 #[test]
-fn letters_arrive_whole_and_in_turn() {
+fn packets_arrive_whole_and_in_turn() {
     const BYTES: usize = 2 * Mailbox::<u64>::BYTES as usize;
     let used = Vec::from_iter((0..BYTES).step_by(32).map(|slot| slot..slot + 16));
     // SAFETY: there are two mailboxes.
     let weakened = check(2, Memory::zeroed(BYTES), &used, |start, watch| unsafe {
         let own = u64::from(thread::block_idx_x());
-        let letter = |from: u64, tag: u32| 0x1_0000_0001 * (10 * from + u64::from(tag));
+        let packet = |from: u64, tag: u32| 0x1_0000_0001 * (10 * from + u64::from(tag));
         for tag in 1..=3 {
-            Mailbox::at(start, own).post(tag, &letter(own, tag));
+            Mailbox::at(start, own).post(tag, &packet(own, tag));
             assert_eq!(
                 Mailbox::<u64>::at(start, 1 - own).receive(tag, watch),
-                letter(1 - own, tag)
+                packet(1 - own, tag)
             );
         }
     });

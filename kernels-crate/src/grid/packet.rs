@@ -1,14 +1,14 @@
 //! A value that travels between threads with no fence.
 //!
-//! A letter is 64-bit words, each four bytes of the value and a four-byte tag. A word is one atomic
-//! access, so a reader that sees the tag it expects in every word has the whole letter, and nothing
+//! A packet is 64-bit words, each four bytes of the value and a four-byte tag. A word is one atomic
+//! access, so a reader that sees the tag it expects in every word has the whole packet, and nothing
 //! else needs to be ordered.
 
 use bytemuck::Pod;
 
 use crate::platform::words;
 
-/// The bytes of a letter's words.
+/// The bytes of a packet's words.
 pub const fn bytes(value_bytes: usize) -> u64 {
     value_bytes.div_ceil(4) as u64 * 8
 }

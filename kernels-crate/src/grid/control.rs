@@ -4,7 +4,7 @@ use core::mem::offset_of;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::letter;
+use super::packet;
 use super::status::{self, Status};
 use crate::platform::{SharedArray, WARP_SIZE, thread};
 
@@ -12,8 +12,8 @@ use crate::platform::{SharedArray, WARP_SIZE, thread};
 pub const MAX_BLOCKS: u32 = WARP_SIZE * WARP_SIZE;
 /// The largest value of a grid's reduction.
 pub(super) type Largest = [u64; 8];
-const LETTER_BYTES: u64 = letter::bytes(size_of::<Largest>());
-/// The slots whose letters are interleaved.
+const PACKET_BYTES: u64 = packet::bytes(size_of::<Largest>());
+/// The slots whose packets are interleaved.
 const GROUP: u32 = 16;
 /// The running sums of `Grid::sum`. Its bits depend on this number.
 pub(super) const RUNNING_SUMS: u32 = 1 << 17;
@@ -31,7 +31,7 @@ pub(super) const ARRIVAL: u64 = 1 << 32;
 pub(crate) const PAUSE: u32 = 1;
 pub(crate) const STOP: u32 = 1 << 16;
 
-/// The start of a board. The letters of the reductions follow, and then the roll.
+/// The start of a control area. The packets of the reductions follow, and then each block's arrivals.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Header {
@@ -41,12 +41,12 @@ pub struct Header {
     barrier: u64,
     /// The steps of the run when the launch ended.
     pub steps: u64,
-    /// The letters start a cache line of their own.
+    /// The packets start a cache line of their own.
     padding: [u64; 14],
 }
 
 impl Header {
-    /// What a launch starts with. The rest of its board is zeros.
+    /// What a launch starts with. The rest of its control area is zeros.
     pub fn initial() -> Self {
         Self { barrier: u64::from(FIRST_COUNT) * ARRIVAL, ..Self::zeroed() }
     }
@@ -57,27 +57,27 @@ impl Header {
     }
 }
 
-/// The letters of a round, at most.
+/// The packets of a round, at most.
 #[inline(always)]
 fn slots(blocks: u32) -> u64 {
     blocks.max(RUNNING_SUMS / MAX_BLOCKS).next_multiple_of(GROUP).into()
 }
 
-/// The size of the board of a grid.
+/// The size of the control area of a grid.
 pub fn bytes(blocks: u32) -> usize {
-    (roll_offset(blocks) + 8 * u64::from(blocks)) as usize
+    (arrivals_offset(blocks) + 8 * u64::from(blocks)) as usize
 }
 
 #[inline(always)]
-fn roll_offset(blocks: u32) -> u64 {
-    size_of::<Header>() as u64 + 2 * slots(blocks) * LETTER_BYTES
+fn arrivals_offset(blocks: u32) -> u64 {
+    size_of::<Header>() as u64 + 2 * slots(blocks) * PACKET_BYTES
 }
 
-/// A board's address.
+/// A control area's address.
 #[derive(Clone, Copy)]
-pub(crate) struct Board(pub u64);
+pub(crate) struct Control(pub u64);
 
-impl Board {
+impl Control {
     #[inline(always)]
     pub(super) fn barrier(self) -> u64 {
         self.0 + offset_of!(Header, barrier) as u64
@@ -88,17 +88,17 @@ impl Board {
         self.0 + offset_of!(Header, steps) as u64
     }
 
-    /// A block's word of the roll: the barriers that it has arrived at.
+    /// The count of the barriers that a block has arrived at.
     #[inline(always)]
-    pub(super) fn roll(self, block: u32) -> u64 {
-        self.0 + roll_offset(thread::grid_dim_x()) + 8 * u64::from(block)
+    pub(super) fn arrivals(self, block: u32) -> u64 {
+        self.0 + arrivals_offset(thread::grid_dim_x()) + 8 * u64::from(block)
     }
 
-    /// A word of a letter. The same words of a group's slots fill a cache line, so reads coalesce.
+    /// A word of a packet. The same words of a group's slots fill a cache line, so reads coalesce.
     #[inline(always)]
     pub(super) fn word(self, round: u32, slot: u32, index: u32) -> u64 {
-        let letters = slot / GROUP * 2 + round % 2;
-        let first = letters * GROUP * LETTER_BYTES as u32 + slot % GROUP * 8;
+        let packets = slot / GROUP * 2 + round % 2;
+        let first = packets * GROUP * PACKET_BYTES as u32 + slot % GROUP * 8;
         self.0 + u64::from(first) + (size_of::<Header>() as u64 + u64::from(8 * GROUP * index))
     }
 }

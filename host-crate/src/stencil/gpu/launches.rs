@@ -9,7 +9,7 @@ use perennial_kernels::platform::WARP_SIZE;
 use perennial_kernels::stencil::engine::observe::Groups;
 use perennial_kernels::stencil::engine::{Arguments, Pass, Recorder, bounds, gather_words};
 
-use super::GridEngine;
+use super::GpuEngine;
 use super::kernels::Kernel;
 use crate::Result;
 use crate::machine::{Block, Grid};
@@ -42,18 +42,18 @@ impl Batch<'_> {
     }
 }
 
-impl<M: Stencil<D>, const D: usize> GridEngine<'_, M, D> {
+impl<M: Stencil<D>, const D: usize> GpuEngine<'_, M, D> {
     /// # Safety
     /// The batch has begun, and its status and chunk are its own until it has finished.
     pub(super) unsafe fn launch_all(&mut self, batch: &Batch<'_>) -> Result<()> {
         let records = self.setup.plan.strategy.serves_lines_alone();
-        let between_legs = |frames: &Frames| !records || frames.series.parts.is_none();
+        let between_segments = |frames: &Frames| !records || frames.series.parts.is_none();
         // SAFETY: the caller's facts, and the launches run in order.
         unsafe {
-            for leg in batch.slice.legs(between_legs) {
-                self.step(batch, &leg, records)?;
-                let step = batch.slice.start + u64::from(leg.end);
-                for frames in batch.slice.frames.iter().filter(|frames| between_legs(frames)) {
+            for segment in batch.slice.segments(between_segments) {
+                self.step(batch, &segment, records)?;
+                let step = batch.slice.start + u64::from(segment.end);
+                for frames in batch.slice.frames.iter().filter(|frames| between_segments(frames)) {
                     match (frames.number_at(step), &frames.series.parts) {
                         (Some(number), Some(parts)) => {
                             self.gather(batch, batch.recorder(frames, parts, number))?
@@ -87,10 +87,15 @@ impl<M: Stencil<D>, const D: usize> GridEngine<'_, M, D> {
         unsafe { self.queue.launch(block, grid, ptr::from_ref(&arguments).cast()) }
     }
 
-    /// Takes a leg's steps, and if the kernel `records`, its frames of cells.
-    unsafe fn step(&mut self, batch: &Batch<'_>, leg: &Range<u32>, records: bool) -> Result<()> {
+    /// Takes a segment's steps, and if the kernel `records`, its frames of cells.
+    unsafe fn step(
+        &mut self,
+        batch: &Batch<'_>,
+        segment: &Range<u32>,
+        records: bool,
+    ) -> Result<()> {
         let (job, plan) = (self.setup.job, self.setup.plan);
-        for (first_round, rounds) in job.passes(leg, plan.rounds) {
+        for (first_round, rounds) in job.passes(segment, plan.rounds) {
             let mut pass = Pass { first_round, rounds, ..self.pass(batch) };
             let step = batch.slice.start + u64::from(first_round / job.world.colours().count());
             for frames in batch.slice.frames.iter().filter(|_| records) {
@@ -112,10 +117,10 @@ impl<M: Stencil<D>, const D: usize> GridEngine<'_, M, D> {
             // engine borrows all the memory.
             unsafe { self.launch(plan.block, plan.grid, pass)? };
 
-            let epochs = plan.tiling.map_or(1, |(tiling, _)| rounds.div_ceil(tiling.rounds));
+            let time_blocks = plan.tiling.map_or(1, |(tiling, _)| rounds.div_ceil(tiling.rounds));
             self.common.first_tag = pass.first_tag.wrapping_add(rounds);
-            self.common.tiling.first_epoch += u64::from(epochs);
-            if let (Some(spare), 1) = (&mut self.setup.spare, epochs % 2) {
+            self.common.tiling.first_time_block += u64::from(time_blocks);
+            if let (Some(spare), 1) = (&mut self.setup.spare, time_blocks % 2) {
                 mem::swap(&mut self.setup.field, spare);
             }
         }
