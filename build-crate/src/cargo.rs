@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::Error;
-use crate::error::at;
+use crate::files::at;
 
 /// A cargo that runs in `folder`, and so reads the configuration there, and builds in `target_dir`.
 pub fn command(folder: &Path, target_dir: &Path) -> Command {

@@ -6,9 +6,9 @@ use std::{env, fs};
 
 use miniz_oxide::deflate::compress_to_vec;
 
-use crate::error::at;
+use crate::files::at;
 use crate::host::Clues;
-use crate::{Architecture, Compiler, Error};
+use crate::{Architecture, Compiler, Error, ptx};
 
 /// Build scripts run unoptimised, so this is a quick one. PTX still shrinks to about a fifth.
 const COMPRESSION_LEVEL: u8 = 2;
@@ -76,6 +76,8 @@ pub(crate) fn run(source: Source) -> Result<(), Error> {
     for name in &compiled.variables {
         println!("cargo::rerun-if-env-changed={name}");
     }
+    let exports = ptx::exports(&compiled.ptx)
+        .map_err(|model| Error::Toolchain(format!("the PTX has no key for `{model}`")))?;
     let mut models = BTreeMap::<u64, String>::new();
     for architecture in architectures {
         let module = compiled.module(architecture);
@@ -84,12 +86,14 @@ pub(crate) fn run(source: Source) -> Result<(), Error> {
             let text = format!("on {architecture}:\n{report}\n{}", report.warnings().join("\n"));
             text.lines().for_each(|line| println!("cargo::warning={line}"));
         }
-        for (model, key) in module.models()? {
+        for (model, own) in ptx::by_model(module.ptx()) {
+            let ptx::Export { key, step_instructions } = exports[model];
             let file = format!("{model}.{architecture}.deflate");
-            let deflated = compress_to_vec(module.ptx_of(model).as_bytes(), COMPRESSION_LEVEL);
+            let deflated = compress_to_vec(own.as_bytes(), COMPRESSION_LEVEL);
             fs::write(folder.join(&file), deflated).map_err(at(&folder))?;
             *models.entry(key).or_default() += &format!(
-                "Ptx {{ architecture: {}, deflated: include_bytes!({file:?}) }},",
+                "Ptx {{ architecture: {}, deflated: include_bytes!({file:?}), \
+                 step_instructions: {step_instructions} }},",
                 architecture.number()
             );
         }

@@ -5,7 +5,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use crate::Error;
-use crate::error::at;
 
 /// A name for a folder whose contents depend on `facts`.
 pub fn digest(facts: impl Hash) -> String {
@@ -30,4 +29,9 @@ pub fn write_if_changed(path: &Path, text: &str) -> Result<(), Error> {
         return Ok(());
     }
     fs::write(path, text).map_err(at(path))
+}
+
+/// For `map_err`: says which path an I/O error is about.
+pub(crate) fn at(path: impl AsRef<Path>) -> impl FnOnce(std::io::Error) -> Error {
+    move |error| Error::Io(path.as_ref().to_owned(), error)
 }

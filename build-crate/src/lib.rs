@@ -18,29 +18,24 @@
 #![allow(clippy::needless_doctest_main)]
 
 mod agreement;
-mod architecture;
 mod audit;
 mod cargo;
 mod cause;
 mod compiler;
 mod embed;
-mod error;
 mod files;
 mod flags;
 mod host;
 mod ir;
 mod module;
-mod occupancy;
+mod ptx;
 mod report;
-mod rewrite;
 mod root;
 mod sysroot;
 
-pub use architecture::Architecture;
 pub use compiler::Compiler;
-pub use error::Error;
 pub use module::Module;
-pub use occupancy::{Demand, Occupancy, Resource};
+pub use perennial_architecture::{Architecture, Demand, Error, Occupancy, Resource};
 pub use report::{KernelReport, Report};
 
 /// Compiles the crate whose build script calls this, and embeds the PTX for `export_stencil!`.

@@ -4,10 +4,8 @@ use std::ffi::OsStr;
 use std::process::Command;
 use std::{fmt, fs};
 
-use crate::error::at;
-use crate::module::ENTRY;
-use crate::rewrite::Bounds;
-use crate::{Demand, Error, Module, Occupancy};
+use crate::files::at;
+use crate::{Demand, Error, Module, Occupancy, ptx};
 
 /// What one kernel takes. [`Compiler`](crate::Compiler) has an example.
 #[derive(Clone, Debug)]
@@ -53,16 +51,8 @@ impl Module {
 
     fn read(&self, log: &str) -> Option<Report> {
         let mut kernels = Vec::new();
-        for entry in self.ptx.split(ENTRY).skip(1) {
-            let (name, body) = entry.split("\n}\n").next()?.split_once('(')?;
-            // A stencil's `weigh` is read and never launched.
-            let Some(bounds) = body
-                .lines()
-                .find_map(Bounds::parse)
-                .filter(|_| body.contains("\tst.") && !name.ends_with("__weigh"))
-            else {
-                continue;
-            };
+        for piece in ptx::pieces(&self.ptx) {
+            let Some((name, bounds)) = piece.name().zip(piece.bounds()) else { continue };
             let facts = log.split_once(&format!("Function properties for {name}\n"))?.1;
             let (threads, shared_bytes) = (bounds.threads, bounds.shared_bytes);
             let demand =

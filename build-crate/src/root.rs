@@ -13,7 +13,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::cargo::{self, Closure, Origin, Unit, strings};
-use crate::error::at;
+use crate::files::at;
 use crate::files::{digest, lock, read, write_if_changed};
 use crate::host::{Clues, Host};
 use crate::{Compiler, Error, cause, flags};

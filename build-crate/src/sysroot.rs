@@ -7,7 +7,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::error::at;
+use crate::files::at;
 use crate::files::{digest, lock, write_if_changed};
 use crate::{Error, flags};
 

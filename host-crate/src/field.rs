@@ -1,7 +1,7 @@
 //! The cells that a stencil steps.
 
 use bytemuck::Pod;
-use perennial_kernels::grid::status::CELL_BITS;
+use perennial_kernels::contract::status::CELL_BITS;
 
 use crate::error::require;
 use crate::{Buffer, Device, Error, Result};

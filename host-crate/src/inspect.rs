@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use perennial_build::{Architecture, Demand, Occupancy};
+use perennial_architecture::{Architecture, Demand, Occupancy};
 
 use crate::memory::{Allocation, Space};
 use crate::{Device, Error, Result};

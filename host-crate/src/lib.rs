@@ -17,7 +17,8 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `cuda` | The GPU. The program then starts only where NVIDIA's driver is installed |
+//! | `cuda` | The GPU, if the program finds NVIDIA's driver when it runs |
+//! | `cust` | Buffers from those of `cust`, and back, without a copy |
 //! | `sim` | `Device::simulator`, which runs the GPU's kernels on the CPU, for tests |
 //! | `ndarray` | Buffers and fields from `ndarray`'s views, and back |
 //!
@@ -54,7 +55,7 @@ pub use kernel::{
     Bind, InboxBuffer, Launcher, OutboxBuffer, Outcome, Overheads, Receiver, Runner, Sender,
     WorkQueue,
 };
-pub use perennial_build::{Architecture, Demand, Occupancy, Resource};
+pub use perennial_architecture::{Architecture, Demand, Occupancy, Resource};
 pub use perennial_kernels::Edge;
 pub use perennial_kernels::queue::Full;
 pub use perennial_kernels::stencil::Observed;

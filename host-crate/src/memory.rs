@@ -77,6 +77,19 @@ impl Allocation {
         Self { memory: Arc::clone(memory), space: None, address, bytes }
     }
 
+    /// # Safety
+    /// The bytes are as if `memory` had allocated them on the device, and nothing else frees them.
+    #[cfg(feature = "cust")]
+    pub unsafe fn adopt(memory: &Arc<dyn Memory>, address: u64, bytes: usize) -> Self {
+        Self { memory: Arc::clone(memory), space: Some(Space::Device), address, bytes }
+    }
+
+    /// Leaves the memory for another to free. Returns whether it was ours.
+    #[cfg(feature = "cust")]
+    pub fn disown(&mut self) -> bool {
+        self.space.take().is_some()
+    }
+
     /// Makes `slot` hold at least `bytes`, and keeps what it has if that is enough.
     pub fn reuse<'a>(
         slot: &'a mut Option<Self>,

@@ -27,6 +27,14 @@ impl Meter {
     pub fn peak_bytes(&self) -> u64 {
         self.peak_bytes.load(Relaxed)
     }
+
+    pub fn gain(&self, bytes: u64) {
+        self.peak_bytes.fetch_max(self.bytes.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+    }
+
+    pub fn lose(&self, bytes: u64) {
+        self.bytes.fetch_sub(bytes, Relaxed);
+    }
 }
 
 impl Memory for Meter {
@@ -35,13 +43,13 @@ impl Memory for Meter {
     }
 
     fn allocate(&self, space: Space, bytes: usize) -> Result<u64> {
-        let (address, more) = (self.memory.allocate(space, bytes)?, counted(space, bytes));
-        self.peak_bytes.fetch_max(self.bytes.fetch_add(more, Relaxed) + more, Relaxed);
+        let address = self.memory.allocate(space, bytes)?;
+        self.gain(counted(space, bytes));
         Ok(address)
     }
 
     unsafe fn release(&self, space: Space, address: u64, bytes: usize) {
-        self.bytes.fetch_sub(counted(space, bytes), Relaxed);
+        self.lose(counted(space, bytes));
         // SAFETY: the duties pass to the caller.
         unsafe { self.memory.release(space, address, bytes) }
     }

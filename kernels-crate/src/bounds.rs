@@ -14,6 +14,14 @@ pub struct Bounds {
 }
 
 impl Bounds {
+    /// Those of a kernel that cannot serve its model. It is left empty, and the builder drops it.
+    pub(crate) const UNUSED: Self = Self { threads: 0, blocks: 0, shared_bytes: 0, registers: 0 };
+
+    /// Whether the kernel can serve its model.
+    pub const fn is_used(&self) -> bool {
+        self.threads > 0
+    }
+
     /// Evaluating it checks the limit.
     pub(crate) const fn new(
         [threads, blocks]: [u32; 2],

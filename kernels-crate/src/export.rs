@@ -3,7 +3,6 @@
 //! A crate of models is compiled twice. For the GPU, an export macro writes the entry points.
 //! For the host it names them, and embeds the PTX that the crate's build script got from the first.
 
-pub use crate::bounds::Bounds;
 use crate::fingerprint::{SEED, mix};
 
 /// A model's PTX for one architecture.
@@ -13,6 +12,8 @@ pub struct Ptx {
     pub architecture: u32,
     /// The module's text, compressed with DEFLATE.
     pub deflated: &'static [u8],
+    /// About how many instructions a stencil's step takes, if its cells are small enough for tiles.
+    pub step_instructions: u32,
 }
 
 /// What ties an export on the host to the same one on the GPU: a hash of its `words`, and of the name
@@ -36,7 +37,7 @@ pub const fn key(words: &str, file: &str) -> u64 {
 #[macro_export]
 macro_rules! export_key {
     ($name:ident) => {
-        $crate::export::key(
+        $crate::contract::export::key(
             concat!(module_path!(), " ", stringify!($name), " ", line!(), " ", column!()),
             file!(),
         )
@@ -84,7 +85,7 @@ pub const fn find(mut models: &[(u64, &'static [Ptx])], key: u64) -> &'static [P
 macro_rules! export_stencil {
     ($name:ident: $model:ty) => {
         const _: () = {
-            const DIMENSIONS: usize = $crate::stencil::engine::dimensions::<$model, _>();
+            const DIMENSIONS: usize = $crate::contract::stencil::dimensions::<$model, _>();
             $crate::export_model!(
                 $name, $model, ExportedStencil<DIMENSIONS>, stencil[DIMENSIONS]:
                 resident team stream fine coarse direct gather observe weigh
@@ -128,7 +129,7 @@ macro_rules! export_model {
     ($name:ident, $model:ty, $exported:path, $module:ident[$($axes:ident)?]: $($kernel:ident)+) => {
         #[allow(unexpected_cfgs)]
         const _: () = {
-            use $crate::export::Ptx;
+            use $crate::contract::export::Ptx;
             use $crate::{ExportedKernel, ExportedPersistent, ExportedSearch, ExportedStencil};
 
             #[cfg(perennial_ptx)]
@@ -140,10 +141,10 @@ macro_rules! export_model {
             // SAFETY: the key finds only what the build script made of this same invocation.
             unsafe impl $exported for $model {
                 const NAME: &'static str = stringify!($name);
-                const PTX: &'static [Ptx] = $crate::export::find(MODELS, $crate::export_key!($name));
+                const PTX: &'static [Ptx] = $crate::contract::export::find(MODELS, $crate::export_key!($name));
             }
 
-            $crate::$module::engine::fingerprint::<$model, $($axes)?>();
+            $crate::contract::$module::fingerprint::<$model, $($axes)?>();
         };
     };
 }
@@ -174,20 +175,22 @@ macro_rules! export_model {
     };
     (@fingerprint $name:ident, $model:ty, $module:ident[$($axes:ident)?]) => {
         #[unsafe(export_name = concat!(stringify!($name), "__fingerprint"))]
-        static FINGERPRINT: u64 = $crate::$module::engine::fingerprint::<$model, $($axes)?>();
+        static FINGERPRINT: u64 = $crate::contract::$module::fingerprint::<$model, $($axes)?>();
     };
     (@entry $name:ident, $model:ty, $module:ident[$($axes:ident)?]: $kernel:ident) => {
         #[unsafe(export_name = concat!(stringify!($name), "__", stringify!($kernel)))]
         unsafe extern "ptx-kernel" fn $kernel(
-            arguments: $crate::$module::engine::Arguments<'_, $model, $($axes)?>,
+            arguments: $crate::contract::$module::Arguments<'_, $model, $($axes)?>,
         ) {
-            const BOUNDS: $crate::export::Bounds =
-                $crate::$module::engine::bounds::$kernel::<$model, $($axes)?>();
-            $crate::platform::thread::launch_bounds::<
+            const BOUNDS: $crate::contract::export::Bounds =
+                $crate::contract::$module::bounds::$kernel::<$model, $($axes)?>();
+            $crate::contract::platform::thread::launch_bounds::<
                 { BOUNDS.threads }, { BOUNDS.blocks }, { BOUNDS.shared_bytes }, { BOUNDS.registers },
             >();
-            // SAFETY: only the host crate launches this, as the kernel's documentation asks.
-            unsafe { $crate::$module::engine::$kernel(&arguments) }
+            if const { BOUNDS.is_used() } {
+                // SAFETY: only the host crate launches this, as the kernel's documentation asks.
+                unsafe { $crate::contract::$module::$kernel(&arguments) }
+            }
         }
     };
 }

@@ -24,9 +24,10 @@
 pub mod block;
 mod bounds;
 pub mod channel;
-mod example;
 #[doc(hidden)]
-pub mod export;
+pub mod contract;
+mod example;
+mod export;
 mod exported;
 mod fingerprint;
 mod global;
@@ -36,8 +37,7 @@ pub mod kernel;
 mod loom_tests;
 pub mod math;
 pub mod persistent;
-#[doc(hidden)]
-pub mod platform;
+mod platform;
 pub mod pool;
 pub mod queue;
 pub mod random;
@@ -45,8 +45,7 @@ pub mod search;
 pub mod stencil;
 mod storage;
 mod table;
-#[doc(hidden)]
-pub mod transpose;
+mod transpose;
 pub mod warp;
 
 pub use exported::{ExportedKernel, ExportedPersistent, ExportedSearch, ExportedStencil};

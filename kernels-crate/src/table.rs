@@ -65,7 +65,6 @@ struct Binding {
 }
 
 /// A table whose slot another has taken.
-#[doc(hidden)]
 #[derive(Debug)]
 pub struct Clash {
     slot: usize,
@@ -121,8 +120,7 @@ impl<'a> Tables<'a> {
 
     /// # Safety
     /// Wherever the table is read, `len` items stay at `address`, unchanged, for `'a`.
-    #[doc(hidden)]
-    pub unsafe fn with_address<T: Pod>(
+    pub(crate) unsafe fn with_address<T: Pod>(
         mut self,
         table: Table<T>,
         address: usize,

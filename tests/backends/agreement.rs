@@ -1,9 +1,12 @@
 //! Every back end gives the oracle's bits, whatever the shape, edges, tiles, slices and snapshots.
 
+use std::cell::Cell;
+
 use bytemuck::Pod;
 use perennial::{Device, Edge, Error, Snapshots, Strategy};
 use perennial_kernels::ExportedStencil;
 use perennial_kernels::Tables;
+use perennial_kernels::contract::platform::compiler;
 use perennial_test_models::mix::{self, SALT};
 use perennial_test_models::physical::{Heat, Ising};
 use perennial_workloads::heat;
@@ -32,6 +35,9 @@ crate::cases! {
 
 type Random = fastrand::Rng;
 
+/// Of each model's cases, so many must get past the planner.
+const LEAST_RUN: u32 = oracle::CASES * 7 / 8;
+
 /// How to make a model and a cell at random, and how closely sums of observables must agree.
 struct Subject<M: ExportedStencil<D>, const D: usize> {
     model: fn(&mut Random) -> M,
@@ -51,14 +57,23 @@ impl<M: ExportedStencil<D>, const D: usize> Subject<M, D> {
         device: &Device,
         scenarios: impl proptest::strategy::Strategy<Value = Scenario<D>>,
     ) {
+        let (ran, refused) = (Cell::new(0), Cell::new(0));
         oracle::for_all(scenarios, |scenario| {
             let pool =
                 rayon::ThreadPoolBuilder::new().num_threads(scenario.threads).build().unwrap();
-            pool.install(|| self.check(device, &scenario));
+            let count =
+                if pool.install(|| self.check(device, &scenario)) { &ran } else { &refused };
+            count.set(count.get() + 1);
         });
+        let (ran, refused) = (ran.get(), refused.get());
+        assert!(ran >= LEAST_RUN && ran + refused == oracle::CASES, "only {ran} cases ran");
     }
 
-    fn check(&self, device: &Device, scenario: &Scenario<D>) {
+    /// Returns whether the scenario could be run.
+    fn check(&self, device: &Device, scenario: &Scenario<D>) -> bool {
+        // None of these models can panic, so on a GPU cells in a tile's margins move too. The
+        // simulator takes each of the two paths in half the cases.
+        compiler::vouch(scenario.seed.is_multiple_of(2));
         let &Scenario { members, shape, every, stride, .. } = scenario;
         let (random, member_len) = (&mut Random::with_seed(scenario.seed), shape.iter().product());
         let (len, observe_every) =
@@ -103,10 +118,11 @@ impl<M: ExportedStencil<D>, const D: usize> Subject<M, D> {
             ];
             match stepper.record(&mut field, steps, series.into_iter().flatten()) {
                 // A wide radius can leave a tile of a short axis nothing to own.
-                Err(Error::Argument { .. })
+                Err(Error::Argument { reason, .. })
                     if scenario.forced == Some(Strategy::Tiled) && D > 1 && M::RADIUS > 1 =>
                 {
-                    return;
+                    assert!(reason.contains("the tiled strategy does not fit"), "{reason}");
+                    return false;
                 }
                 outcome => assert_eq!(outcome.unwrap().steps, steps),
             }
@@ -150,6 +166,7 @@ impl<M: ExportedStencil<D>, const D: usize> Subject<M, D> {
         }
         assert_eq!((frames.len(), observed.len(), field.step()), (0, 0, total));
         assert_same(&field.to_vec().unwrap(), &expected);
+        true
     }
 }
 

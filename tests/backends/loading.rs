@@ -4,7 +4,7 @@ use std::process::Command;
 
 use bytemuck::{Pod, Zeroable};
 use perennial::{Device, Error};
-use perennial_kernels::export::Ptx;
+use perennial_kernels::contract::export::Ptx;
 use perennial_kernels::kernel::Thread;
 use perennial_kernels::{ExportedKernel, Kernel};
 use perennial_test_models::gallery::Exhibit;
@@ -35,8 +35,8 @@ unsafe impl<const CASE: usize> ExportedKernel for Impostor<CASE> {
     const NAME: &'static str = <Exhibit as ExportedKernel>::NAME;
     const PTX: &'static [Ptx] = [
         &[] as &[Ptx],
-        &[Ptx { architecture: 990, deflated: FUTURE }],
-        &[Ptx { architecture: 75, deflated: FUTURE }],
+        &[Ptx { architecture: 990, deflated: FUTURE, step_instructions: 0 }],
+        &[Ptx { architecture: 75, deflated: FUTURE, step_instructions: 0 }],
         <Exhibit as ExportedKernel>::PTX,
     ][CASE];
 }
@@ -47,7 +47,7 @@ fn gpu_code_that_does_not_suit_is_named(device: &Device) {
         (device.kernel(&Impostor::<1>).unwrap_err(), ["built for sm_990", "PERENNIAL_ARCH=sm_"]),
         (
             device.kernel(&Impostor::<2>).unwrap_err(),
-            ["too old for PTX 99.0; update", "for CUDA 1"],
+            ["too old for the PTX of sm_75; update", "for CUDA 1"],
         ),
         (device.kernel(&Impostor::<3>).unwrap_err(), ["from another build", "rebuild"]),
     ];
@@ -70,9 +70,10 @@ fn a_lack_of_memory_is_named(device: &Device) {
 /// This program starts by saying why it has no GPU.
 fn a_missing_gpu_is_named(_: &Device) {
     let mut hidden = Command::new(std::env::current_exe().unwrap());
-    let message = hidden.arg("--list").env("CUDA_VISIBLE_DEVICES", "").output().unwrap().stderr;
+    hidden.arg("--list").env("CUDA_VISIBLE_DEVICES", "").env_remove("LD_LIBRARY_PATH");
+    let message = hidden.output().unwrap().stderr;
     let expected: &[&str] = match cfg!(feature = "cuda") {
-        true => &["sees none; check `nvidia-smi`", "only the link stub; install"],
+        true => &["sees none; check `nvidia-smi`", "driver cannot be loaded (libcuda.so.1"],
         false => &["without the `cuda` feature; rebuild"],
     };
     let message = String::from_utf8(message).unwrap();

@@ -142,10 +142,12 @@ pub fn assert_same<T: bytemuck::Pod>(actual: &[T], expected: &[T]) {
     }
 }
 
+pub const CASES: u32 = 64;
+
 /// Runs `check` on random values, and fails with the simplest that it panics on.
 pub fn for_all<S: Strategy>(values: S, check: impl Fn(S::Value)) {
     let config = Config {
-        cases: 64,
+        cases: CASES,
         max_shrink_time: 20_000,
         failure_persistence: None,
         rng_seed: RngSeed::Fixed(crate::seed()),

@@ -145,5 +145,8 @@ fn a_queue_takes_its_capacity_and_refuses_a_bad_one(device: &Device) {
     for capacity in [0, (1 << 31) + 1] {
         assert!(device.queue::<u8>(capacity).unwrap_err().to_string().contains("from 1 to 2^31"));
     }
-    assert_eq!(perennial_kernels::queue::Ring::<u32>::bytes(1 << 20), (4 << 20) + (1 << 18) + 512);
+    assert_eq!(
+        perennial_kernels::contract::kernel::QueueRing::<u32>::bytes(1 << 20),
+        (4 << 20) + (1 << 18) + 512
+    );
 }

@@ -1,11 +1,10 @@
-//! Memory passes between Perennial, `cudarc`, cuBLAS and `cust`. These need a GPU and cuBLAS.
+//! Memory passes between Perennial, `cudarc` and cuBLAS. These need a GPU and cuBLAS.
 
 use std::sync::Arc;
 
 use cudarc::cublas::{CudaBlas, sys as blas};
 use cudarc::driver::{CudaContext, CudaStream, DevicePtr};
-use cust::memory::CopyDestination;
-use perennial::{Device, Matrices};
+use perennial::Device;
 use starter_kernels::heat::Heat;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -41,7 +40,7 @@ fn a_stencil_steps_what_cublas_is_still_writing() -> Outcome {
         (stream.clone_htod(&ramp(1))?, stream.alloc_zeros::<f32>(SIDE * SIDE)?);
     let addresses = [&terms, &cells].map(|slice| slice.device_ptr(&stream).0);
     let _library = add_often(&stream, addresses[0], addresses[1])?;
-    include!(concat!(env!("OUT_DIR"), "/interop-2.block.rs"));
+    include!(concat!(env!("OUT_DIR"), "/interop-3.block.rs"));
     assert!(stream.clone_dtoh(&cells)? == expected.to_vec()?);
     Ok(())
 }
@@ -54,22 +53,5 @@ fn cublas_works_on_our_buffers_and_our_stream() -> Outcome {
     let stream = unsafe { CudaContext::new(0)?.wrap_borrowed_stream(sums.stream().cast()) };
     let _library = add_often(&stream, terms.address(), sums.address())?;
     assert!(sums.to_vec()? == ramp(ROUNDS));
-    Ok(())
-}
-
-#[test]
-fn cust_keeps_its_context_and_its_memory() -> Outcome {
-    let _context = cust::quick_init()?;
-    let theirs = cust::memory::DeviceBuffer::from_slice(&[1_u16, 2, 3, 4, 5, 6, 7, 8, 9])?;
-    let device = Device::gpu()?;
-    // SAFETY: `theirs` lives longer, and is not used meanwhile.
-    let mut ours =
-        unsafe { device.wrap::<u16>(theirs.as_device_ptr().as_raw(), 9, std::ptr::null_mut())? };
-    device.transpose_in_place(&mut ours, Matrices::new(3, 3))?;
-    drop((ours, device));
-
-    let mut items = [0; 9];
-    theirs.copy_to(&mut items[..])?;
-    assert_eq!(items, [1, 4, 7, 2, 5, 8, 3, 6, 9]);
     Ok(())
 }

@@ -11,6 +11,7 @@ use crate::{run, workspace};
 /// A driver with one GPU, whose context is taken by another process.
 const MOCK: &str = r#"
 use std::ffi::c_int;
+#[no_mangle] extern "C" fn cuGetErrorString() -> u32 { 1 }
 #[no_mangle] extern "C" fn cuInit() -> u32 { 0 }
 #[no_mangle] extern "C" fn cuDeviceGet() -> u32 { 0 }
 #[no_mangle] extern "C" fn cuDeviceGetName() -> u32 { 0 }

@@ -3,9 +3,10 @@
 //! These need `rust-src` and `ptxas`, which `cargo xtask test` provides.
 
 mod drivers;
-mod outside;
+mod new;
 mod promises;
 mod refusals;
+mod release;
 mod resources;
 mod same_code;
 mod scratch;

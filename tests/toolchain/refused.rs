@@ -38,7 +38,7 @@ fn change_a_neighbour(mut near: Near<'_, f32, 1>) { near[1] = 0.0; } //~ E0594
 fn change_a_table(site: Site<'_, 1>) { site.table(Table::<u8>::slot(0))[0] = 1; } //~ E0594
 fn keep_a_table(site: Site<'_, 1>) -> &'static [u8] { site.table(Table::slot(0)) } //~ lifetime may not live
 fn keep_the_neighbours(near: Near<'_, f32, 1>) -> Near<'static, f32, 1> { near } //~ lifetime may not live
-fn forge_a_table() { Tables::EMPTY.with_address(Table::<u8>::slot(0), 8, 8); } //~ E0133
+fn forge_a_table() { perennial_kernels::contract::table::bind(Tables::EMPTY, Table::<u8>::slot(0), 8, 8); } //~ E0133
 fn copy_a_scratch(arrays: &Arrays<(u8,)>) -> Arrays<(u8,)> { *arrays } //~ E0507
 fn forge_a_scratch() -> Arrays<(u8,)> { bytemuck::Zeroable::zeroed() } //~ E0277
 impl Scratch for Model {} //~ E0277

@@ -4,6 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use anyhow::{Result, ensure};
+use perennial_build::Architecture;
 use serde_json::Value;
 use xshell::{Shell, cmd};
 
@@ -16,10 +17,11 @@ const TEST: &str = r#"#!/bin/sh
 here=$(dirname "$(realpath "$0")")
 status=0
 for suite in "$here"/tests/*; do
-    # In `backends` the ignored cases are the GPU's. Elsewhere they need a file of the user's.
-    case $suite in */backends) all=--include-ignored ;; *) all= ;; esac
+    # In these two the ignored cases are the GPU's. Elsewhere they need a file of the user's.
+    case $suite in */backends | */cust) all=--include-ignored ;; *) all= ;; esac
     PERENNIAL_BIN="$here/perennial" "$suite" $all "$@" || status=1
 done
+"$here/cust-alone" "$here/workloads.ptx" || status=1
 exit $status
 "#;
 
@@ -47,10 +49,11 @@ PERENNIAL_SOAK_SECONDS=${1:-300} exec "$here/tests/backends" --include-ignored g
 "#;
 
 pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
-    tools.prepare_cuda_build()?;
+    tools.prepare_cust()?;
     let programs = [
         "--bin=perennial",
         "--bin=perennial-bench",
+        "--bin=cust-alone",
         "--test=backends",
         "--test=cable",
         "--test=checkpoints",
@@ -63,8 +66,9 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
         "--test=transpose",
         "--test=usage",
         "--test=cuda_libraries",
+        "--test=cust",
     ];
-    let messages = cmd!(shell, "cargo build --release --workspace --features=cuda,cuda-libraries {programs...} --message-format=json-render-diagnostics").read()?;
+    let messages = cmd!(shell, "cargo build --release --workspace --features=cuda,cust,cuda-libraries {programs...} --message-format=json-render-diagnostics").read()?;
 
     shell.remove_path("target/bundle")?;
     let bundle = shell.create_dir("target/bundle")?;
@@ -79,6 +83,9 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
             let folder = if message["target"]["kind"][0] == "test" { &tests } else { &bundle };
             bytes += fs::copy(executable, folder.join(name))?;
         }
+    }
+    for ptx in crate::build(shell, tools, &Architecture::DEFAULT[..1])? {
+        bytes += fs::copy(shell.current_dir().join(ptx), bundle.join("workloads.ptx"))?;
     }
     for source in shell.read_dir("benches/baselines")? {
         shell.copy_file(source, &baselines)?;

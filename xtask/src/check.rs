@@ -1,6 +1,7 @@
 //! Tests and lints. A check whose tool cannot be had is skipped with the reason, except in CI.
 
 use anyhow::Result;
+use perennial_build::Architecture;
 use xshell::{Shell, cmd};
 
 use crate::api;
@@ -23,28 +24,48 @@ pub fn test(shell: &Shell, tools: &Tools, fresh_seed: bool) -> Result<()> {
         eprintln!("PERENNIAL_SEED={seed}");
         shell.set_var("PERENNIAL_SEED", seed.to_string());
     }
-    // Later, cargo may have put another file in this one's place.
-    let xtask = std::env::current_exe()?;
-    let libcuda = or_skip(shell, "all that needs the `cuda` feature", tools.prepare_cuda_build())?;
-    let features = libcuda.is_some().then_some("--features=cuda");
-    // Without a driver the GPU's code still links, against a stub, and must say why it finds no GPU.
-    let _stub = libcuda
-        .filter(|_| !tools.has_driver())
-        .map(|folder| shell.push_env("LD_LIBRARY_PATH", folder));
+    let features = features(shell, tools)?;
     cmd!(shell, "cargo test --workspace --no-fail-fast {features...}").run()?;
 
-    let toolchain = tools.prepare_cuda_build().and_then(|_| tools.ptxas());
-    if or_skip(shell, "the checks on PTX and from outside", toolchain)?.is_some() {
-        let next_rust = or_skip(shell, "the check with the next Rust", tools.next_rust())?;
-        let skip = next_rust.is_none().then_some("--skip=with_the_next_rust");
-        // All start at once, or those that wait for a PTX build would keep the cores idle.
-        cmd!(shell, "cargo test --workspace {features...} --test toolchain -- --ignored --test-threads=16 {skip...}")
-            .env("PERENNIAL_XTASK", xtask)
-            .run()?;
+    let toolchain = tools.rust_source().and_then(|_| tools.ptxas());
+    if or_skip(shell, "the checks on PTX", toolchain)?.is_some() {
+        toolchain_tests(shell, features, &["--skip=release::"])?;
     }
     if !tools.has_driver() {
         eprintln!("skipped the runs on a GPU: there is no NVIDIA driver");
+    } else if features.is_some() {
+        cmd!(shell, "cargo test --workspace {features...} --test cust -- --ignored").run()?;
+        let ptx = crate::build(shell, tools, &Architecture::DEFAULT[..1])?;
+        cmd!(shell, "cargo run {features...} --bin cust-alone -- {ptx...}").run()?;
     }
+    Ok(())
+}
+
+/// What takes too long for every commit: installing as a stranger does, and the next Rust.
+pub fn release(shell: &Shell, tools: &Tools) -> Result<()> {
+    let features = features(shell, tools)?;
+    tools.ptxas()?;
+    tools.next_rust()?;
+    toolchain_tests(shell, features, &["release::"])
+}
+
+/// Those that the tests are built with, if their tools can be had.
+fn features(shell: &Shell, tools: &Tools) -> Result<Option<&'static str>> {
+    // Later, cargo may have put another file in this one's place.
+    shell.set_var("PERENNIAL_XTASK", std::env::current_exe()?);
+    let Some(stub) = or_skip(shell, "all that needs the GPU's features", tools.prepare_cust())?
+    else {
+        return Ok(None);
+    };
+    if let Some(folder) = stub {
+        shell.set_var("LD_LIBRARY_PATH", folder);
+    }
+    Ok(Some("--features=cuda,cust"))
+}
+
+fn toolchain_tests(shell: &Shell, features: Option<&str>, filter: &[&str]) -> Result<()> {
+    // All start at once, or those that wait for a PTX build would keep the cores idle.
+    cmd!(shell, "cargo test --workspace {features...} --test toolchain -- --ignored --test-threads=16 {filter...}").run()?;
     Ok(())
 }
 
@@ -84,7 +105,7 @@ pub fn lint(shell: &Shell, tools: &Tools) -> Result<()> {
             .run()?;
     }
     // This goes last, so that such a build has made the PTX by now.
-    let cuda = or_skip(shell, "the lints of the `cuda` feature", tools.prepare_cuda_build())?;
+    let cuda = or_skip(shell, "the lints of the GPU's features", tools.prepare_cust())?;
     let features = cuda.is_some().then_some("--all-features");
     cmd!(shell, "cargo clippy --workspace --all-targets {features...} -- --deny warnings").run()?;
     Ok(())

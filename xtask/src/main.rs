@@ -58,6 +58,8 @@ enum Task {
         #[arg(long)]
         fresh_seed: bool,
     },
+    /// Before a release: install from git and from packages, and build with the next Rust
+    Release,
     /// Check formatting, lints and documentation, for the host and the GPU
     Lint,
     /// Record the public API in api.txt, with which `lint` compares it
@@ -81,32 +83,37 @@ fn main() -> Result<()> {
     match task {
         Task::New { folder, source } => new::write(root, &folder, &source),
         Task::Api => api::record(&shell),
-        Task::Build { arch } => build(&shell, &tools, &arch),
+        Task::Build { arch } => {
+            build(&shell, &tools, &arch)?.iter().for_each(|path| println!("{path}"));
+            Ok(())
+        }
         Task::Report { folder, arch, json } => {
             report::print(&shell, &tools, &folder.unwrap_or(root.join(MODELS)), arch, json)
         }
         Task::Run { arguments } => run(&shell, &tools, "perennial-cli", &arguments),
         Task::Test { fresh_seed } => check::test(&shell, &tools, fresh_seed),
+        Task::Release => check::release(&shell, &tools),
         Task::Lint => check::lint(&shell, &tools),
         Task::Bench { arguments } => run(&shell, &tools, "perennial-bench", &arguments),
         Task::Bundle => bundle::write(&shell, &tools),
     }
 }
 
-fn build(shell: &Shell, tools: &Tools, architectures: &[Architecture]) -> Result<()> {
+/// Returns the files that it wrote.
+fn build(shell: &Shell, tools: &Tools, architectures: &[Architecture]) -> Result<Vec<String>> {
     let compiler = report::compiler(shell, tools, &shell.current_dir().join(MODELS))?;
-    for &architecture in architectures {
+    let write = |&architecture: &Architecture| {
         let path = format!("target/ptx/workloads.{architecture}.ptx");
         shell.write_file(&path, compiler.compile(architecture)?.ptx())?;
-        println!("{path}");
-    }
-    Ok(())
+        Ok(path)
+    };
+    architectures.iter().map(write).collect()
 }
 
 /// Runs a package's program in the caller's folder, and ends with its exit code.
 fn run(shell: &Shell, tools: &Tools, package: &str, arguments: &[String]) -> Result<()> {
     let features = if tools.has_driver() {
-        tools.prepare_cuda_build()?;
+        tools.rust_source()?;
         Some("--features=cuda")
     } else {
         eprintln!("There is no NVIDIA driver, so this is a build for the CPU.");

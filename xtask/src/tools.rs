@@ -111,9 +111,10 @@ impl<'a> Tools<'a> {
         self.fetch("python-lints", &["ruff", "mypy"], "bin", "install micromamba")
     }
 
-    /// A folder with `libcuda` under its names for the linker and for the loader: the driver if
-    /// there is one, so that no toolkit is needed, and otherwise a stub that reports no GPU.
-    pub fn libcuda(&self) -> Result<PathBuf> {
+    /// Lets `cust` build with no toolkit, by linking it to the driver. Without one it takes the
+    /// toolkit's stub, whose folder is returned: a program that calls `cust` needs that to start.
+    pub fn prepare_cust(&self) -> Result<Option<PathBuf>> {
+        self.rust_source()?;
         let library = match &self.driver {
             Some(driver) => driver.clone(),
             None => self.fetch(
@@ -132,12 +133,6 @@ impl<'a> Tools<'a> {
             }
         }
         self.shell.set_var("CUDA_LIBRARY_PATH", self.folder("link"));
-        Ok(folder)
-    }
-
-    /// All that `--features cuda` needs. Returns the folder of [`libcuda`](Self::libcuda).
-    pub fn prepare_cuda_build(&self) -> Result<PathBuf> {
-        self.rust_source()?;
-        self.libcuda()
+        Ok(self.driver.is_none().then_some(folder))
     }
 }

@@ -1,5 +1,7 @@
 //! Typed arrays on a device.
 
+#[cfg(feature = "cust")]
+mod cust;
 mod raw;
 
 use std::fmt;
@@ -7,7 +9,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::Pod;
-use perennial_kernels::{Table, Tables};
+use perennial_kernels::{Table, Tables, contract};
 
 use crate::error::require;
 use crate::memory::{ALIGNMENT, Allocation, HostMemory, Space};
@@ -156,15 +158,6 @@ impl<T: Pod> Buffer<T> {
         self.await_others()
     }
 
-    /// Takes its items from `other`, by trading places with it if nobody knows the address.
-    pub(crate) fn take_items(&mut self, other: &mut Allocation) -> Result<()> {
-        if self.is_shared() {
-            return self.allocation.copy_from(other, self.len * size_of::<T>());
-        }
-        std::mem::swap(&mut self.allocation, other);
-        Ok(())
-    }
-
     /// `tables` with this buffer behind `table`, for a model on `device`.
     pub(crate) fn bind_table<'a>(
         &'a self,
@@ -174,8 +167,10 @@ impl<T: Pod> Buffer<T> {
     ) -> Result<Tables<'a>> {
         self.prepare(device, "table")?;
         // SAFETY: the buffer is borrowed for `'a`, and is where the model runs.
-        unsafe { tables.with_address(table, self.allocation.address() as usize, self.len) }
-            .map_err(|clash| crate::Error::Argument { reason: clash.to_string() })
+        unsafe {
+            contract::table::bind(tables, table, self.allocation.address() as usize, self.len)
+        }
+        .map_err(|clash| crate::Error::Argument { reason: clash.to_string() })
     }
 }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use bytemuck::Pod;
 use perennial_kernels::channel::{Inbox, Outbox};
+use perennial_kernels::contract::kernel::Arguments;
 use perennial_kernels::kernel::Global;
-use perennial_kernels::kernel::engine::Arguments;
 use perennial_kernels::pool::{Pool, Scratch};
 use perennial_kernels::queue::Queue;
 

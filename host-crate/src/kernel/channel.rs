@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use perennial_kernels::channel::Ring;
+use perennial_kernels::contract::kernel::ChannelRing as Ring;
 
 use crate::error::require;
 use crate::memory::{Allocation, Space};

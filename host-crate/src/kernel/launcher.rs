@@ -5,15 +5,15 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use perennial_kernels::ExportedKernel;
-use perennial_kernels::grid::status::SHARED_BYTES;
-use perennial_kernels::kernel::engine;
-use perennial_kernels::platform::WARP_SIZE;
+use perennial_kernels::contract::kernel as engine;
+use perennial_kernels::contract::platform::WARP_SIZE;
+use perennial_kernels::contract::status::SHARED_BYTES;
 use perennial_kernels::pool::{Scratch, Template};
 
 use super::{Bind, bind, machine_for, require_fit};
 use crate::error::require;
-use crate::machine::Block;
-use crate::machine::status::{Awaited, DEFAULT_TIMEOUT};
+use crate::machine::status::DEFAULT_TIMEOUT;
+use crate::machine::{Awaited, Block};
 use crate::pool::{Demand, Plan, Shape, Slots};
 use crate::{Device, PoolLimit, PoolOptions, Result, SlotPool, machine};
 

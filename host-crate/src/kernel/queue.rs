@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bytemuck::Pod;
-use perennial_kernels::queue::Ring;
+use perennial_kernels::contract::kernel::QueueRing as Ring;
 
 use crate::error::require;
 use crate::{Buffer, Device, Result};

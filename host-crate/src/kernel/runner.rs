@@ -1,19 +1,20 @@
 //! Running a persistent kernel, in slices.
 
+use std::fmt;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
-use std::{fmt, ptr};
 
 use perennial_kernels::ExportedPersistent;
-use perennial_kernels::grid::control::{self, Header, MAX_BLOCKS};
-use perennial_kernels::persistent::engine::{self, Arguments};
+use perennial_kernels::contract::persistent::{
+    self as engine, Arguments, Header, MAX_BLOCKS, control_bytes,
+};
 
 use super::{Bind, bind, machine_for, require_fit};
 use crate::error::require;
 use crate::machine::status::{self, DEFAULT_TIMEOUT};
-use crate::machine::{self, Block, Grid, Queue, SLICE};
+use crate::machine::{self, Awaited, Block, SLICE};
 use crate::progress::OnProgress;
-use crate::{Buffer, Device, Progress, Result};
+use crate::{Device, Progress, Result};
 
 /// A persistent kernel on a device, ready to run.
 ///
@@ -51,11 +52,9 @@ use crate::{Buffer, Device, Progress, Result};
 pub struct Runner<'a, K> {
     device: Device,
     kernel: K,
-    queue: Box<dyn Queue>,
-    block: Block,
+    loaded: Awaited,
     blocks: u32,
     max_blocks: u32,
-    control: Buffer<u8>,
     timeout: Duration,
     max_slice_steps: u64,
     on_progress: Option<OnProgress<'a>>,
@@ -80,22 +79,21 @@ impl Device {
     /// Loads a persistent kernel of one's own. That needs a GPU or the simulator.
     pub fn persistent<'a, K: ExportedPersistent>(&self, kernel: &K) -> Result<Runner<'a, K>> {
         let machine = machine_for(self, K::NAME)?;
-        let queue = machine.load(machine::program!(K, engine: steps))?;
         let block = Block {
             kernel: 0,
             threads: K::BLOCK_THREADS,
             shared_bytes: engine::shared_bytes::<K>(),
         };
-        let max_blocks = queue.resident_blocks(block)?.min(MAX_BLOCKS);
+        let mut loaded = Awaited::load(self, machine, machine::program!(K, engine: steps), block)?;
+        let max_blocks = loaded.resident_blocks()?.min(MAX_BLOCKS);
         require_fit(K::NAME, block, max_blocks)?;
+        loaded.reserve(self, control_bytes(max_blocks))?;
         Ok(Runner {
             device: self.clone(),
             kernel: *kernel,
-            queue,
-            block,
+            loaded,
             blocks: machine.sm_count().min(max_blocks),
             max_blocks,
-            control: self.zeroed(control::bytes(max_blocks))?,
             timeout: DEFAULT_TIMEOUT,
             max_slice_steps: u64::MAX,
             on_progress: None,
@@ -125,7 +123,7 @@ impl<'a, K: ExportedPersistent> Runner<'a, K> {
 
     /// The threads of the grid.
     pub fn threads(&self) -> u64 {
-        u64::from(self.blocks * self.block.threads)
+        u64::from(self.blocks * K::BLOCK_THREADS)
     }
 
     /// Sets how long a thread waits for others before the run fails. The default is 10 s.
@@ -162,7 +160,7 @@ impl<'a, K: ExportedPersistent> Runner<'a, K> {
         mut arguments: impl Bind<K::Arguments<'b>>,
     ) -> Result<Outcome> {
         require(self.max_slice_steps > 0, || "`max_slice_steps` is 0; use 1 or more".to_owned())?;
-        let (began, watch) = (Instant::now(), (self.control.allocation.address(), self.timeout));
+        let (began, watch) = (Instant::now(), (self.loaded.status(), self.timeout));
         let common = bind::pack(&self.device, (self.kernel, &arguments), watch, self.threads())?;
         let (mut steps, mut stopped) = (0, false);
         while steps < max_steps && !stopped {
@@ -185,16 +183,10 @@ impl<'a, K: ExportedPersistent> Runner<'a, K> {
     /// # Safety
     /// The slice's words describe the kernel's arguments, and its status is this control area.
     unsafe fn launch(&mut self, slice: &Arguments<'_, K>) -> Result<Header> {
-        let mut header = Header::initial();
-        let mut initial = bytemuck::bytes_of(&header).to_vec();
-        initial.resize(control::bytes(self.blocks), 0);
-        self.control.write(0, &initial)?;
-        // SAFETY: the caller's facts. The launch is cooperative, and its control area is as new.
-        unsafe {
-            self.queue.run(self.block, Grid::Resident(self.blocks), ptr::from_ref(slice).cast())?
-        };
-        self.control.read(0, bytemuck::bytes_of_mut(&mut header))?;
-        status::check(&header.status, K::NAME, self.timeout).map(|()| header)
+        let mut initial = bytemuck::bytes_of(&Header::initial()).to_vec();
+        initial.resize(control_bytes(self.blocks), 0);
+        // SAFETY: the caller's facts. The blocks were checked to fit, and the control area is as new.
+        unsafe { self.loaded.launch_resident(self.blocks, &initial, slice, self.timeout) }
     }
 }
 

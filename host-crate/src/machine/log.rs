@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use perennial_build::Demand;
+use perennial_architecture::Demand;
 
 use super::{Block, Grid};
 use crate::{Launch, Result};

@@ -2,9 +2,11 @@
 //! tests without a GPU cover it.
 #![cfg_attr(not(all(feature = "cuda", feature = "sim")), allow(dead_code))]
 
+mod awaited;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod log;
+mod program;
 #[cfg(feature = "sim")]
 pub mod sim;
 pub mod status;
@@ -12,12 +14,13 @@ pub mod status;
 use std::ops::Range;
 use std::time::Duration;
 
-use perennial_kernels::export::Ptx;
-
 use crate::{Properties, Result};
+pub use awaited::Awaited;
 #[cfg(feature = "cuda")]
 pub use cuda::{count as gpu_count, open as open_gpu};
 use log::Log;
+pub(crate) use program::program;
+pub use program::{Code, Kernel, Program};
 
 /// The batches that a [`Queue`] holds at once: one running, one being copied, and one waiting so
 /// that the device does not idle while the host reacts.
@@ -40,50 +43,6 @@ pub fn open_gpu(_index: usize) -> Result<Gpu> {
     let reason =
         "this program was built without the `cuda` feature; rebuild it with `--features cuda`";
     Err(crate::Error::NoGpu { reason: reason.to_owned() })
-}
-
-/// The text of a module.
-pub fn inflate(ptx: &Ptx) -> String {
-    let bytes = miniz_oxide::inflate::decompress_to_vec(ptx.deflated).ok();
-    bytes.and_then(|bytes| String::from_utf8(bytes).ok()).expect("the builder deflated some text")
-}
-
-/// One model's kernels.
-pub struct Program {
-    pub model: &'static str,
-    pub ptx: &'static [Ptx],
-    pub fingerprint: u64,
-    pub kernels: Vec<Kernel>,
-}
-
-/// The [`Program`] of an exported model, from its engine's module and the names of its kernels.
-macro_rules! program {
-    (@item $engine:ident $name:ident [$($generic:ty),+]) => { $engine::$name::<$($generic),+> };
-    ($model:ident, $engine:ident: $($name:ident),+) => {
-        $crate::machine::program!($model::NAME, $model::PTX, [$model], $engine: $($name),+)
-    };
-    ($label:expr, $ptx:expr, $generics:tt, $engine:ident: $($name:ident),+) => {
-        $crate::machine::Program {
-            model: $label,
-            ptx: $ptx,
-            fingerprint: const { $crate::machine::program!(@item $engine fingerprint $generics)() },
-            kernels: vec![$($crate::machine::Kernel {
-                name: stringify!($name),
-                #[cfg(feature = "sim")]
-                // SAFETY: `Queue::launch` is given the kernel's argument, and its conditions hold.
-                simulated: |argument| unsafe { $crate::machine::program!(@item $engine $name $generics)(&*argument.cast()) },
-            }),+],
-        }
-    };
-}
-pub(crate) use program;
-
-/// An entry point, `MODEL__NAME` in the PTX.
-pub struct Kernel {
-    pub name: &'static str,
-    /// The same code for the simulator. It takes the address of the argument.
-    #[cfg(feature = "sim")]
-    pub simulated: unsafe fn(*const ()),
 }
 
 /// One block of a launch.
@@ -150,6 +109,12 @@ pub trait Machine: Send + Sync {
     fn require_own(&self, _addresses: Range<u64>) -> Result<()> {
         Ok(())
     }
+
+    /// Whether an allocation is of the context that this machine keeps alive.
+    #[cfg(feature = "cust")]
+    fn keeps_alive(&self, _address: u64) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// A loaded program and its work in flight. A batch is some launches, and then some transfers that
@@ -173,7 +138,8 @@ pub trait Queue: Send {
 
     fn finish(&mut self, slot: usize) -> Result<Timing>;
 
-    /// Waits for launches that are in no batch. The host spins, and so reacts at once.
+    /// Waits for launches that are in no batch. The host spins at first, and so reacts at once to a
+    /// short one.
     fn wait(&mut self) -> Result<()>;
 
     /// Makes a CUDA graph of so many launches in a row, and gives the time of its second run.
@@ -193,15 +159,13 @@ pub trait Queue: Send {
     /// Waits until nothing is in flight.
     fn drain(&mut self);
 
-    /// A batch of one launch, which has ended when this returns. In a long one the host sleeps.
+    /// Launches, and waits for the end.
     ///
     /// # Safety
-    /// As for [`launch`](Self::launch), and no other batch is in flight.
+    /// As for [`launch`](Self::launch), and no batch is in flight.
     unsafe fn run(&mut self, block: Block, grid: Grid, argument: *const ()) -> Result<()> {
-        self.begin(0)?;
-        // SAFETY: the caller's facts, and there are no transfers.
-        let launched =
-            unsafe { self.launch(block, grid, argument).and_then(|()| self.end(0, &[])) };
-        launched.and_then(|()| self.finish(0)).map(drop).inspect_err(|_| self.drain())
+        // SAFETY: the caller's facts, and the launch has ended before this returns.
+        let launched = unsafe { self.launch(block, grid, argument) };
+        launched.and_then(|()| self.wait()).inspect_err(|_| self.drain())
     }
 }

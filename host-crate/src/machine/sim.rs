@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::Instant;
 
-use perennial_kernels::platform::sim::{Failure, Shape, Simulator, regions};
+use perennial_kernels::contract::platform::sim::{Failure, Shape, Simulator, regions};
 
 use super::{Block, Grid, Log, Machine, Program, QUEUE_DEPTH, Queue, Timing, Transfer};
 use crate::error::require;
@@ -54,6 +54,7 @@ impl Machine for Simulated {
     fn load(&self, program: Program) -> Result<Box<dyn Queue>> {
         let simulator = Simulator::new(self.seed);
         Ok(Box::new(SimulatedQueue {
+            label: program.label(),
             program,
             seed: self.seed,
             log: Arc::clone(&self.log),
@@ -104,6 +105,7 @@ impl Memory for Simulated {
 /// Does each piece of work at once.
 struct SimulatedQueue {
     program: Program,
+    label: &'static str,
     seed: u64,
     log: Arc<Log>,
     simulator: Simulator,
@@ -113,6 +115,7 @@ struct SimulatedQueue {
 
 impl Queue for SimulatedQueue {
     fn resident_blocks(&self, block: Block) -> Result<u32> {
+        assert!(self.program.kernels[block.kernel].is_used, "a GPU would have no such kernel");
         // As on a GPU, the largest block fits.
         let by_threads = (THREADS_PER_SM / block.threads).max((block.threads <= 1024).into());
         let by_size = by_threads.min(SHARED_BYTES_PER_SM / block.shared_bytes);
@@ -138,7 +141,7 @@ impl Queue for SimulatedQueue {
             shared_bytes: block.shared_bytes,
         };
         let kernel = self.program.kernels[block.kernel].simulated;
-        let (model, seed) = (self.program.model, self.seed);
+        let (model, seed) = (self.label, self.seed);
         let names = [model, self.program.kernels[block.kernel].name];
         self.log.note(names, block, grid, |launch| Ok(Launch { resident_blocks, ..launch }))?;
         panics::watch();

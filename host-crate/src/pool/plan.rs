@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use perennial_kernels::contract::slot::{ENTRY_BYTES, FLAG_STRIDE, MAX_ARRAY_BYTES, MAX_ARRAYS};
 use perennial_kernels::pool::Scratch;
-use perennial_kernels::pool::slot::{ENTRY_BYTES, FLAG_STRIDE, MAX_ARRAY_BYTES, MAX_ARRAYS};
 
 use super::{PoolLimit, PoolOptions, PoolReport};
 use crate::error::require;

@@ -3,7 +3,7 @@
 use std::array;
 use std::borrow::Cow;
 
-use perennial_kernels::pool::slot::{Column, Layout};
+use perennial_kernels::contract::slot::{Column, Layout};
 
 use super::{Plan, Shape};
 use crate::memory::{Allocation, Space};

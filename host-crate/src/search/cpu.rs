@@ -14,9 +14,9 @@ use std::time::Instant;
 use std::{mem, thread};
 
 use perennial_kernels::ExportedSearch;
-use perennial_kernels::platform::WARP_SIZE;
-use perennial_kernels::pool::slot::{Place, Slot, Window};
-use perennial_kernels::search::engine::{Candidate, Row, Stretch};
+use perennial_kernels::contract::platform::WARP_SIZE;
+use perennial_kernels::contract::search::{Candidate, Row, Stretch};
+use perennial_kernels::contract::slot::{Place, Slot, Window};
 use rayon::prelude::*;
 
 use super::{Job, Remainder, Tally};

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use perennial_kernels::contract::search::Candidate;
 use perennial_kernels::search::Score;
-use perennial_kernels::search::engine::Candidate;
 
 use super::Remainder;
 use crate::PoolReport;

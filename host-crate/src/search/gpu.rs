@@ -5,11 +5,12 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use perennial_kernels::ExportedSearch;
-use perennial_kernels::platform::WARP_SIZE;
-use perennial_kernels::search::engine::{Arguments, Candidate, Claim, Counters};
+use perennial_kernels::contract::platform::WARP_SIZE;
+use perennial_kernels::contract::search::{Arguments, Candidate, Claim, Counters};
 
 use super::{Job, Tally};
-use crate::machine::status::{self, Awaited, DEFAULT_TIMEOUT};
+use crate::machine::Awaited;
+use crate::machine::status::{self, DEFAULT_TIMEOUT};
 use crate::memory::{Allocation, Space};
 use crate::pool::{Demand, Plan, Slots};
 use crate::progress::OnProgress;

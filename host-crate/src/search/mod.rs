@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use perennial_kernels::Tables;
-use perennial_kernels::search::engine::Order;
+use perennial_kernels::contract::search::Order;
 
 pub use found::{Found, Goal, Pair};
 use ranking::Ranking;

@@ -1,6 +1,6 @@
 //! The best few of many candidates, in bounded memory.
 
-use perennial_kernels::search::engine::Candidate;
+use perennial_kernels::contract::search::Candidate;
 
 pub struct Ranking {
     top: usize,

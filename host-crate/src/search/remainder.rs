@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use perennial_kernels::contract::search::Candidate;
 use perennial_kernels::search::Score;
-use perennial_kernels::search::engine::Candidate;
 
 use super::{Found, Job, Tally};
 use crate::error::require;

@@ -6,16 +6,15 @@ use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
 use perennial_kernels::ExportedSearch;
+use perennial_kernels::contract::search::{self as engine, Order};
 use perennial_kernels::pool::{Rollback, Template};
-use perennial_kernels::search::engine::{self, Order};
 use perennial_kernels::{PairSearch, Table, Tables};
 
 use super::cpu::{self, Check};
 use super::gpu::Workspace;
 use super::{Found, Goal, Job, Tally};
 use crate::error::require;
-use crate::machine::Block;
-use crate::machine::status::Awaited;
+use crate::machine::{Awaited, Block};
 use crate::pool::Shape;
 use crate::progress::OnProgress;
 use crate::{Buffer, Checkpoint, Device, PoolOptions, Progress, Result, machine};

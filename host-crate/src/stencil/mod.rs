@@ -1,10 +1,16 @@
 //! Running a stencil: a run is cut into slices, which an engine computes while a second thread
 //! hands finished snapshots to their sinks.
+//!
+//! Only [`Stepper`] and `cpu::row` know a model's type. All else works from its `Description`, and
+//! so is compiled once.
 
 mod cpu;
+mod description;
 mod engine;
 mod gpu;
+mod job;
 mod pacer;
+mod pages;
 mod report;
 mod ring;
 mod run;
@@ -13,6 +19,7 @@ mod snapshots;
 mod stepper;
 mod strategy;
 mod tiles;
+mod untyped;
 
 pub use report::{Bottleneck, Report};
 pub use snapshots::Snapshots;

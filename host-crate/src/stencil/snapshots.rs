@@ -38,12 +38,17 @@ pub(super) type Sink<'a> =
 /// # Ok::<(), perennial::Error>(())
 /// ```
 pub struct Snapshots<'a, Cell> {
+    pub(super) wanted: Wanted<'a>,
+    cell: PhantomData<fn(&Cell)>,
+}
+
+/// [`Snapshots`] without the type of the cell.
+pub(super) struct Wanted<'a> {
     every: u64,
     /// The bytes of a cell, which are none if the part is not within it. `None` for observables.
     part: Option<Range<usize>>,
     cells: Option<(Range<usize>, usize)>,
     sink: Sink<'a>,
-    cell: PhantomData<fn(&Cell)>,
 }
 
 impl<'a, Cell: Pod> Snapshots<'a, Cell> {
@@ -57,13 +62,13 @@ impl<'a, Cell: Pod> Snapshots<'a, Cell> {
         let cell = Cell::zeroed();
         let offset = ptr::from_ref(part(&cell)).addr().checked_sub(ptr::from_ref(&cell).addr());
         let part = offset.map(|offset| offset..offset + size_of::<Part>());
-        Self {
+        let wanted = Wanted {
             every,
             part: Some(part.filter(|part| part.end <= size_of::<Cell>()).unwrap_or_default()),
             cells: None,
             sink: Box::new(move |step, bytes| sink(step, bytemuck::cast_slice(bytes))),
-            cell: PhantomData,
-        }
+        };
+        Self { wanted, cell: PhantomData }
     }
 
     /// Every `every` steps, `sink` gets the step count and each of the model's
@@ -76,20 +81,22 @@ impl<'a, Cell: Pod> Snapshots<'a, Cell> {
         mut sink: impl FnMut(u64, &[Observed]) -> std::result::Result<(), SinkError> + Send + 'a,
     ) -> Self {
         let sink = Box::new(move |step, bytes: &[u8]| sink(step, bytemuck::cast_slice(bytes)));
-        Self { every, part: None, cells: None, sink, cell: PhantomData }
+        Self { wanted: Wanted { every, part: None, cells: None, sink }, cell: PhantomData }
     }
 
     /// Records only the cells `range.step_by(stride)`, counted in row-major order through all
     /// members. The others cost nothing.
     #[must_use]
     pub fn cells(mut self, range: Range<usize>, stride: usize) -> Self {
-        self.cells = Some((range, stride));
+        self.wanted.cells = Some((range, stride));
         self
     }
+}
 
+impl<'a> Wanted<'a> {
     /// Checks the choices against a field of `len` cells, which has `observables` over all members.
     pub(super) fn resolve(self, len: usize, observables: usize) -> Result<(Series, Sink<'a>)> {
-        let Self { every, part, cells, sink, .. } = self;
+        let Self { every, part, cells, sink } = self;
         require(every > 0, || "snapshots cannot be taken every 0 steps; use 1 or more".to_owned())?;
         let Some(bytes) = part else {
             require(observables > 0, || {
@@ -124,6 +131,9 @@ impl<'a, Cell: Pod> Snapshots<'a, Cell> {
 
 impl<Cell> fmt::Debug for Snapshots<'_, Cell> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Snapshots").field("every", &self.every).finish_non_exhaustive()
+        formatter
+            .debug_struct("Snapshots")
+            .field("every", &self.wanted.every)
+            .finish_non_exhaustive()
     }
 }

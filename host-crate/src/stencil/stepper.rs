@@ -1,29 +1,18 @@
 //! A model, loaded on a device and ready to step fields.
 
+use std::marker::PhantomData;
 use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{array, fmt};
 
 use bytemuck::Pod;
-use perennial_kernels::ExportedStencil;
-use perennial_kernels::stencil::engine::{MAX_RECORDERS, World};
-use perennial_kernels::{Edge, Stencil, Table, Tables};
+use perennial_kernels::contract::stencil::EdgeKind;
+use perennial_kernels::{Edge, ExportedStencil, Stencil, Table};
 
-use super::cpu::{CpuEngine, Cutting};
-use super::engine::{Engine, Job};
-use super::gpu::{GpuEngine, Request, Route, Setup, Workspace};
-use super::run::{Ended, Pipeline, Run};
-use super::slice::{MAX_STEPS, Series, Slice};
-use super::tiles::Wishes;
-use super::{Report, Snapshots, Strategy, ring};
-use crate::error::require;
-use crate::machine::status::DEFAULT_TIMEOUT;
-use crate::memory::{Allocation, Space};
-use crate::progress::OnProgress;
+use super::description::Description;
+use super::untyped::{Cells, Untyped};
+use super::{Report, Snapshots, Strategy};
 use crate::{Buffer, Device, Field, Progress, Result};
-
-/// The CPU's slices cost next to nothing, so its chunks need only stay in cache.
-const CPU_CHUNK_BYTES: usize = 1 << 20;
 
 /// A model on a device, with the settings of its runs. It keeps its working memory between runs.
 ///
@@ -40,24 +29,8 @@ const CPU_CHUNK_BYTES: usize = 1 << 20;
 /// # Ok::<(), perennial::Error>(())
 /// ```
 pub struct Stepper<'a, M: Stencil<D>, const D: usize> {
-    device: Device,
-    /// One for each member of an ensemble, or else one that any members share.
-    models: Vec<M>,
-    is_ensemble: bool,
-    edges: [Edge<M::Visible>; D],
-    tables: Tables<'a>,
-    on_progress: OnProgress<'a>,
-    strategy: Option<Strategy>,
-    wishes: Wishes,
-    max_slice_steps: u64,
-    max_threads: u32,
-    timeout: Duration,
-
-    workspace: Option<Workspace>,
-    pipeline: Pipeline,
-    spare: Option<Allocation>,
-    /// The size of the last field, which the pace and the spare belong to.
-    last_cells: usize,
+    untyped: Untyped<'a>,
+    model: PhantomData<M>,
 }
 
 impl Device {
@@ -67,7 +40,9 @@ impl Device {
         &self,
         model: &M,
     ) -> Result<Stepper<'a, M, D>> {
-        Ok(Stepper { is_ensemble: false, ..self.ensemble(&[*model])? })
+        let parameters = bytemuck::bytes_of(model);
+        let untyped = Untyped::new(self, Description::of::<M, D>(), parameters, None)?;
+        Ok(Stepper { untyped, model: PhantomData })
     }
 
     /// Loads a model with other parameters for each member of a field that has been
@@ -85,28 +60,9 @@ impl Device {
         &self,
         models: &[M],
     ) -> Result<Stepper<'a, M, D>> {
-        require(!models.is_empty(), || {
-            "an ensemble has no models; give it one for each member".to_owned()
-        })?;
-        let workspace =
-            self.machine.as_ref().map(|machine| Workspace::load(&**machine, &self.memory, models));
-        Ok(Stepper {
-            device: self.clone(),
-            models: models.to_vec(),
-            is_ensemble: true,
-            edges: [Edge::Clamped; D],
-            tables: Tables::EMPTY,
-            on_progress: Box::new(|_| ControlFlow::Continue(())),
-            strategy: None,
-            wishes: Wishes::default(),
-            max_slice_steps: u64::MAX,
-            max_threads: u32::MAX,
-            timeout: DEFAULT_TIMEOUT,
-            workspace: workspace.transpose()?,
-            pipeline: Pipeline::default(),
-            spare: None,
-            last_cells: 0,
-        })
+        let (parameters, members) = (bytemuck::cast_slice(models), Some(models.len()));
+        let untyped = Untyped::new(self, Description::of::<M, D>(), parameters, members)?;
+        Ok(Stepper { untyped, model: PhantomData })
     }
 }
 
@@ -114,13 +70,15 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
     /// Sets what cells see beyond the ends of each axis. The default is [`Edge::Clamped`].
     #[must_use]
     pub fn edges(mut self, edges: [Edge<M::Visible>; D]) -> Self {
-        self.edges = edges;
+        let edges = edges.map(EdgeKind::of);
+        self.untyped.edges = edges.map(|(kind, _)| kind).into();
+        self.untyped.fixed = bytemuck::bytes_of(&edges.map(|(_, values)| values)).into();
         self
     }
 
     /// Lets the model read `items` as `table`.
     pub fn table<T: Pod>(mut self, table: Table<T>, items: &'a Buffer<T>) -> Result<Self> {
-        self.tables = items.bind_table(&self.device, self.tables, table)?;
+        self.untyped.tables = items.bind_table(&self.untyped.device, self.untyped.tables, table)?;
         Ok(self)
     }
 
@@ -131,21 +89,21 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
         mut self,
         callback: impl FnMut(Progress) -> ControlFlow<()> + Send + 'a,
     ) -> Self {
-        self.on_progress = Box::new(callback);
+        self.untyped.on_progress = Box::new(callback);
         self
     }
 
     /// Sets how long a block waits for its neighbours before the run fails. The default is 10 s.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = timeout;
+        self.untyped.settings.timeout = timeout;
         self
     }
 
     /// Overrides the library's choice, for tests and measurements. The CPU ignores it.
     #[must_use]
     pub fn strategy(mut self, strategy: Strategy) -> Self {
-        self.strategy = Some(strategy);
+        self.untyped.settings.strategy = Some(strategy);
         self
     }
 
@@ -153,7 +111,7 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
     /// model and the device allow, and [`Report::tiles`] says how close. No bit of the result changes.
     #[must_use]
     pub fn tile(mut self, shape: [usize; D]) -> Self {
-        self.wishes.shape =
+        self.untyped.settings.wishes.shape =
             Some(array::from_fn(|axis| (axis + D).checked_sub(3).map_or(1, |axis| shape[axis])));
         self
     }
@@ -162,7 +120,7 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
     /// step, or one colour of a step.
     #[must_use]
     pub fn exchange_every(mut self, rounds: u32) -> Self {
-        self.wishes.rounds = Some(rounds);
+        self.untyped.settings.wishes.rounds = Some(rounds);
         self
     }
 
@@ -170,14 +128,14 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
     /// a run scales, and never changes the result. The CPU ignores it.
     #[must_use]
     pub fn max_threads(mut self, threads: u32) -> Self {
-        self.max_threads = threads;
+        self.untyped.settings.max_threads = threads;
         self
     }
 
     /// Limits the steps of a slice, for more frequent progress. It never changes the result.
     #[must_use]
     pub fn max_slice_steps(mut self, steps: u64) -> Self {
-        self.max_slice_steps = steps;
+        self.untyped.settings.max_slice_steps = steps;
         self
     }
 }
@@ -199,123 +157,26 @@ impl<M: ExportedStencil<D>, const D: usize> Stepper<'_, M, D> {
         steps: u64,
         snapshots: impl IntoIterator<Item = Snapshots<'s, M::Cell>>,
     ) -> Result<Report> {
-        let (began, cells, start) = (Instant::now(), field.cells.len(), field.step);
-        self.check(field, steps)?;
-        let observables = field.members() * M::OBSERVABLES;
-        let (series, sinks): (Vec<_>, Vec<_>) = snapshots
-            .into_iter()
-            .map(|one| one.resolve(cells, observables))
-            .collect::<Result<_>>()?;
-        require(series.len() <= MAX_RECORDERS, || {
-            format!(
-                "a run cannot take {} series of snapshots; use at most {MAX_RECORDERS}",
-                series.len()
-            )
-        })?;
-        if std::mem::replace(&mut self.last_cells, cells) != cells {
-            (self.pipeline.device_pace, self.spare) = Default::default();
-        }
-
-        let (memory, machine) = (&self.device.memory, self.device.machine.as_ref());
-        let preferred = machine.map_or(CPU_CHUNK_BYTES, |machine| machine.chunk_bytes());
-        let chunk_bytes =
-            ring::chunk_bytes(&series, &Slice::new(&series, start, steps, false), preferred);
-        ring::provide(&mut self.pipeline.chunks, memory, chunk_bytes)?;
-
-        let world = World::new(field.members(), field.shape(), self.edges, self.tables);
-        let job = Job { name: M::NAME, models: &self.models, world };
-        let allocation = &mut field.cells.allocation;
-        let spare =
-            |slot| Allocation::reuse(slot, memory, Space::Device, cells * size_of::<M::Cell>());
-        let (engine, strategy, tiles): (Box<dyn Engine>, _, _) = match &mut self.workspace {
-            Some(workspace) => {
-                let longest = steps.min(self.max_slice_steps).clamp(1, MAX_STEPS);
-                let rounds_until = |stops: fn(&&Series) -> bool| {
-                    let intervals = series.iter().filter(stops).map(|series| series.every);
-                    intervals.fold(longest, u64::min) as u32 * world.colours().count()
-                };
-                let recorder_count = series.iter().filter(|series| series.parts.is_some()).count();
-                let plan = workspace.plan::<M, D>(Request {
-                    space: world.space,
-                    colours: world.colours().count(),
-                    forced: self.strategy,
-                    wishes: self.wishes,
-                    max_threads: self.max_threads,
-                    recorder_count: recorder_count as u32,
-                    rounds_unobserved: rounds_until(|series| series.parts.is_none()),
-                    rounds_unrecorded: rounds_until(|_| true),
-                })?;
-                let setup = Setup {
-                    job,
-                    plan,
-                    route: Route::choose(chunk_bytes, &mut self.pipeline.chunks, allocation)?,
-                    timeout: self.timeout,
-                    observes: recorder_count < series.len(),
-                    field: allocation,
-                    spare: plan
-                        .strategy
-                        .needs_second_copy()
-                        .then_some(&mut self.spare)
-                        .map(spare)
-                        .transpose()?,
-                };
-                let tiles = plan.tiling.map(|(_, tiles)| tiles);
-                (Box::new(GpuEngine::new(setup, workspace, memory)?), Some(plan.strategy), tiles)
-            }
-            None => {
-                let (cutting, spare) = (Cutting::new(&world, self.wishes), spare(&mut self.spare)?);
-                // SAFETY: the field and the tables were checked to be on this device, the CPU.
-                let engine = unsafe { CpuEngine::new(job, cutting, allocation, spare) };
-                (Box::new(engine), None, Some(cutting.tiles()))
-            }
+        field.buffer()?.prepare(&self.untyped.device, "field")?;
+        let cells = Cells {
+            members: field.members(),
+            shape: &field.shape(),
+            is_shared: field.cells.is_shared(),
+            allocation: &mut field.cells.allocation,
+            step: &mut field.step,
+            spoiled: &mut field.spoiled,
         };
-
-        field.spoiled = true;
-        let run = Run {
-            engine,
-            pipeline: &mut self.pipeline,
-            series: &series,
-            chunk_bytes,
-            start,
-            steps,
-            max_slice_steps: self.max_slice_steps,
-            on_progress: &mut self.on_progress,
-        };
-        let Ended { report, cells_address, served } = run.execute(sinks)?;
-        if let Some(spare) = self.spare.as_mut().filter(|spare| spare.address() == cells_address) {
-            field.cells.take_items(spare)?;
-        }
-        (field.step, field.spoiled) = (start + report.steps, false);
-        let report = Report { elapsed: began.elapsed(), strategy, tiles, ..report };
-        tracing::debug!(model = M::NAME, cells, ?report, "stepped a field");
-        served.map(|()| report)
-    }
-
-    fn check(&self, field: &Field<M::Cell, D>, steps: u64) -> Result<()> {
-        field.buffer()?.prepare(&self.device, "field")?;
-        require(field.step.saturating_add(steps) < 1 << 63, || {
-            format!("cannot take {steps} more steps; a field takes under 2^63")
-        })?;
-        require(!self.is_ensemble || self.models.len() == field.members(), || {
-            format!(
-                "the ensemble has {} models and the field {} members; `split` it into one for each",
-                self.models.len(),
-                field.members()
-            )
-        })?;
-        let settings = [
-            ("`max_slice_steps`", self.max_slice_steps == 0),
-            ("`exchange_every`", self.wishes.rounds == Some(0)),
-            ("an extent of `tile`", self.wishes.shape.is_some_and(|shape| shape.contains(&0))),
-        ];
-        settings
-            .iter()
-            .try_for_each(|(name, zero)| require(!zero, || format!("{name} is 0; use 1 or more")))
+        let wanted = snapshots.into_iter().map(|snapshots| snapshots.wanted).collect();
+        // SAFETY: the field has the model's cells and axes, and was just found to be on this device.
+        unsafe { self.untyped.record(cells, steps, wanted) }
     }
 }
 
 impl<M: Stencil<D>, const D: usize> fmt::Debug for Stepper<'_, M, D> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Stepper").field("device", &self.device).finish_non_exhaustive()
+        formatter
+            .debug_struct("Stepper")
+            .field("device", &self.untyped.device)
+            .finish_non_exhaustive()
     }
 }

@@ -3,8 +3,8 @@
 use std::ptr;
 use std::sync::{Mutex, PoisonError};
 
-use perennial_kernels::export::{Ptx, find, key};
-use perennial_kernels::transpose::engine;
+use perennial_kernels::contract::export::{Ptx, find, key};
+use perennial_kernels::contract::transpose as engine;
 
 use super::layout::Job;
 use super::plan::Plan;
@@ -19,7 +19,7 @@ const MODELS: &[(u64, &[Ptx])] = &[];
 /// The oldest GPU that this program has PTX for. Every crate of a build has the same ones.
 #[cfg(feature = "cuda")]
 pub fn oldest_architecture() -> u32 {
-    program(1).ptx.iter().map(|ptx| ptx.architecture).min().unwrap_or(u32::MAX)
+    program(1).code.iter().map(|code| code.architecture).min().unwrap_or(u32::MAX)
 }
 
 /// The kernels for an element, in the order of [`Kernel`](super::plan::Kernel).
@@ -55,12 +55,7 @@ impl Loaded {
         // SAFETY: the plan is for this job, the pass is all of the kernels' argument, allocations
         // are whole words, and the launch has ended before this returns.
         unsafe {
-            queue.launch(
-                plan.block,
-                Grid::Ordinary(plan.blocks),
-                ptr::from_ref(&plan.pass).cast(),
-            )?
-        };
-        queue.wait()
+            queue.run(plan.block, Grid::Ordinary(plan.blocks), ptr::from_ref(&plan.pass).cast())
+        }
     }
 }

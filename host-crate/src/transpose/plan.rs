@@ -1,9 +1,8 @@
 //! Choosing a kernel and its tiles from the shape and the alignment. Figures are shares of a copy,
 //! from the `transpose-*` rows on an H100.
 
-use perennial_kernels::platform::WARP_SIZE;
-use perennial_kernels::transpose::engine::bounds;
-use perennial_kernels::transpose::{Divisor, Lines, Pass, Swizzle, TURNS, WORD};
+use perennial_kernels::contract::platform::WARP_SIZE;
+use perennial_kernels::contract::transpose::{Divisor, Lines, Pass, Swizzle, TURNS, WORD, bounds};
 
 use super::layout::{Job, Rows};
 use crate::Result;

@@ -49,9 +49,8 @@ impl<T: Pod, const LEN: usize> Array<T, LEN> {
     }
 
     /// Where it is in shared memory.
-    #[doc(hidden)]
     #[inline(always)]
-    pub fn address(self) -> u32 {
+    pub(crate) fn address(self) -> u32 {
         self.0.address(0)
     }
 

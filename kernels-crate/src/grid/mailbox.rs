@@ -21,10 +21,15 @@ pub struct Mailbox<T> {
     packet: PhantomData<T>,
 }
 
+/// The size of a mailbox for values of a size. Each of its slots fills whole 32-byte sectors, the
+/// unit in which the L2 cache is written.
+pub const fn bytes(value_bytes: usize) -> u64 {
+    2 * packet::bytes(value_bytes).next_multiple_of(32)
+}
+
 impl<T: Pod> Mailbox<T> {
-    /// A slot fills whole 32-byte sectors, the unit in which the L2 cache is written.
-    const SLOT_BYTES: u64 = packet::bytes(size_of::<T>()).next_multiple_of(32);
-    pub const BYTES: u64 = 2 * Self::SLOT_BYTES;
+    pub const BYTES: u64 = bytes(size_of::<T>());
+    const SLOT_BYTES: u64 = Self::BYTES / 2;
 
     /// One of an array of mailboxes.
     #[inline(always)]

@@ -2,12 +2,10 @@
 
 mod barrier;
 mod collective;
-#[doc(hidden)]
-pub mod control;
+pub(crate) mod control;
 pub(crate) mod mailbox;
 pub(crate) mod packet;
-#[doc(hidden)]
-pub mod status;
+pub(crate) mod status;
 pub(crate) mod thread;
 
 use core::fmt;

@@ -216,6 +216,7 @@ unsafe fn claim(status: u64, reason: u64, place: u64) -> bool {
 /// # Safety
 /// The kernel began with `Watch::start`.
 #[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), allow(dead_code))]
 pub unsafe fn panicked(location: Option<&Location<'_>>) -> ! {
     let (file, line) = location.map_or(("", 0), |location| (location.file(), location.line()));
     // SAFETY: `Watch::start` left the status's address at the start of shared memory. At most

@@ -10,7 +10,8 @@ use crate::fingerprint::hash;
 use crate::grid::status::Watch;
 use crate::pool::slot::{self, Layout};
 use crate::pool::{Pool, Scratch};
-use crate::queue::{Queue, Ring};
+use crate::queue::Queue;
+use crate::queue::ring::Ring;
 
 /// The words that are still to be unpacked.
 pub struct Packed<'a> {
@@ -87,8 +88,8 @@ macro_rules! handle {
 
 handle!(Pool<S: Scratch>, Layout, slot::fingerprint::<S>(), watch);
 handle!(Queue<T: Pod>, Ring<T>, 1 << 32 | Ring::<T>::TASK_BYTES, watch);
-handle!(Inbox<T: Pod>, channel::Ring<T>, 2 << 32 | channel::Ring::<T>::MESSAGE_BYTES);
-handle!(Outbox<T: Pod>, channel::Ring<T>, 3 << 32 | channel::Ring::<T>::MESSAGE_BYTES);
+handle!(Inbox<T: Pod>, channel::ring::Ring<T>, 2 << 32 | channel::ring::Ring::<T>::MESSAGE_BYTES);
+handle!(Outbox<T: Pod>, channel::ring::Ring<T>, 3 << 32 | channel::ring::Ring::<T>::MESSAGE_BYTES);
 
 macro_rules! tuples {
     () => {};

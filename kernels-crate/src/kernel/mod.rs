@@ -2,8 +2,7 @@
 //! and in the simulator.
 
 mod decode;
-#[doc(hidden)]
-pub mod engine;
+pub(crate) mod engine;
 
 use bytemuck::Pod;
 

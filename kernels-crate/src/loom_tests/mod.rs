@@ -16,7 +16,8 @@ use crate::grid::thread::Thread;
 use crate::platform::{global, thread};
 use crate::pool::Pool;
 use crate::pool::slot::Layout;
-use crate::queue::{Queue, Ring};
+use crate::queue::Queue;
+use crate::queue::ring::Ring;
 
 #[test]
 fn a_step_is_visible_after_the_barrier() {

@@ -1,8 +1,7 @@
 //! Persistent kernels of one's own, whose threads keep their state on chip from step to step. They
 //! run on a GPU and in the simulator.
 
-#[doc(hidden)]
-pub mod engine;
+pub(crate) mod engine;
 
 use core::ops::ControlFlow;
 

@@ -215,9 +215,19 @@ pub mod system {
 
 /// What the optimiser has proved.
 pub mod compiler {
-    /// `false`: stable Rust cannot ask whether `work` may panic.
+    use std::cell::Cell;
+
+    thread_local!(static IS_VOUCHED_FOR: Cell<bool> = const { Cell::new(false) });
+
+    /// Whether `work` is known to return. Stable Rust cannot ask, so only a test's word counts.
     pub fn is_harmless(_work: impl FnOnce()) -> bool {
-        false
+        IS_VOUCHED_FOR.get()
+    }
+
+    /// Says whether the models that this thread simulates from now on can never panic, as the GPU's
+    /// compiler finds out for itself. They then take the path that such models take there.
+    pub fn vouch(are_harmless: bool) {
+        IS_VOUCHED_FOR.set(are_harmless);
     }
 
     /// `word`: where it is computed matters only to a GPU's speed.

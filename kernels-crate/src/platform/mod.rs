@@ -41,6 +41,7 @@ pub(crate) use driver::Caller;
 #[cfg(target_arch = "nvptx64")]
 pub(crate) use ptx::Caller;
 pub use shared_array::SharedArray;
+pub(crate) use shared_array::array_bytes;
 
 /// The lanes of a warp.
 pub const WARP_SIZE: u32 = 32;

@@ -14,13 +14,25 @@ pub struct SharedArray<T> {
     item: PhantomData<T>,
 }
 
+#[inline(always)]
+const fn stride(item_bytes: usize) -> u32 {
+    let width = words::width_of(item_bytes);
+    ((item_bytes as u32 / width) | 1) * width
+}
+
+/// The storage for `len` items of a size, rounded so that any array may follow.
+#[inline(always)]
+pub(crate) const fn array_bytes(item_bytes: usize, len: u32) -> u32 {
+    (len * stride(item_bytes)).next_multiple_of(8)
+}
+
 impl<T: Pod> SharedArray<T> {
     const WIDTH: u32 = words::width::<T>();
-    const STRIDE: u32 = (words::count::<T>() | 1) * Self::WIDTH;
+    const STRIDE: u32 = stride(size_of::<T>());
 
-    /// The storage for `len` items, rounded so that any array may follow.
+    /// The storage for `len` items.
     pub const fn bytes(len: u32) -> u32 {
-        (len * Self::STRIDE).next_multiple_of(8)
+        array_bytes(size_of::<T>(), len)
     }
 
     /// The array that starts `offset` bytes into shared memory, a multiple of 8.

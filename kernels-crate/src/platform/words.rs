@@ -6,12 +6,13 @@ use super::global;
 
 /// The widest access, up to 8 bytes, that tiles a `T`.
 pub const fn width<T>() -> u32 {
-    1 << (size_of::<T>() | 8).trailing_zeros()
+    width_of(size_of::<T>())
 }
 
-/// How many accesses of [`width`] make up a `T`.
-pub const fn count<T>() -> u32 {
-    size_of::<T>() as u32 / width::<T>()
+/// The same for an item of so many bytes.
+#[inline(always)]
+pub const fn width_of(bytes: usize) -> u32 {
+    1 << (bytes | 8).trailing_zeros()
 }
 
 /// Builds a `T` from words of `width` bytes; the last one may be short.

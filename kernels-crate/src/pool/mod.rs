@@ -13,8 +13,7 @@ mod arrays;
 mod elements;
 mod lease;
 mod log;
-#[doc(hidden)]
-pub mod slot;
+pub(crate) mod slot;
 
 use bytemuck::Pod;
 

@@ -4,7 +4,7 @@
 //! trip through global memory. What it cannot start at once it hands to the queue, all with one
 //! reservation. While the queue has a backlog it hands over everything, so that older tasks go first.
 
-mod ring;
+pub(crate) mod ring;
 mod stash;
 
 use core::fmt;
@@ -16,8 +16,7 @@ use crate::grid::Grid;
 use crate::grid::status::Watch;
 use crate::platform::{self, WARP_SIZE};
 use crate::warp;
-#[doc(hidden)]
-pub use ring::Ring;
+use ring::Ring;
 use ring::Taken;
 pub use stash::Stash;
 

@@ -1,7 +1,6 @@
 //! Pair searches: the best unordered pair of items, where trying a pair may change a large scratch.
 
-#[doc(hidden)]
-pub mod engine;
+pub(crate) mod engine;
 mod score;
 
 use bytemuck::{Pod, Zeroable};

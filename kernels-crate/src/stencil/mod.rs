@@ -1,7 +1,6 @@
 //! Stencil models: cells that step together, each seeing a part of its neighbours.
 
-#[doc(hidden)]
-pub mod engine;
+pub(crate) mod engine;
 mod local;
 mod observed;
 mod view;

@@ -53,9 +53,8 @@ impl<'a, V, const D: usize> Near<'a, V, D> {
     ///
     /// # Safety
     /// `values` goes on for `radius` strides from `centre`, both ways and along all `D` at once.
-    #[doc(hidden)]
     #[inline(always)]
-    pub unsafe fn within(
+    pub(crate) unsafe fn within(
         values: &'a [V],
         centre: usize,
         strides: [usize; 3],

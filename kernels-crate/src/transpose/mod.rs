@@ -27,7 +27,7 @@ macro_rules! export_transposes {
     };
     ($($name:ident: $element:ty),+) => {
         $($crate::export_model!(
-            @keyed $crate::export::key(stringify!($name), ""), $name, $element,
+            @keyed $crate::contract::export::key(stringify!($name), ""), $name, $element,
             transpose[]: gather scatter batch swap
         );)+
     };

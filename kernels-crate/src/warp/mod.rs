@@ -14,8 +14,8 @@ use crate::platform::{Caller, WARP_SIZE, thread, warp, words};
 
 pub(crate) use collective::reduce_first;
 pub use collective::{all_reduce, exclusive_scan, reduce, reduce_each, scan};
-pub(crate) use transpose::Span;
 pub use transpose::Transpose;
+pub(crate) use transpose::{Span, staging_bytes};
 
 /// This thread's place in its warp, below 32.
 ///

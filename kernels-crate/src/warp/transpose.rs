@@ -42,6 +42,7 @@ struct Staging {
 }
 
 impl Staging {
+    #[inline(always)]
     const fn new(record_bytes: u32) -> Self {
         assert!(record_bytes > 0, "a record needs a size");
         let unit = if record_bytes.is_multiple_of(8) { 8 } else { 4 };
@@ -65,6 +66,12 @@ impl Staging {
         let padding = offset / self.record_bytes * (self.padded_bytes - self.record_bytes);
         offset + padding + offset / (self.record_bytes * self.run) * self.unit
     }
+}
+
+/// The shared memory in which a warp stages records of a size.
+#[inline(always)]
+pub(crate) const fn staging_bytes(record_bytes: usize) -> u32 {
+    Staging::new(record_bytes as u32).record(WARP_SIZE).next_multiple_of(8)
 }
 
 /// Adjacent records in global memory, for some lanes of a warp.
@@ -94,7 +101,7 @@ impl Span {
 
 // SAFETY: each warp stays within its own `WARP_BYTES`.
 unsafe impl<T: Pod> Place for Transpose<T> {
-    const WARP_BYTES: u32 = Self::STAGING.record(WARP_SIZE).next_multiple_of(8);
+    const WARP_BYTES: u32 = staging_bytes(size_of::<T>());
 
     #[inline(always)]
     unsafe fn at(offset: u32) -> Self {

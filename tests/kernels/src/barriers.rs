@@ -3,9 +3,9 @@
 use core::ops::ControlFlow;
 
 use bytemuck::{Pod, Zeroable};
+use perennial_kernels::contract::platform::thread::sleep;
 use perennial_kernels::grid::Grid;
 use perennial_kernels::kernel::{Global, Thread};
-use perennial_kernels::platform::thread::sleep;
 use perennial_kernels::{Persistent, block, export_persistent};
 
 use crate::mix::mix;

@@ -1,7 +1,7 @@
 //! Kernels that walk into each trap of the toolchain. They are read, never launched.
 
+use perennial_kernels::contract::platform::{SharedArray, atomic, global, thread, warp};
 use perennial_kernels::math::{self, F32, F64};
-use perennial_kernels::platform::{SharedArray, atomic, global, thread, warp};
 
 macro_rules! probe {
     ($name:ident, |$address:ident| $body:block) => {

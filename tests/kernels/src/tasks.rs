@@ -5,9 +5,9 @@ use core::ops::ControlFlow;
 
 use bytemuck::{Pod, Zeroable};
 use perennial_kernels::channel::{Inbox, Outbox};
+use perennial_kernels::contract::platform::thread::sleep;
 use perennial_kernels::grid::Grid;
 use perennial_kernels::kernel::{Global, Thread};
-use perennial_kernels::platform::thread::sleep;
 use perennial_kernels::queue::{Full, Queue, Stash};
 use perennial_kernels::{Kernel, Persistent, export_kernel, export_persistent};
 

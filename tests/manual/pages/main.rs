@@ -41,6 +41,7 @@ fn no_block_is_left_out() {
         include_str!("searches.rs"),
         include_str!("stencils.rs"),
         include_str!("../cuda_libraries.rs"),
+        include_str!("../cust.rs"),
     ];
     for name in include_str!(concat!(env!("OUT_DIR"), "/names.txt")).lines() {
         assert!(tests.iter().any(|test| test.contains(name)), "no test has the block {name}");

@@ -36,26 +36,6 @@ pub fn only<T: Pod>(checkpoint: &Checkpoint, name: &str) -> Result<T> {
     checkpoint.get(name)?.pop().with_context(|| format!("the checkpoint's `{name}` is empty"))
 }
 
-/// The field of a checkpoint, which must have these `members` and this `shape`, and not be past `end`.
-pub fn field<T: Pod, const D: usize>(
-    checkpoint: &Checkpoint,
-    device: &Device,
-    (members, shape): (usize, [usize; D]),
-    (end, option): (u64, &str),
-) -> Result<Field<T, D>> {
-    let field = checkpoint.field(FIELD, device)?;
-    ensure!(
-        (field.members(), field.shape()) == (members, shape),
-        "the checkpoint's field has another shape than its parameters say; start afresh"
-    );
-    ensure!(
-        field.step() <= end,
-        "the checkpoint is at step {}, and this run would end at {end}; raise {option}",
-        field.step()
-    );
-    Ok(field)
-}
-
 impl Options {
     pub fn is_used(&self) -> bool {
         self.checkpoint.is_some() || self.resume.is_some()
@@ -117,6 +97,39 @@ pub trait Recorder<Cell> {
     fn snapshots(&mut self) -> Vec<Snapshots<'_, Cell>>;
 
     fn save(&mut self, checkpoint: &mut Checkpoint) -> Result<()>;
+
+    /// Takes up what was saved when the field had taken `step` steps.
+    fn restore(&mut self, checkpoint: &Checkpoint, step: u64) -> Result<()>;
+
+    /// The step at which the run ends, and the option that sets it.
+    fn end(&self) -> (u64, &'static str);
+}
+
+/// The field that a run starts from: that of the checkpoint which it has `resumed`, or else a
+/// `fresh` one. Either has these `members` and this `shape`, and the recorder is ready for it.
+pub fn start<T: Pod, const D: usize, R: Recorder<T>>(
+    resumed: Option<&Checkpoint>,
+    device: &Device,
+    (members, shape): (usize, [usize; D]),
+    recorder: &mut R,
+    fresh: impl FnOnce(&mut R) -> Result<Field<T, D>>,
+) -> Result<Field<T, D>> {
+    let Some(checkpoint) = resumed else { return fresh(recorder) };
+    // It may hold a field of its own, for which there need not be room beside the saved one.
+    drop(fresh);
+    let field = checkpoint.field(FIELD, device)?;
+    ensure!(
+        (field.members(), field.shape()) == (members, shape),
+        "the checkpoint's field has another shape than its parameters say; start afresh"
+    );
+    let restored = recorder.restore(checkpoint, field.step());
+    let (end, option) = recorder.end();
+    ensure!(
+        field.step() <= end,
+        "the checkpoint is at step {}, and this run would end at {end}; raise {option}",
+        field.step()
+    );
+    restored.map(|()| field)
 }
 
 /// Saves a run's checkpoints, if it was asked to.
@@ -146,16 +159,16 @@ impl Checkpointer {
         self.failure.map_or(Ok(()), Err)
     }
 
-    /// Steps a field until step `end`, a signal or a failed save. The report is on all segments.
+    /// Steps a field until the recorder's end, a signal or a failed save. The report is on all segments.
     pub fn run<M: ExportedStencil<D>, const D: usize>(
         &mut self,
         stepper: Stepper<'_, M, D>,
         field: &mut Field<M::Cell, D>,
-        end: u64,
         recorder: &mut impl Recorder<M::Cell>,
     ) -> Result<Report> {
-        let (mut stepper, mut whole) =
-            (stepper.on_progress(self.watch.callback()), Report::default());
+        let mut stepper = stepper.on_progress(self.watch.callback());
+        let (end, _) = recorder.end();
+        let mut whole = Report::default();
         loop {
             self.watch.start_segment();
             let segment = stepper.record(field, end - field.step(), recorder.snapshots())?;

@@ -3,8 +3,11 @@
 mod common;
 
 use std::fs;
+use std::ops::ControlFlow;
 
 use common::{Folder, array, assert_fails, gzip, json, npy, succeed};
+use perennial::Device;
+use perennial_algebra::rnn::{Layer, Shape};
 use serde_json::{Value, json};
 
 const BANNER: &str = "%%MatrixMarket matrix coordinate real";
@@ -162,7 +165,12 @@ fn rnn_writes_the_same_states_on_every_device() {
         array::<f32>(&folder.0.path().join("h.npy"))
     });
     assert!(auto.0 == [20, 5, 50] && cpu.1.iter().any(|unit| unit.abs() > 0.1));
-    approx::assert_abs_diff_eq!(auto.1[..], cpu.1[..], epsilon = 1e-5);
+    // The CPU's states are the reference's own, so they are set against the kernel's.
+    let layer = Layer::random(Shape { hidden: 50, inputs: 3, batch: 5, steps: 20 }, 0);
+    let simulated = layer.run(&Device::simulator(0), &mut |_| ControlFlow::Continue(())).unwrap();
+    for written in [auto.1, cpu.1] {
+        approx::assert_abs_diff_eq!(written[..], simulated.h[..], epsilon = 1e-5);
+    }
 
     assert_fails(&mut folder.run("rnn --hidden 0"), 2, "1..=65536");
     assert_fails(

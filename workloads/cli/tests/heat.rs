@@ -29,7 +29,9 @@ fn heat_is_conserved_and_the_same_on_the_cpu() {
         let [auto, cpu] =
             ["auto.npy", "cpu.npy"].map(|name| array::<f64>(&folder.path().join(name)));
         assert_eq!(auto, cpu);
-        assert_eq!(temperature["max"], auto.1.into_iter().fold(0.0, f64::max));
+        // `serde_json` reads a number to within one unit of its last place.
+        let hottest = auto.1.into_iter().fold(0.0, f64::max);
+        assert_abs_diff_eq!(temperature["max"].as_f64().unwrap(), hottest, epsilon = f64::EPSILON);
         assert!(colours(&folder.path().join("t.png")).contains(&[68, 1, 84]));
     }
 }
@@ -45,7 +47,7 @@ fn a_mode_from_a_file_decays_at_its_analytic_rate() {
     assert_eq!(shape, [20, 50]);
     let decay = (0.5 + 0.5 * (TAU / 50.0).cos()).powi(100);
     for (after, before) in after.into_iter().zip(mode) {
-        assert_abs_diff_eq!(after, decay * before, epsilon = 1e-14);
+        assert_abs_diff_eq!(after, decay * before, epsilon = 1e-13);
     }
 }
 

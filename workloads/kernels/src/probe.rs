@@ -5,11 +5,11 @@ use core::ops::ControlFlow;
 use core::{array, mem};
 
 use bytemuck::{Pod, Zeroable};
+use perennial_kernels::contract::platform::thread::{cycles, nanoseconds};
+use perennial_kernels::contract::platform::{address_of, global, shared};
 use perennial_kernels::grid::Grid;
 use perennial_kernels::kernel::{Global, Thread};
 use perennial_kernels::math::{div, exp, mul_add, sqrt};
-use perennial_kernels::platform::thread::{cycles, nanoseconds};
-use perennial_kernels::platform::{global, shared};
 use perennial_kernels::{Kernel, Persistent, block, export_kernel, export_persistent, warp};
 
 /// The operations in a round of the shorter and the longer chain. The cost of the loop is in both,
@@ -163,8 +163,9 @@ impl Kernel for Chase {
         // SAFETY: one thread works. The shared word points to itself, and `new` was promised the rest.
         unsafe {
             if thread.index() == 0 && links.is_empty() {
-                word.write(0, word.address());
-                result.write(0, self.time(word.address().into(), |at| shared::load(at as u32, 4)));
+                word.write(0, address_of(word));
+                result
+                    .write(0, self.time(address_of(word).into(), |at| shared::load(at as u32, 4)));
             } else if thread.index() == 0 {
                 result.write(0, self.time(links.as_ptr() as u64, |at| global::load(at, 8)));
             }

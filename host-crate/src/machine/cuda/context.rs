@@ -36,7 +36,9 @@ pub fn no_gpu(error: Error) -> Error {
             "the driver sees none; check `nvidia-smi` and CUDA_VISIBLE_DEVICES".to_owned()
         }
         Error::Driver { code: STUB_LIBRARY, .. } => {
-            "libcuda is only the link stub; install NVIDIA's driver".to_owned()
+            "libcuda is only the toolkit's stub; install NVIDIA's driver, and keep the stub out of \
+             LD_LIBRARY_PATH"
+                .to_owned()
         }
         other => other.to_string(),
     };
@@ -51,8 +53,6 @@ pub fn visible_count() -> Result<usize> {
 
 impl Context {
     pub fn open(index: usize) -> Result<Self> {
-        use CUdevice_attribute::*;
-
         let count = visible_count()?;
         if index >= count {
             let reason = format!(
@@ -104,17 +104,14 @@ impl Context {
                 max_shared_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
                 handle: output(|context| cuDevicePrimaryCtxRetain(context, device))?,
             };
-            let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-            context.shared_stream =
-                context.enter(|| output(|stream| cuStreamCreate(stream, flags)))?;
+            context.shared_stream = context
+                .enter(|| output(|stream| cuStreamCreate(stream, CU_STREAM_NON_BLOCKING)))?;
             Ok(context)
         }
     }
 
     /// Refuses addresses that are not within one allocation of this GPU.
     pub fn require_own(&self, Range { start, end }: Range<u64>) -> Result<()> {
-        use CUpointer_attribute::*;
-
         // SAFETY: each attribute is written to a local of the type that it is documented to have.
         let found = self.enter(|| unsafe {
             let ask = |value: *mut c_void, which| cuPointerGetAttribute(value, which, start);
@@ -140,6 +137,16 @@ impl Context {
         };
         let reason = format!("cannot wrap {} bytes at {start:#x}: {reason}", end - start);
         Err(Error::Argument { reason })
+    }
+
+    /// Whether an allocation was made in this very context.
+    #[cfg(feature = "cust")]
+    pub fn has_made(&self, address: u64) -> Result<bool> {
+        // SAFETY: the attribute is written to a local of the type that it is documented to have.
+        let ask = |owner: *mut CUcontext| unsafe {
+            cuPointerGetAttribute(owner.cast(), CU_POINTER_ATTRIBUTE_CONTEXT, address)
+        };
+        Ok(self.enter(|| output(ask))? == self.handle)
     }
 
     /// Runs `calls` with this context current, and then restores the thread's own.

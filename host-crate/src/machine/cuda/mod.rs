@@ -5,7 +5,6 @@ mod driver;
 mod module;
 mod queue;
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::ptr;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -19,8 +18,8 @@ use crate::{Properties, Result};
 struct Gpu {
     context: Arc<Context>,
     log: Arc<Log>,
-    /// The modules loaded so far, by the address of their PTX.
-    modules: Mutex<HashMap<usize, Arc<Module>>>,
+    /// The modules loaded so far.
+    modules: Mutex<Vec<Arc<Module>>>,
 }
 
 pub fn count() -> usize {
@@ -55,13 +54,16 @@ impl Machine for Gpu {
     }
 
     fn load(&self, program: Program) -> Result<Box<dyn Queue>> {
-        let ptx = module::choose(&program, &self.context)?;
+        let code = module::choose(&program, &self.context)?;
         let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
-        let module = match modules.get(&ptx.deflated.as_ptr().addr()) {
+        let module = match modules.iter().find(|module| module.code == *code) {
             Some(module) => module.require_layout_of(&program).map(|()| Arc::clone(module))?,
-            None => Arc::new(Module::load(&self.context, &program, ptx)?),
+            None => {
+                let module = Arc::new(Module::load(&self.context, &program, code)?);
+                modules.push(Arc::clone(&module));
+                module
+            }
         };
-        modules.insert(ptx.deflated.as_ptr().addr(), Arc::clone(&module));
         Ok(Box::new(queue::Streams::new(module, program, Arc::clone(&self.log))?))
     }
 
@@ -77,5 +79,10 @@ impl Machine for Gpu {
 
     fn require_own(&self, addresses: Range<u64>) -> Result<()> {
         self.context.require_own(addresses)
+    }
+
+    #[cfg(feature = "cust")]
+    fn keeps_alive(&self, address: u64) -> Result<bool> {
+        self.context.has_made(address)
     }
 }

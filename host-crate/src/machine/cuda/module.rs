@@ -5,19 +5,18 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::Instant;
 
-use perennial_kernels::export::Ptx;
-
 use super::context::Context;
 use super::driver::*;
-use crate::machine::{Program, inflate};
+use crate::machine::{Code, Program};
 use crate::memory::Memory;
 use crate::{Error, Result};
 
 pub struct Module {
     pub context: Arc<Context>,
+    pub code: Code,
     handle: CUmodule,
     fingerprint: u64,
-    /// In the order of `Program::kernels`.
+    /// In the order of `Program::kernels`. Those that are not used are null.
     pub functions: Vec<CUfunction>,
 }
 
@@ -27,11 +26,11 @@ unsafe impl Send for Module {}
 unsafe impl Sync for Module {}
 
 /// The newest PTX that the GPU can run.
-pub fn choose(program: &Program, context: &Context) -> Result<&'static Ptx> {
+pub fn choose<'a>(program: &'a Program, context: &Context) -> Result<&'a Code> {
     let architecture = context.architecture;
-    let usable = program.ptx.iter().filter(|ptx| ptx.architecture <= architecture);
-    usable.max_by_key(|ptx| ptx.architecture).ok_or_else(|| {
-        let reason = match program.ptx.iter().map(|ptx| ptx.architecture).min() {
+    let usable = program.code.iter().filter(|code| code.architecture <= architecture);
+    usable.max_by_key(|code| code.architecture).ok_or_else(|| {
+        let reason = match program.code.iter().map(|code| code.architecture).min() {
             Some(oldest) => format!(
                 "it was built for sm_{oldest} and later, and this GPU is sm_{architecture}; \
                  rebuild with PERENNIAL_ARCH=sm_{architecture}"
@@ -42,7 +41,7 @@ pub fn choose(program: &Program, context: &Context) -> Result<&'static Ptx> {
                     .to_owned()
             }
         };
-        Error::Load { model: program.model, reason }
+        Error::Load { model: program.label(), reason }
     })
 }
 
@@ -51,16 +50,17 @@ fn c_string(text: impl Into<Vec<u8>>) -> CString {
 }
 
 impl Module {
-    pub fn load(context: &Arc<Context>, program: &Program, ptx: &Ptx) -> Result<Self> {
-        let failed = |reason: String| Error::Load { model: program.model, reason };
-        let symbol = |name: &str| c_string(format!("{}__{name}", program.model));
+    pub fn load(context: &Arc<Context>, program: &Program, code: &Code) -> Result<Self> {
+        let failed = |reason: String| Error::Load { model: program.label(), reason };
+        let symbol = |name: &str| c_string(format!("{}__{name}", program.name));
         context.enter(|| {
             let began = Instant::now();
-            let handle = compile(&inflate(ptx)).map_err(failed)?;
-            let (model, elapsed) = (program.model, began.elapsed());
-            tracing::debug!(model, architecture = ptx.architecture, ?elapsed, "loaded PTX");
+            let handle = compile(code).map_err(failed)?;
+            let (model, elapsed) = (&program.name, began.elapsed());
+            tracing::debug!(model, architecture = code.architecture, ?elapsed, "loaded PTX");
             let mut module = Self {
                 context: Arc::clone(context),
+                code: code.clone(),
                 handle,
                 fingerprint: 0,
                 functions: Vec::new(),
@@ -79,13 +79,16 @@ impl Module {
             module.require_layout_of(program)?;
 
             for kernel in &program.kernels {
+                if !kernel.is_used {
+                    module.functions.push(ptr::null_mut());
+                    continue;
+                }
                 let name = symbol(kernel.name);
                 // SAFETY: the module is loaded, and the name is a C string.
                 unsafe {
                     let function =
                         output(|function| cuModuleGetFunction(function, handle, name.as_ptr()))?;
-                    let limit =
-                        CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+                    let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
                     cuFuncSetAttribute(function, limit, context.max_shared_bytes as i32)?;
                     module.functions.push(function);
                 }
@@ -103,16 +106,15 @@ impl Module {
              keep `cfg`s for the target out of its types, and rebuild",
             self.fingerprint, program.fingerprint
         );
-        Err(Error::Load { model: program.model, reason })
+        Err(Error::Load { model: program.label(), reason })
     }
 }
 
 /// The driver keeps the machine code in its cache on disk, so only a program's first run is slow.
-fn compile(ptx: &str) -> std::result::Result<CUmodule, String> {
-    let image = c_string(ptx);
+fn compile(code: &Code) -> std::result::Result<CUmodule, String> {
+    let image = c_string(code.text());
     let mut log = [0_u8; 4096];
-    let mut options =
-        [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+    let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
     let mut values: [*mut c_void; 2] =
         [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len() - 1)];
     // SAFETY: the image is a C string, and each option has the value that it is documented to take.
@@ -127,13 +129,13 @@ fn compile(ptx: &str) -> std::result::Result<CUmodule, String> {
     });
     outcome.map_err(|error| match error {
         Error::Driver { code: UNSUPPORTED_PTX_VERSION, .. } => {
-            let needed = ptx.lines().find_map(|line| line.strip_prefix(".version ")).unwrap_or("?");
             // SAFETY: the pointer is to a local.
             let version = output(|version| unsafe { cuDriverGetVersion(version) }).unwrap_or(0);
             format!(
-                "the driver, which is for CUDA {}.{}, is too old for PTX {needed}; update the driver",
+                "the driver, which is for CUDA {}.{}, is too old for the PTX of sm_{}; update the driver",
                 version / 1000,
-                version % 1000 / 10
+                version % 1000 / 10,
+                code.architecture
             )
         }
         other => format!(

@@ -5,12 +5,10 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cust::sys::CUevent_flags;
-
 use super::driver::*;
 use super::module::Module;
 use crate::machine::{Block, Grid, Log, Program, QUEUE_DEPTH, Queue, Timing, Transfer};
-use crate::{Demand, Launch, Occupancy, Result};
+use crate::{Demand, Error, Launch, Occupancy, Result};
 
 /// The host polls for so long before it sleeps, since waking takes it up to 0.2 ms.
 const SPIN: Duration = Duration::from_millis(4);
@@ -18,6 +16,7 @@ const SPIN: Duration = Duration::from_millis(4);
 pub struct Streams {
     module: Arc<Module>,
     program: Program,
+    label: &'static str,
     log: Arc<Log>,
     compute: CUstream,
     transfer: CUstream,
@@ -33,6 +32,7 @@ impl Streams {
         let context = Arc::clone(&module.context);
         let mut streams = Self {
             module,
+            label: program.label(),
             program,
             log,
             compute: ptr::null_mut(),
@@ -42,14 +42,14 @@ impl Streams {
         // SAFETY: the pointers are to fields of `streams`.
         context.enter(|| unsafe {
             for stream in [&raw mut streams.compute, &raw mut streams.transfer] {
-                cuStreamCreate(stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)?;
+                cuStreamCreate(stream, CU_STREAM_NON_BLOCKING)?;
             }
             for [launching, launched, copying, copied] in &mut streams.events {
                 [launching, launched, copying]
                     .into_iter()
                     .try_for_each(|event| cuEventCreate(event, 0))?;
                 // The host sleeps on this one instead of spinning.
-                cuEventCreate(copied, CUevent_flags::CU_EVENT_BLOCKING_SYNC as u32)?;
+                cuEventCreate(copied, CU_EVENT_BLOCKING_SYNC)?;
             }
             Ok(())
         })?;
@@ -58,8 +58,6 @@ impl Streams {
 
     /// Adds what the driver knows of a block.
     fn describe(&self, block: Block, launch: Launch) -> Result<Launch> {
-        use CUfunction_attribute::*;
-
         let (context, function) = (&self.module.context, self.module.functions[block.kernel]);
         let attribute = |which| {
             // SAFETY: the function's module is loaded.
@@ -109,7 +107,7 @@ impl Queue for Streams {
 
     unsafe fn launch(&mut self, block: Block, grid: Grid, argument: *const ()) -> Result<()> {
         let Block { kernel, threads, shared_bytes: bytes } = block;
-        let names = [self.program.model, self.program.kernels[kernel].name];
+        let names = [self.label, self.program.kernels[kernel].name];
         self.log.note(names, block, grid, |launch| self.describe(block, launch))?;
         let (function, mut arguments) = (self.module.functions[kernel], [argument as *mut c_void]);
         let (stream, arguments) = (self.compute, arguments.as_mut_ptr());
@@ -169,8 +167,18 @@ impl Queue for Streams {
     }
 
     fn wait(&mut self) -> Result<()> {
-        // SAFETY: the stream is ours.
-        self.module.context.enter(|| unsafe { cuStreamSynchronize(self.compute) })
+        let (began, [.., blocking]) = (Instant::now(), self.events[0]);
+        // SAFETY: the stream and the event are ours, and no batch is using the event.
+        self.module.context.enter(|| unsafe {
+            while began.elapsed() < SPIN {
+                match cuStreamQuery(self.compute) {
+                    Err(Error::Driver { code: NOT_READY, .. }) => {}
+                    ended => return ended,
+                }
+            }
+            cuEventRecord(blocking, self.compute)?;
+            cuEventSynchronize(blocking)
+        })
     }
 
     unsafe fn time_graph(

@@ -3,7 +3,7 @@
 use std::iter;
 use std::ops::Range;
 
-use perennial_kernels::stencil::engine::EdgeKind;
+use perennial_kernels::contract::stencil::EdgeKind;
 
 /// Cells are numbered from the first that the tile holds.
 pub struct Axis {

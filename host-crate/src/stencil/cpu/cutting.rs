@@ -3,9 +3,7 @@
 use std::array;
 use std::ops::Range;
 
-use perennial_kernels::Stencil;
-use perennial_kernels::stencil::engine::{World, radius};
-
+use crate::stencil::job::Job;
 use crate::stencil::tiles::{Tiles, Wishes};
 
 /// Below this a tile is too little work to be worth a thread.
@@ -28,21 +26,23 @@ pub struct Cutting {
 }
 
 impl Cutting {
-    pub fn new<M: Stencil<D>, const D: usize>(world: &World<'_, M, D>, wishes: Wishes) -> Self {
+    pub fn new(job: &Job<'_>, wishes: Wishes) -> Self {
         let (members, shape) =
-            (world.space.members as usize, world.shape().map(|extent| extent as usize));
+            (job.space.members as usize, job.space.shape.map(|extent| extent as usize));
         let lens = wishes.shape.map_or_else(
             || {
-                let bytes = world.member_cells() as usize * size_of::<M::Cell>();
+                let bytes = job.member_cells() as usize * job.outline.cell_bytes;
                 let threads = rayon::current_num_threads().div_ceil(members);
-                let tiles = bytes.div_ceil(MOST_BYTES[D - 1]).next_multiple_of(threads);
+                let tiles = bytes
+                    .div_ceil(MOST_BYTES[job.outline.dimensions - 1])
+                    .next_multiple_of(threads);
                 divide(shape, tiles.min(bytes / LEAST_BYTES))
             },
             |wanted| array::from_fn(|axis| wanted[axis].min(shape[axis])),
         );
         let deepest = (0..3)
             .filter(|&axis| lens[axis] < shape[axis])
-            .filter_map(|axis| lens[axis].checked_div(radius::<M, D>()[axis] as usize))
+            .filter_map(|axis| lens[axis].checked_div(job.outline.radii()[axis] as usize))
             .min();
         let rounds = deepest.map_or(u32::MAX, |deepest| {
             let rounds =

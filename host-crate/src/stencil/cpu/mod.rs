@@ -6,7 +6,7 @@
 mod axis;
 mod cutting;
 mod observe;
-mod row;
+pub mod row;
 mod sweep;
 mod tile;
 
@@ -14,53 +14,59 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 use std::{mem, slice};
 
-use perennial_kernels::Stencil;
 use perennial_kernels::stencil::Observed;
 use rayon::prelude::*;
 
-use super::engine::{Engine, Job};
+use super::engine::Engine;
+use super::job::{Arguments, Job};
 use super::slice::{Frames, Slice};
 use crate::machine::Timing;
 use crate::memory::Allocation;
 use crate::{Error, Result, panics};
 pub use cutting::Cutting;
+use row::{Member, RowFunction};
 use tile::{Scratch, TilePass};
 
-/// Advances one tile after another, and returns each one's first (step, cell) that was invalid.
-type Worker<'a> = Box<dyn FnMut(usize) -> Option<(u64, usize)> + 'a>;
-
-/// Shares the tiles among workers. With `dyn`, this is compiled once rather than for each model.
-fn first_invalid<'a>(
-    tiles: usize,
-    start: &(dyn Fn() -> Worker<'a> + Sync),
-) -> Option<(u64, usize)> {
-    (0..tiles).into_par_iter().map_init(start, |advance, tile| advance(tile)).flatten().min()
+/// A job, ready for its row function.
+struct Model<'a> {
+    job: Job<'a>,
+    arguments: Arguments,
+    row: RowFunction,
 }
 
-pub struct CpuEngine<'a, M: Stencil<D>, const D: usize> {
-    job: Job<'a, M, D>,
+impl Model<'_> {
+    fn member(&self, number: u64) -> Member<'_> {
+        Member { arguments: &self.arguments, parameters: self.job.parameters_of(number), number }
+    }
+}
+
+pub struct CpuEngine<'a> {
+    model: Model<'a>,
     cutting: Cutting,
     field: &'a mut Allocation,
     spare: &'a mut Allocation,
     outcome: Option<Result<Timing>>,
 }
 
-impl<'a, M: Stencil<D>, const D: usize> CpuEngine<'a, M, D> {
+impl<'a> CpuEngine<'a> {
     /// # Safety
-    /// Both allocations are on the host and hold the job's cells, and so do its tables. The cutting
-    /// is of its world.
+    /// Both allocations are on the host and hold the job's cells, and so do its tables. The function
+    /// is its model's, and the cutting is of its field.
     pub unsafe fn new(
-        job: Job<'a, M, D>,
+        job: Job<'a>,
+        row: RowFunction,
         cutting: Cutting,
         field: &'a mut Allocation,
         spare: &'a mut Allocation,
     ) -> Self {
-        Self { job, cutting, field, spare, outcome: None }
+        let model = Model { job, arguments: job.arguments(), row };
+        Self { model, cutting, field, spare, outcome: None }
     }
 
-    fn cells(&self) -> &[M::Cell] {
+    fn cells(&self) -> &[u8] {
+        let job = &self.model.job;
         // SAFETY: `new` was promised that the field holds the cells on the host.
-        unsafe { self.field.as_slice(self.job.world.space.cells() as usize) }
+        unsafe { self.field.as_slice(job.space.cells() as usize * job.outline.cell_bytes) }
     }
 
     unsafe fn advance(&mut self, slice: &Slice, chunk: u64) -> Result<()> {
@@ -79,30 +85,30 @@ impl<'a, M: Stencil<D>, const D: usize> CpuEngine<'a, M, D> {
                         frames.series.frame_bytes / size_of::<Observed>(),
                     )
                 };
-                observe::observe(&self.job, self.cells(), step, frame);
+                observe::observe(&self.model, self.cells(), step, frame);
             }
         }
         Ok(())
     }
 
     unsafe fn step(&mut self, slice: &Slice, segment: &Range<u32>, chunk: u64) -> Result<()> {
-        let (job, cutting) = (&{ self.job }, self.cutting);
+        let (job, cutting) = (self.model.job, self.cutting);
         // A pass can end within a step, and the rest of that step may spoil an earlier cell.
         let mut invalid = None::<(u64, usize)>;
         for (first_round, rounds) in job.passes(segment, cutting.rounds) {
-            let step = slice.start + u64::from(first_round / job.world.colours().count());
+            let step = slice.start + u64::from(first_round / job.colours.count());
             if invalid.is_some_and(|(invalid_step, _)| invalid_step < step) {
                 break;
             }
             let (source, target) = (self.cells(), self.spare.address());
-            let pass = TilePass { job, slice, chunk, source, target, first_round, rounds };
-            let found = first_invalid(cutting.count(), &|| {
-                let (pass, mut scratch) = (&pass, Scratch::default());
-                Box::new(move |tile| {
-                    // SAFETY: no two tiles own one cell, and the caller vouches for the chunk.
-                    panics::forward(|| unsafe { pass.advance(cutting.locate(tile), &mut scratch) })
-                })
-            });
+            let model = &self.model;
+            let pass = TilePass { model, slice, chunk, source, target, first_round, rounds };
+            let advance = |scratch: &mut Scratch, tile| {
+                // SAFETY: no two tiles own one cell, and the caller vouches for the chunk.
+                panics::forward(|| unsafe { pass.advance(cutting.locate(tile), scratch) })
+            };
+            let tiles = (0..cutting.count()).into_par_iter();
+            let found = tiles.map_init(Scratch::default, advance).flatten().min();
             invalid = invalid.into_iter().chain(found).min();
             mem::swap(&mut self.field, &mut self.spare);
         }
@@ -110,7 +116,7 @@ impl<'a, M: Stencil<D>, const D: usize> CpuEngine<'a, M, D> {
     }
 }
 
-impl<M: Stencil<D>, const D: usize> Engine for CpuEngine<'_, M, D> {
+impl Engine for CpuEngine<'_> {
     fn depth(&self) -> usize {
         1
     }
@@ -124,7 +130,7 @@ impl<M: Stencil<D>, const D: usize> Engine for CpuEngine<'_, M, D> {
         // Moving into the pool once spares each pass the cost of waking it and being woken.
         // SAFETY: the caller vouches for the chunk.
         let outcome = rayon::scope(|_| panics::catch(|| unsafe { self.advance(slice, chunk) }))
-            .map_err(|detail| Error::Panicked { model: self.job.name, detail })?;
+            .map_err(|detail| Error::Panicked { model: self.model.job.name, detail })?;
         self.outcome =
             Some(outcome.map(|()| Timing { compute: began.elapsed(), transfer: Duration::ZERO }));
         Ok(())

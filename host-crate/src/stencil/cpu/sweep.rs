@@ -4,22 +4,22 @@ use std::array;
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use perennial_kernels::Stencil;
-use perennial_kernels::stencil::engine::{EdgeKind, World, radius};
+use perennial_kernels::contract::stencil::EdgeKind;
 
 use super::axis::Axis;
-use super::row::{Row, show};
+use super::row::{Member, RowFunction, Task};
+use crate::stencil::job::Job;
 
 /// A tile with its margins.
-pub struct Sweep<'a, M: Stencil<D>, const D: usize> {
-    pub world: &'a World<'a, M, D>,
-    pub model: M,
-    pub member: u64,
+pub struct Sweep<'a> {
+    pub job: &'a Job<'a>,
+    pub row: RowFunction,
+    pub member: Member<'a>,
     pub axes: [Axis; 3],
     /// All that the axes hold, in row-major order.
-    pub cells: &'a mut [M::Cell],
+    pub cells: &'a mut [u8],
     /// What they show, with the radius more at both ends of each axis.
-    pub shown: &'a mut [M::Visible],
+    pub shown: &'a mut [u8],
 }
 
 /// Visits the rows of a box by their first two coordinates.
@@ -32,91 +32,122 @@ pub fn each_row(planes: Range<usize>, rows: Range<usize>, mut visit: impl FnMut(
     }
 }
 
-impl<M: Stencil<D>, const D: usize> Sweep<'_, M, D> {
-    const RADIUS: [u32; 3] = radius::<M, D>();
+/// Copies one item. The usual sizes need no call.
+#[inline(always)]
+fn copy_item(bytes: &mut [u8], source: usize, target: usize, size: usize) {
+    match size {
+        4 => bytes.copy_within(source..source + 4, target),
+        8 => bytes.copy_within(source..source + 8, target),
+        _ => bytes.copy_within(source..source + size, target),
+    }
+}
 
-    /// Where a row starts in `cells`.
+/// Fills `bytes`, which hold at least one, with copies of an item.
+fn fill(bytes: &mut [u8], item: &[u8]) {
+    bytes[..item.len()].copy_from_slice(item);
+    let mut filled = item.len();
+    while let more @ 1.. = filled.min(bytes.len() - filled) {
+        bytes.copy_within(..more, filled);
+        filled += more;
+    }
+}
+
+impl Sweep<'_> {
+    /// Where some columns of a row are in `cells`.
     #[inline(always)]
-    pub fn row_start(&self, plane: usize, row: usize) -> usize {
-        (plane * self.axes[1].len + row) * self.axes[2].len
+    pub fn bytes_of(&self, plane: usize, row: usize, columns: Range<usize>) -> Range<usize> {
+        let start = (plane * self.axes[1].len + row) * self.axes[2].len;
+        let bytes = self.job.outline.cell_bytes;
+        (start + columns.start) * bytes..(start + columns.end) * bytes
     }
 
-    /// The distances between neighbours in `shown`.
+    /// The items between neighbours in `shown`.
     #[inline(always)]
     fn strides(&self) -> [usize; 3] {
-        let side = |axis: usize| self.axes[axis].len + 2 * Self::RADIUS[axis] as usize;
+        let side = |axis: usize| self.axes[axis].len + 2 * self.axes[axis].radius;
         [side(1) * side(2), side(2), 1]
     }
 
-    /// Where a cell is in `shown`.
+    /// A cell's item in `shown`.
     #[inline(always)]
     fn place(&self, cell: [usize; 3]) -> usize {
-        (0..3).map(|axis| (cell[axis] + Self::RADIUS[axis] as usize) * self.strides()[axis]).sum()
+        (0..3).map(|axis| (cell[axis] + self.axes[axis].radius) * self.strides()[axis]).sum()
     }
 
     #[inline(always)]
     fn current(&self) -> [Range<usize>; 3] {
-        array::from_fn(|axis| if axis + D < 3 { 0..1 } else { self.axes[axis].current.clone() })
+        self.axes.each_ref().map(|axis| axis.current.clone())
     }
 
     /// Moves the cells of colour `turn`. Returns the first that became invalid.
     pub fn round(&mut self, step: u64, turn: u32) -> Option<u64> {
         let [planes, rows, columns] = self.current();
+        let size = self.job.outline.visible_bytes;
         each_row(planes, rows, |plane, row| {
-            let (start, place) = (self.row_start(plane, row), self.place([plane, row, 0]));
-            show(
-                &self.model,
-                &self.cells[start..][columns.clone()],
-                &mut self.shown[place..][columns.clone()],
-            );
+            let cells = &self.cells[self.bytes_of(plane, row, columns.clone())];
+            let start = self.place([plane, row, columns.start]) * size;
+            let shown = &mut self.shown[start..][..columns.len() * size];
+            // SAFETY: both are whole items of aligned arrays, and equally many.
+            unsafe { (self.row)(&self.member, Task::Show { cells, shown }) };
         });
-        for axis in (3 - D..3).rev() {
+        for axis in (3 - self.job.outline.dimensions..3).rev() {
             self.pad(axis);
         }
-        self.axes[3 - D..].iter_mut().for_each(Axis::shrink);
+        self.axes.iter_mut().for_each(Axis::shrink);
 
-        let (colours, strides, mut invalid) = (self.world.colours(), self.strides(), None::<u64>);
-        let (along, [planes, rows, columns]) = (colours.along(2), self.current());
+        let [planes, rows, columns] = self.current();
+        let mut earliest = None::<u64>;
         each_row(planes, rows, |plane, row| {
             let outer = [self.axes[0].position(plane) as u64, self.axes[1].position(row) as u64];
-            let colour = turn
-                .wrapping_sub(colours.of([outer[0], outer[1], 0]) / along.count() * along.count());
-            if colour >= along.count() {
-                return;
-            }
-            let (start, place) = (self.row_start(plane, row), self.place([plane, row, 0]));
             for (run, position) in self.axes[2].runs(columns.clone()) {
-                let movers = along.cells(colour, position as u64..(position + run.len()) as u64);
+                let movers =
+                    self.movers(outer, position as u64..(position + run.len()) as u64, turn);
                 if movers.is_empty() {
                     continue;
                 }
-                let first = run.start + movers.start as usize - position;
-                let cells =
-                    &mut self.cells[start + first..][..(movers.end - movers.start) as usize];
-                let row = Row {
-                    world: self.world,
-                    model: self.model,
-                    member: self.member,
+                let [start, end] =
+                    [movers.start, movers.end].map(|at| run.start + at as usize - position);
+                let bytes = self.bytes_of(plane, row, start..end);
+                let mut invalid = None;
+                let task = Task::Move {
+                    place: self.place([plane, row, start]),
+                    strides: self.strides(),
+                    cells: &mut self.cells[bytes],
+                    shown: self.shown,
                     first: [outer[0], outer[1], movers.start],
                     step,
+                    invalid: &mut invalid,
                 };
                 // SAFETY: `shown` has the radius to spare all round the cells.
-                if !unsafe { row.move_all(cells, self.shown, place + first, strides) } {
-                    invalid = invalid.into_iter().chain(row.first_invalid(cells)).min();
+                unsafe { (self.row)(&self.member, task) };
+                if let Some(cell) = invalid {
+                    earliest = Some(earliest.map_or(cell, |earliest| earliest.min(cell)));
                 }
             }
         });
-        invalid
+        earliest
+    }
+
+    /// The part of a row's `positions` that starts with a cell of colour `turn`, if any has it.
+    #[inline(always)]
+    fn movers(&self, [plane, row]: [u64; 2], positions: Range<u64>, turn: u32) -> Range<u64> {
+        let colours = self.job.colours;
+        // Finding a colour takes divisions, which cost as much as a short row of light cells.
+        if colours.count() == 1 {
+            return positions;
+        }
+        let along = colours.along(2);
+        let colour = turn.wrapping_sub(colours.of([plane, row, 0]) / along.count() * along.count());
+        if colour < along.count() { along.cells(colour, positions) } else { 0..0 }
     }
 
     /// Fills in what lies beyond the ends of an axis. Later axes have been padded, so the first
     /// decides the corners.
-    #[inline(always)]
     fn pad(&mut self, axis: usize) {
         let (&Axis { len, radius, ends, .. }, strides) = (&self.axes[axis], self.strides());
-        let current = self.current();
+        let (current, size) = (self.current(), self.job.outline.visible_bytes);
         let [planes, rows, columns] = array::from_fn(|other| {
-            let (&Range { start, end }, radius) = (&current[other], Self::RADIUS[other] as usize);
+            let (&Range { start, end }, radius) = (&current[other], self.axes[other].radius);
             match other.cmp(&axis) {
                 Ordering::Less => start + radius..end + radius,
                 Ordering::Equal => 0..1,
@@ -135,13 +166,15 @@ impl<M: Stencil<D>, const D: usize> Sweep<'_, M, D> {
                 each_row(planes.clone(), rows.clone(), |plane, row| {
                     let start = plane * strides[0] + row * strides[1] + columns.start;
                     let [target, source] =
-                        [target, source].map(|layer| start + layer * strides[axis]);
+                        [target, source].map(|layer| (start + layer * strides[axis]) * size);
+                    let bytes = columns.len() * size;
                     match edge {
-                        EdgeKind::Fixed => {
-                            self.shown[target..][..columns.len()].fill(self.world.fixed(axis)[side])
-                        }
-                        _ if axis == 2 => self.shown[target] = self.shown[source],
-                        _ => self.shown.copy_within(source..source + columns.len(), target),
+                        EdgeKind::Fixed => fill(
+                            &mut self.shown[target..][..bytes],
+                            self.job.fixed_value(axis, side),
+                        ),
+                        _ if axis == 2 => copy_item(self.shown, source, target, size),
+                        _ => self.shown.copy_within(source..source + bytes, target),
                     }
                 });
             }

@@ -3,40 +3,34 @@
 use std::ops::Range;
 use std::{array, ptr};
 
-use bytemuck::Zeroable;
-use perennial_kernels::Stencil;
-use perennial_kernels::stencil::engine::radius;
+use perennial_kernels::contract::stencil::Outline;
 
+use super::Model;
 use super::axis::Axis;
 use super::sweep::{Sweep, each_row};
-use crate::stencil::engine::Job;
+use crate::stencil::pages::Pages;
 use crate::stencil::slice::Slice;
 
 /// A thread's room for a [`Sweep`].
-pub struct Scratch<M: Stencil<D>, const D: usize> {
-    cells: Vec<M::Cell>,
-    shown: Vec<M::Visible>,
+#[derive(Default)]
+pub struct Scratch {
+    cells: Pages,
+    shown: Pages,
 }
 
-impl<M: Stencil<D>, const D: usize> Default for Scratch<M, D> {
-    fn default() -> Self {
-        Self { cells: Vec::new(), shown: Vec::new() }
-    }
-}
-
-pub struct TilePass<'a, M: Stencil<D>, const D: usize> {
-    pub job: &'a Job<'a, M, D>,
+pub struct TilePass<'a> {
+    pub(super) model: &'a Model<'a>,
     pub slice: &'a Slice,
     /// The address of the slice's frames.
     pub chunk: u64,
-    pub source: &'a [M::Cell],
+    pub source: &'a [u8],
     /// The address of the field's other copy.
     pub target: u64,
     pub first_round: u32,
     pub rounds: u32,
 }
 
-impl<M: Stencil<D>, const D: usize> TilePass<'_, M, D> {
+impl TilePass<'_> {
     /// Writes the `owned` cells of a member as they are after the pass. Returns the first
     /// (step, cell) that was invalid.
     ///
@@ -45,28 +39,32 @@ impl<M: Stencil<D>, const D: usize> TilePass<'_, M, D> {
     pub unsafe fn advance(
         &self,
         (member, owned): (usize, [Range<usize>; 3]),
-        Scratch { cells, shown }: &mut Scratch<M, D>,
+        Scratch { cells, shown }: &mut Scratch,
     ) -> Option<(u64, usize)> {
-        let (world, model, member) = (&self.job.world, *self.job.model(member), member as u64);
+        let (job, member) = (&self.model.job, self.model.member(member as u64));
+        let Outline { cell_bytes, visible_bytes, .. } = *job.outline;
         let axes: [Axis; 3] = array::from_fn(|axis| {
-            let (extent, radius) = (world.shape()[axis] as usize, radius::<M, D>()[axis] as usize);
-            Axis::new(extent, world.space.edges[axis], radius, &owned[axis], self.rounds)
+            let (extent, radius) = (job.space.shape[axis], job.outline.radii()[axis]);
+            let edge = job.space.edges[axis];
+            Axis::new(extent as usize, edge, radius as usize, &owned[axis], self.rounds)
         });
-        cells.clear();
+        let cells = cells.resize(axes.iter().map(|axis| axis.len).product::<usize>() * cell_bytes);
+        let mut filled = 0;
         each_row(0..axes[0].len, 0..axes[1].len, |plane, row| {
             for (run, column) in axes[2].runs(0..axes[2].len) {
                 let position = [axes[0].position(plane), axes[1].position(row), column];
-                let index = world.index(member, position.map(|at| at as u64)) as usize;
-                cells.extend_from_slice(&self.source[index..][..run.len()]);
+                let index = job.space.index(member.number, position.map(|at| at as u64)) as usize;
+                let bytes = run.len() * cell_bytes;
+                cells[filled..][..bytes]
+                    .copy_from_slice(&self.source[index * cell_bytes..][..bytes]);
+                filled += bytes;
             }
         });
-        shown.resize(
-            axes.iter().map(|axis| axis.len + 2 * axis.radius).product(),
-            M::Visible::zeroed(),
-        );
+        let padded: usize = axes.iter().map(|axis| axis.len + 2 * axis.radius).product();
+        let shown = shown.resize(padded * visible_bytes);
 
-        let mut tile = Sweep { world, model, member, axes, cells, shown };
-        let (colours, mut invalid) = (world.colours().count(), None);
+        let mut tile = Sweep { job, row: self.model.row, member, axes, cells, shown };
+        let (colours, mut invalid) = (job.colours.count(), None);
         // SAFETY: the caller's facts, and only owned cells are written.
         unsafe {
             if self.first_round == 0 {
@@ -83,7 +81,7 @@ impl<M: Stencil<D>, const D: usize> TilePass<'_, M, D> {
             each_owned_row(&tile, |index, row| {
                 ptr::copy_nonoverlapping(
                     row.as_ptr(),
-                    (self.target as *mut M::Cell).add(index),
+                    (self.target as *mut u8).add(index * cell_bytes),
                     row.len(),
                 );
             });
@@ -92,7 +90,8 @@ impl<M: Stencil<D>, const D: usize> TilePass<'_, M, D> {
     }
 
     /// Writes the tile's columns of the slice's frames of `step`.
-    unsafe fn record(&self, step: u64, tile: &Sweep<'_, M, D>) {
+    unsafe fn record(&self, step: u64, tile: &Sweep<'_>) {
+        let cell_bytes = tile.job.outline.cell_bytes;
         for frames in &self.slice.frames {
             let (Some(parts), Some(number)) = (&frames.series.parts, frames.number_at(step)) else {
                 continue;
@@ -100,11 +99,11 @@ impl<M: Stencil<D>, const D: usize> TilePass<'_, M, D> {
             let column_from =
                 |cell: usize| cell.saturating_sub(parts.first_cell).div_ceil(parts.cell_stride);
             each_owned_row(tile, |start, cells| {
-                for column in
-                    column_from(start)..column_from(start + cells.len()).min(parts.cell_count)
+                for column in column_from(start)
+                    ..column_from(start + cells.len() / cell_bytes).min(parts.cell_count)
                 {
-                    let cell = &cells[parts.first_cell + column * parts.cell_stride - start];
-                    let part = &bytemuck::bytes_of(cell)[parts.bytes.clone()];
+                    let cell = parts.first_cell + column * parts.cell_stride - start;
+                    let part = &cells[cell * cell_bytes..][parts.bytes.clone()];
                     let target = self.chunk as usize + frames.offset(number) + column * part.len();
                     // SAFETY: the frame is one of the slice's, and the column is one of the caller's.
                     unsafe {
@@ -117,15 +116,12 @@ impl<M: Stencil<D>, const D: usize> TilePass<'_, M, D> {
 }
 
 /// Visits the rows that a tile owns, each with the index in the field of its first cell.
-fn each_owned_row<M: Stencil<D>, const D: usize>(
-    tile: &Sweep<'_, M, D>,
-    mut visit: impl FnMut(usize, &[M::Cell]),
-) {
+fn each_owned_row(tile: &Sweep<'_>, mut visit: impl FnMut(usize, &[u8])) {
     let [planes, rows, columns] = tile.axes.each_ref().map(|axis| axis.owned.clone());
     each_row(planes, rows, |plane, row| {
         let cell = [plane, row, columns.start];
         let position = array::from_fn(|axis| tile.axes[axis].position(cell[axis]) as u64);
-        let index = tile.world.index(tile.member, position) as usize;
-        visit(index, &tile.cells[tile.row_start(plane, row)..][columns.clone()]);
+        let index = tile.job.space.index(tile.member.number, position) as usize;
+        visit(index, &tile.cells[tile.bytes_of(plane, row, columns.clone())]);
     });
 }

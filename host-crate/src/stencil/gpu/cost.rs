@@ -1,8 +1,8 @@
 //! Estimates of the cycles that a round takes. They only rank plans, and were set so that on an
 //! H100 the `heat` and `pimc` rows get the fastest of their tiles.
 
-use perennial_kernels::platform::WARP_SIZE;
-use perennial_kernels::stencil::engine::tiled::{Patch, Tiling};
+use perennial_kernels::contract::platform::WARP_SIZE;
+use perennial_kernels::contract::stencil::{Patch, Tiling};
 
 /// A launch, when the host must keep up with a stream of them.
 const LAUNCH: f64 = 5000.0;

@@ -1,22 +1,23 @@
 //! The launches of a slice.
 
+use std::mem;
 use std::ops::Range;
-use std::{mem, ptr};
 
-use perennial_kernels::Stencil;
-use perennial_kernels::grid::status;
-use perennial_kernels::platform::WARP_SIZE;
-use perennial_kernels::stencil::engine::observe::Groups;
-use perennial_kernels::stencil::engine::{Arguments, Pass, Recorder, bounds, gather_words};
+use perennial_kernels::contract::platform::WARP_SIZE;
+use perennial_kernels::contract::stencil::{Groups, Kernel, Outline, Pass, Recorder, gather_words};
 
 use super::GpuEngine;
-use super::kernels::Kernel;
 use crate::Result;
 use crate::machine::{Block, Grid};
 use crate::stencil::slice::{Frames, Parts, Slice};
 
 /// The blocks for each SM with which a frame is gathered.
 const GATHER_BLOCKS: u32 = 16;
+
+fn largest_block(kernel: Kernel, model: &Outline) -> Block {
+    let [threads, _] = kernel.shape(model);
+    Block { kernel: kernel as usize, threads, shared_bytes: kernel.shared_bytes(model, threads, 0) }
+}
 
 /// A slice, and where its results go.
 pub struct Batch<'a> {
@@ -42,7 +43,7 @@ impl Batch<'_> {
     }
 }
 
-impl<M: Stencil<D>, const D: usize> GpuEngine<'_, M, D> {
+impl GpuEngine<'_> {
     /// # Safety
     /// The batch has begun, and its status and chunk are its own until it has finished.
     pub(super) unsafe fn launch_all(&mut self, batch: &Batch<'_>) -> Result<()> {
@@ -81,10 +82,9 @@ impl<M: Stencil<D>, const D: usize> GpuEngine<'_, M, D> {
     }
 
     unsafe fn launch(&mut self, block: Block, grid: Grid, pass: Pass) -> Result<()> {
-        let job = &self.setup.job;
-        let arguments = Arguments { pass, world: job.world, model: job.models[0] };
+        self.arguments.set_pass(pass);
         // SAFETY: the caller meets the kernel's conditions.
-        unsafe { self.queue.launch(block, grid, ptr::from_ref(&arguments).cast()) }
+        unsafe { self.queue.launch(block, grid, self.arguments.as_ptr()) }
     }
 
     /// Takes a segment's steps, and if the kernel `records`, its frames of cells.
@@ -97,7 +97,7 @@ impl<M: Stencil<D>, const D: usize> GpuEngine<'_, M, D> {
         let (job, plan) = (self.setup.job, self.setup.plan);
         for (first_round, rounds) in job.passes(segment, plan.rounds) {
             let mut pass = Pass { first_round, rounds, ..self.pass(batch) };
-            let step = batch.slice.start + u64::from(first_round / job.world.colours().count());
+            let step = batch.slice.start + u64::from(first_round / job.colours.count());
             for frames in batch.slice.frames.iter().filter(|_| records) {
                 if let Some(parts) = &frames.series.parts {
                     let next = if first_round == 0 {
@@ -128,20 +128,23 @@ impl<M: Stencil<D>, const D: usize> GpuEngine<'_, M, D> {
     }
 
     unsafe fn gather(&mut self, batch: &Batch<'_>, recorder: Recorder) -> Result<()> {
-        let (mut pass, threads) = (self.pass(batch), bounds::gather::<M, D>().threads);
+        let model = self.setup.job.outline;
+        let block = largest_block(Kernel::Gather, model);
+        let mut pass = self.pass(batch);
         pass.recorders[0] = recorder;
-        let blocks = gather_words::<M::Cell>(&recorder).div_ceil(threads.into());
+        let blocks = gather_words(&recorder, model.cell_bytes).div_ceil(block.threads.into());
         let grid = Grid::Ordinary(blocks.min((GATHER_BLOCKS * self.sm_count).into()) as u32);
         // SAFETY: the series was checked against the field, and the frame is in the batch's chunk.
-        unsafe { self.launch(Kernel::Gather.block(threads, status::SHARED_BYTES), grid, pass) }
+        unsafe { self.launch(block, grid, pass) }
     }
 
     /// Reduces the cells to `frame`. The one group of a small member is its result already.
     unsafe fn observe(&mut self, batch: &Batch<'_>, step: u64, frame: u64) -> Result<()> {
-        let (world, threads) = (self.setup.job.world, bounds::observe::<M, D>().threads);
-        let (members, groups) = (world.space.members, Groups::new(world.member_cells()).count());
-        let block = Kernel::Observe.block(threads, status::SHARED_BYTES);
-        let grid = |warps: u64| Grid::Ordinary(warps.div_ceil((threads / WARP_SIZE).into()) as u32);
+        let job = self.setup.job;
+        let (members, groups) = (job.space.members, Groups::new(job.member_cells()).count());
+        let block = largest_block(Kernel::Observe, job.outline);
+        let grid =
+            |warps: u64| Grid::Ordinary(warps.div_ceil((block.threads / WARP_SIZE).into()) as u32);
         let (pass, partials) = (Pass { slice_step: step, ..self.pass(batch) }, self.partials);
         // SAFETY: the partials hold every group, the frame every member, and each has a warp.
         unsafe {

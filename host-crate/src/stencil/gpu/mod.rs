@@ -1,7 +1,6 @@
 //! The engine that launches kernels, on a GPU or in the simulator.
 
 mod cost;
-mod kernels;
 mod launches;
 mod plan;
 mod workspace;
@@ -9,14 +8,12 @@ mod workspace;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use perennial_kernels::Stencil;
-use perennial_kernels::grid::status::{Failure, Status};
+use perennial_kernels::contract::status::{Failure, Status};
+use perennial_kernels::contract::stencil::{FLAG_BYTES, Groups, Pass, mailbox_bytes};
 use perennial_kernels::stencil::Observed;
-use perennial_kernels::stencil::engine::observe::Groups;
-use perennial_kernels::stencil::engine::tiled::FLAG_BYTES;
-use perennial_kernels::stencil::engine::{Pass, mailbox_bytes};
 
-use super::engine::{Engine, Job};
+use super::engine::Engine;
+use super::job::{Arguments, Job};
 use super::ring::MAX_STAGED_BYTES;
 use super::slice::Slice;
 use crate::Result;
@@ -57,8 +54,8 @@ impl Route {
     }
 }
 
-pub struct Setup<'a, M: Stencil<D>, const D: usize> {
-    pub job: Job<'a, M, D>,
+pub struct Setup<'a> {
+    pub job: Job<'a>,
     pub plan: Plan,
     pub route: Route,
     pub timeout: Duration,
@@ -69,12 +66,13 @@ pub struct Setup<'a, M: Stencil<D>, const D: usize> {
     pub spare: Option<&'a mut Allocation>,
 }
 
-pub struct GpuEngine<'a, M: Stencil<D>, const D: usize> {
-    setup: Setup<'a, M, D>,
+pub struct GpuEngine<'a> {
+    setup: Setup<'a>,
     queue: &'a mut dyn Queue,
     sm_count: u32,
     /// What all passes share, and the counts that go on from each to the next.
     common: Pass,
+    arguments: Arguments,
     statuses: u64,
     host_statuses: u64,
     staging: u64,
@@ -83,13 +81,13 @@ pub struct GpuEngine<'a, M: Stencil<D>, const D: usize> {
     finished: usize,
 }
 
-impl<'a, M: Stencil<D>, const D: usize> GpuEngine<'a, M, D> {
+impl<'a> GpuEngine<'a> {
     pub fn new(
-        setup: Setup<'a, M, D>,
+        setup: Setup<'a>,
         workspace: &'a mut Workspace,
         memory: &Arc<dyn Memory>,
     ) -> Result<Self> {
-        let Setup { job: Job { models, world, .. }, plan, .. } = &setup;
+        let Setup { job, plan, .. } = &setup;
         let any = |slot: &mut Option<Allocation>, space: Space, bytes: usize| {
             Allocation::reuse(slot, memory, space, bytes).map(|allocation| allocation.address())
         };
@@ -103,24 +101,25 @@ impl<'a, M: Stencil<D>, const D: usize> GpuEngine<'a, M, D> {
         };
         let mailbox_bytes = match plan.strategy.needs_second_copy() {
             true => u64::from(plan.flag_count()) * FLAG_BYTES,
-            false => mailbox_bytes::<M, D>(world.space.cells()),
+            false => mailbox_bytes(job.outline, job.space.cells()),
         };
-        let partial_count = match Groups::new(world.member_cells()).count() {
+        let partial_count = match Groups::new(job.member_cells()).count() {
             groups @ 2.. if setup.observes => {
-                (world.space.members * groups) as usize * M::OBSERVABLES
+                (job.space.members * groups) as usize * job.outline.observables
             }
             _ => 0,
         };
         Ok(Self {
             common: Pass {
                 models: workspace.models.address(),
-                model_stride: if models.len() > 1 { size_of::<M>() as u64 } else { 0 },
+                model_stride: job.parameter_stride() as u64,
                 mailboxes: zeroed(&mut workspace.mailboxes, mailbox_bytes as usize)?,
                 timeout_nanoseconds: status::nanoseconds(setup.timeout),
                 first_tag: FIRST_TAG,
                 tiling: plan.tiling.map(|(tiling, _)| tiling).unwrap_or_default(),
                 ..Pass::default()
             },
+            arguments: job.arguments(),
             statuses: zeroed(&mut workspace.statuses, QUEUE_DEPTH * STATUS_BYTES)?,
             host_statuses: any(
                 &mut workspace.host_statuses,
@@ -142,7 +141,7 @@ impl<'a, M: Stencil<D>, const D: usize> GpuEngine<'a, M, D> {
     }
 }
 
-impl<M: Stencil<D>, const D: usize> Engine for GpuEngine<'_, M, D> {
+impl Engine for GpuEngine<'_> {
     fn depth(&self) -> usize {
         QUEUE_DEPTH
     }
@@ -201,7 +200,7 @@ impl<M: Stencil<D>, const D: usize> Engine for GpuEngine<'_, M, D> {
     }
 }
 
-impl<M: Stencil<D>, const D: usize> Drop for GpuEngine<'_, M, D> {
+impl Drop for GpuEngine<'_> {
     fn drop(&mut self) {
         self.queue.drain();
     }

@@ -1,13 +1,9 @@
 //! Choosing a kernel and a grid from the model, the field and the kernels' occupancy.
 
-use perennial_kernels::ExportedStencil;
-use perennial_kernels::Stencil;
-use perennial_kernels::platform::WARP_SIZE;
-use perennial_kernels::stencil::engine::tiled::{Patch, Tiling};
-use perennial_kernels::stencil::engine::{Layout, Space, bounds, direct_shared_bytes};
+use perennial_kernels::contract::platform::WARP_SIZE;
+use perennial_kernels::contract::stencil::{Kernel, Outline, Patch, Space, Tiling};
 
 use super::cost::Costs;
-use super::kernels::Kernel;
 use crate::machine::{Block, Grid, Queue};
 use crate::stencil::Strategy;
 use crate::stencil::tiles::{Tiles, Wishes};
@@ -18,6 +14,8 @@ use crate::{Error, Result};
 const STREAM_MARGIN_SHARE: u32 = 48;
 /// With more tiles a time block takes so long that a launch for each is free, and needs no flags.
 const MAX_FLAGS: u32 = 1 << 16;
+/// What a step weighs beside its own instructions. The estimates of `cost` were set with it.
+const BASE_WEIGHT: u32 = 1;
 
 /// All that a plan depends on, beside the model and the device.
 #[derive(Clone, Copy, PartialEq)]
@@ -59,28 +57,28 @@ impl Plan {
 pub struct Planner<'a> {
     pub queue: &'a dyn Queue,
     pub sm_count: u32,
-    pub weight: u32,
+    pub name: &'a str,
+    pub model: &'a Outline,
+    pub step_instructions: u32,
     pub request: Request,
 }
 
 impl Planner<'_> {
     /// The plan that looks fastest, of those that the request allows.
-    pub fn choose<M: ExportedStencil<D>, const D: usize>(&self) -> Result<Plan> {
+    pub fn choose(&self) -> Result<Plan> {
         let Request { space, forced, wishes, .. } = self.request;
         let tiled = if forced.is_none_or(|forced| forced == Strategy::Tiled) {
-            self.tiled::<M, D>()?
+            self.tiled()?
         } else {
             None
         };
         let plan = match (forced, tiled) {
-            (Some(Strategy::Direct), _) => self.direct::<M, D>()?,
+            (Some(Strategy::Direct), _) => self.direct()?,
             (Some(Strategy::Tiled), _) => tiled,
-            (Some(_), _) => self.line::<M, D>()?,
+            (Some(_), _) => self.line()?,
             (None, Some(_)) if wishes != Wishes::default() => tiled,
             (None, _) => {
-                let untiled = self
-                    .line::<M, D>()?
-                    .map_or_else(|| self.direct::<M, D>(), |line| Ok(Some(line)))?;
+                let untiled = self.line()?.map_or_else(|| self.direct(), |line| Ok(Some(line)))?;
                 untiled.into_iter().chain(tiled).min_by(|a, b| a.cycles.total_cmp(&b.cycles))
             }
         };
@@ -94,9 +92,22 @@ impl Planner<'_> {
                 }
             };
             Error::Argument {
-                reason: format!("cannot launch `{}` on {} cells: {reason}", M::NAME, space.cells()),
+                reason: format!(
+                    "cannot launch `{}` on {} cells: {reason}",
+                    self.name,
+                    space.cells()
+                ),
             }
         })
+    }
+
+    fn most_threads(&self, kernel: Kernel) -> u32 {
+        kernel.shape(self.model)[0]
+    }
+
+    fn block(&self, kernel: Kernel, threads: u32) -> Block {
+        let shared_bytes = kernel.shared_bytes(self.model, threads, self.request.recorder_count);
+        Block { kernel: kernel as usize, threads, shared_bytes }
     }
 
     fn resident_blocks(&self, block: Block) -> Result<u32> {
@@ -106,56 +117,44 @@ impl Planner<'_> {
             .min((self.request.max_threads / block.threads).max(1)))
     }
 
-    fn costs<M: Stencil<D>, const D: usize>(&self, segment_rounds: u32) -> Costs {
+    fn costs(&self, segment_rounds: u32) -> Costs {
         Costs {
             sm_count: self.sm_count,
-            weight: self.weight,
+            weight: BASE_WEIGHT + self.step_instructions,
             colours: self.request.colours,
-            cell_bytes: size_of::<M::Cell>(),
-            visible_bytes: size_of::<M::Visible>(),
+            cell_bytes: self.model.cell_bytes,
+            visible_bytes: self.model.visible_bytes,
             cells: self.request.space.cells(),
             segment_rounds,
         }
     }
 
     /// The first of a line's own strategies that fits, or the forced one.
-    fn line<M: Stencil<D>, const D: usize>(&self) -> Result<Option<Plan>> {
-        let (Request { space, forced, .. }, team) = (self.request, bounds::team::<M, D>());
-        let few_tiles = space.cells() <= u64::from(team.blocks * self.sm_count * WARP_SIZE);
+    fn line(&self) -> Result<Option<Plan>> {
+        let Request { space, forced, .. } = self.request;
+        let [_, teams_per_sm] = Kernel::Team.shape(self.model);
+        let few_tiles = space.cells() <= u64::from(teams_per_sm * self.sm_count * WARP_SIZE);
         let candidates = match forced {
-            _ if D > 1 || space.members > 1 => &[],
+            _ if !Kernel::Resident.serves(self.model) || space.members > 1 => &[],
             Some(strategy) => &[strategy][..],
             None if few_tiles => &[Strategy::Team, Strategy::Resident, Strategy::Streaming],
             None => &[Strategy::Resident, Strategy::Streaming],
         };
         let plans = candidates.iter().map(|&strategy| match strategy {
-            Strategy::Team if team.threads == WARP_SIZE => Ok(None),
-            Strategy::Team => {
-                self.resident::<M, D>(strategy, Kernel::Team, team.threads, Layout::team::<M, D>())
-            }
-            Strategy::Resident => self.resident::<M, D>(
-                strategy,
-                Kernel::Resident,
-                WARP_SIZE,
-                Layout::resident::<M, D>(),
-            ),
-            _ => self.streaming::<M, D>(),
+            Strategy::Team if !Kernel::Team.serves(self.model) => Ok(None),
+            Strategy::Team => self.resident(strategy, Kernel::Team),
+            Strategy::Resident => self.resident(strategy, Kernel::Resident),
+            _ => self.streaming(),
         });
         plans.filter_map(Result::transpose).next().transpose()
     }
 
-    fn resident<M: Stencil<D>, const D: usize>(
-        &self,
-        strategy: Strategy,
-        kernel: Kernel,
-        threads: u32,
-        layout: Layout,
-    ) -> Result<Option<Plan>> {
-        let block = kernel.block(threads, layout.shared_bytes(self.request.recorder_count));
+    fn resident(&self, strategy: Strategy, kernel: Kernel) -> Result<Option<Plan>> {
+        let threads = self.most_threads(kernel);
+        let block = self.block(kernel, threads);
         let tiles = self.request.space.cells().div_ceil(WARP_SIZE.into());
-        let cycles = self
-            .costs::<M, D>(self.request.rounds_unobserved)
-            .resident((threads / WARP_SIZE - 1).max(1));
+        let cycles =
+            self.costs(self.request.rounds_unobserved).resident((threads / WARP_SIZE - 1).max(1));
         let plan = Plan {
             strategy,
             block,
@@ -167,15 +166,10 @@ impl Planner<'_> {
         Ok((tiles <= self.resident_blocks(block)?.into()).then_some(plan))
     }
 
-    fn streaming<M: Stencil<D>, const D: usize>(&self) -> Result<Option<Plan>> {
-        let (cells, radius) = (self.request.space.cells(), M::RADIUS as u32);
-        let block = |threads| {
-            Kernel::Stream.block(
-                threads,
-                Layout::stream::<M, D>(threads).shared_bytes(self.request.recorder_count),
-            )
-        };
-        let sizes = [bounds::stream::<M, D>().threads, 128, 64, 32];
+    fn streaming(&self) -> Result<Option<Plan>> {
+        let (cells, radius) = (self.request.space.cells(), self.model.radius);
+        let block = |threads| self.block(Kernel::Stream, threads);
+        let sizes = [self.most_threads(Kernel::Stream), 128, 64, 32];
         for most_threads in sizes.into_iter().filter(|&threads| threads > 2 * radius) {
             let resident = u64::from(self.resident_blocks(block(most_threads))?);
             if resident == 0 {
@@ -197,21 +191,23 @@ impl Planner<'_> {
                 ),
                 rounds,
                 tiling: None,
-                cycles: self.costs::<M, D>(self.request.rounds_unobserved).streaming(rounds),
+                cycles: self.costs(self.request.rounds_unobserved).streaming(rounds),
             }));
         }
         Ok(None)
     }
 
-    fn direct<M: Stencil<D>, const D: usize>(&self) -> Result<Option<Plan>> {
+    fn direct(&self) -> Result<Option<Plan>> {
         let Request { max_threads, space, .. } = self.request;
         // An ordinary launch cannot keep to a limit on its threads, so it is then the last resort.
         let cycles = match max_threads < u32::MAX && space.cells() > max_threads.into() {
             true => f64::INFINITY,
-            false => self.costs::<M, D>(1).direct((2 * M::RADIUS as u32 + 1).pow(D as u32)),
+            false => {
+                self.costs(1).direct((2 * self.model.radius + 1).pow(self.model.dimensions as u32))
+            }
         };
-        for threads in [bounds::direct::<M, D>().threads, WARP_SIZE] {
-            let block = Kernel::Direct.block(threads, direct_shared_bytes::<M, D>(threads));
+        for threads in [self.most_threads(Kernel::Direct), WARP_SIZE] {
+            let block = self.block(Kernel::Direct, threads);
             let blocks = i32::try_from(self.request.space.cells().div_ceil(threads.into()));
             if let (Ok(blocks), 1..) = (blocks, self.resident_blocks(block)?) {
                 let grid = Grid::Ordinary(blocks as u32);
@@ -229,24 +225,24 @@ impl Planner<'_> {
     }
 
     /// Tries every patch, block and time block. Nearness to the wishes counts first, and then speed.
-    fn tiled<M: Stencil<D>, const D: usize>(&self) -> Result<Option<Plan>> {
+    fn tiled(&self) -> Result<Option<Plan>> {
         let Request { space, wishes, rounds_unrecorded, .. } = self.request;
-        let costs = self.costs::<M, D>(rounds_unrecorded);
-        let most_warps = bounds::fine::<M, D>().threads / WARP_SIZE;
+        let costs = self.costs(rounds_unrecorded);
+        let most_warps = self.most_threads(Kernel::Fine) / WARP_SIZE;
         let mut best = None::<([f64; 3], Plan)>;
-        for (kernel, patch) in
-            [(Kernel::Fine, Patch::of::<M, D>(false)), (Kernel::Coarse, Patch::of::<M, D>(true))]
-        {
-            if !patch.fits {
+        for kernel in [Kernel::Fine, Kernel::Coarse] {
+            if !kernel.serves(self.model) {
                 continue;
             }
-            let block = |threads| kernel.block(threads, patch.shared_bytes::<M::Visible>(threads));
+            let patch = Patch::new(self.model, kernel == Kernel::Coarse);
+            let block = |threads| self.block(kernel, threads);
             let residents =
                 (1..=most_warps).map(|warps| self.resident_blocks(block(warps * WARP_SIZE)));
             let residents = residents.collect::<Result<Vec<u32>>>()?;
-            let blocks = (1..=if D > 2 { most_warps } else { 1 }).flat_map(|planes| {
-                (1..=most_warps / planes).map(move |rows| [planes, rows, WARP_SIZE])
-            });
+            let blocks =
+                (1..=if self.model.dimensions > 2 { most_warps } else { 1 }).flat_map(|planes| {
+                    (1..=most_warps / planes).map(move |rows| [planes, rows, WARP_SIZE])
+                });
             for mut tiling in blocks.flat_map(|threads| tilings(&space, &patch, threads)) {
                 let resident = residents[(tiling.block_threads() / WARP_SIZE - 1) as usize];
                 if resident == 0 {

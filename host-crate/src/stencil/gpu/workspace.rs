@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use perennial_kernels::ExportedStencil;
-
-use super::kernels;
 use super::plan::{Plan, Planner, Request};
 use crate::Result;
 use crate::machine::{Machine, Queue};
 use crate::memory::{Allocation, Memory, Space};
+use crate::stencil::description::Description;
+use crate::stencil::job::Job;
 
 /// A loaded model, and the device memory that its runs reuse.
 pub struct Workspace {
     pub(super) queue: Box<dyn Queue>,
     pub(super) sm_count: u32,
-    weight: u32,
+    step_instructions: u32,
     last_plan: Option<(Request, Plan)>,
     pub(super) models: Allocation,
     pub(super) mailboxes: Option<Allocation>,
@@ -28,17 +27,18 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn load<M: ExportedStencil<D>, const D: usize>(
+    pub fn load(
         machine: &dyn Machine,
         memory: &Arc<dyn Memory>,
-        models: &[M],
+        model: Description,
+        parameters: &[u8],
     ) -> Result<Self> {
-        let mut on_device = Allocation::new(memory, Space::Device, size_of_val(models))?;
-        on_device.upload(0, bytemuck::cast_slice(models))?;
+        let mut on_device = Allocation::new(memory, Space::Device, parameters.len())?;
+        on_device.upload(0, parameters)?;
         Ok(Self {
-            queue: machine.load(kernels::program::<M, D>())?,
+            queue: machine.load(model.program)?,
             sm_count: machine.sm_count(),
-            weight: kernels::weight::<M, D>(),
+            step_instructions: model.step_instructions,
             last_plan: None,
             models: on_device,
             mailboxes: None,
@@ -50,19 +50,18 @@ impl Workspace {
     }
 
     /// Planning takes longer than a short run, so the last plan is kept.
-    pub fn plan<M: ExportedStencil<D>, const D: usize>(
-        &mut self,
-        request: Request,
-    ) -> Result<Plan> {
+    pub fn plan(&mut self, job: &Job<'_>, request: Request) -> Result<Plan> {
         let plan = match self.last_plan {
             Some((last, plan)) if last == request => plan,
             _ => Planner {
                 queue: &*self.queue,
                 sm_count: self.sm_count,
-                weight: self.weight,
+                name: job.name,
+                model: job.outline,
+                step_instructions: self.step_instructions,
                 request,
             }
-            .choose::<M, D>()?,
+            .choose()?,
         };
         self.last_plan = Some((request, plan));
         Ok(plan)

@@ -7,17 +7,12 @@ use crate::Stencil;
 use crate::block::Transpose;
 use crate::grid::status::{self, Watch};
 use crate::platform::thread;
-use crate::storage::{self, Place};
-
-/// The shared memory to launch with.
-pub const fn direct_shared_bytes<M: Stencil<D>, const D: usize>(block_threads: u32) -> u32 {
-    status::SHARED_BYTES + storage::bytes::<Transpose<M::Cell>>(block_threads)
-}
+use crate::storage::Place;
 
 /// The kernel.
 ///
 /// # Safety
-/// The pass has one round. Blocks are whole warps and have [`direct_shared_bytes`], and there are
+/// The pass has one round. Blocks are whole warps and have this kernel's shared memory, and there are
 /// just enough of them. The addresses are as `Pass` describes them, for this launch alone.
 #[inline(always)]
 pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {

@@ -6,14 +6,14 @@ use crate::platform::{global, thread, words};
 
 /// The widest word that tiles both the cell and the part.
 #[inline(always)]
-fn width<C>(recorder: &Recorder) -> u32 {
-    1 << (recorder.part_offset | recorder.part_bytes | words::width::<C>()).trailing_zeros()
+fn width(recorder: &Recorder, cell_bytes: usize) -> u32 {
+    1 << (recorder.part_offset | recorder.part_bytes | words::width_of(cell_bytes)).trailing_zeros()
 }
 
 /// The words of a frame.
 #[inline(always)]
-pub fn gather_words<C>(recorder: &Recorder) -> u64 {
-    recorder.cell_count * u64::from(recorder.part_bytes / width::<C>(recorder))
+pub fn gather_words(recorder: &Recorder, cell_bytes: usize) -> u64 {
+    recorder.cell_count * u64::from(recorder.part_bytes / width(recorder, cell_bytes))
 }
 
 /// The kernel, which writes one frame of the first recorder. Any number of blocks works.
@@ -23,10 +23,10 @@ pub fn gather_words<C>(recorder: &Recorder) -> u64 {
 #[inline(always)]
 pub unsafe fn gather<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
     let (recorder, threads) = (&arguments.pass.recorders[0], u64::from(thread::block_dim_x()));
-    let width = width::<M::Cell>(recorder);
+    let width = width(recorder, size_of::<M::Cell>());
     let part_words = u64::from(recorder.part_bytes / width).max(1);
     let mut word = u64::from(thread::block_idx_x()) * threads + u64::from(thread::thread_idx_x());
-    while word < gather_words::<M::Cell>(recorder) {
+    while word < gather_words(recorder, size_of::<M::Cell>()) {
         let cell = recorder.first_cell + word / part_words * recorder.cell_stride;
         let offset = u64::from(recorder.part_offset) + word % part_words * u64::from(width);
         let source = arguments.pass.source + cell * size_of::<M::Cell>() as u64 + offset;

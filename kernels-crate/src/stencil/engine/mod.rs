@@ -7,21 +7,26 @@
 //! extent of 1 and a radius of 0.
 
 mod arguments;
-pub mod bounds;
 mod colour;
 mod direct;
 mod gather;
+mod kernel;
 mod line;
 pub mod observe;
+mod outline;
 pub mod tiled;
 mod window;
 mod world;
 
 pub use arguments::{Arguments, MAX_RECORDERS, Pass, Recorder, dimensions, fingerprint};
 pub use colour::{AxisColours, Colours};
-pub use direct::{direct, direct_shared_bytes};
+pub use direct::direct;
 pub use gather::{gather, gather_words};
-pub use line::{Layout, mailbox_bytes, resident, stream, team};
+pub use kernel::{Kernel, bounds};
+use line::Layout;
+pub use line::{mailbox_bytes, resident, stream, team};
 pub use observe::observe;
+pub use outline::{Offsets, Outline};
 pub use tiled::{coarse, fine, weigh};
-pub use world::{EdgeKind, Space, World, radius};
+use world::radius;
+pub use world::{EdgeKind, Space, World};

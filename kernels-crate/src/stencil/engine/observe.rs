@@ -102,9 +102,6 @@ impl Groups {
 /// results of the first stage, and the target is for this launch alone.
 #[inline(always)]
 pub unsafe fn observe<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
-    if const { M::OBSERVABLES == 0 } {
-        return;
-    }
     let (Arguments { pass, world, .. }, count) = (arguments, M::OBSERVABLES);
     let (groups, lane) = (Groups::new(world.member_cells()), warp::lane());
     let warp = u64::from(thread::block_idx_x()) * u64::from(thread::block_dim_x() / WARP_SIZE)

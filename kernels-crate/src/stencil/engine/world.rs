@@ -5,9 +5,9 @@ use core::array;
 use bytemuck::{Pod, Zeroable};
 
 use super::window::{Window, each};
-use super::{AxisColours, Colours};
+use super::{Colours, Outline};
 use crate::stencil::MAX_RADIUS;
-use crate::{Edge, Site, Stencil, Tables, Update};
+use crate::{Edge, Site, Stencil, Tables};
 
 /// An [`Edge`] without its values.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum EdgeKind {
 
 impl EdgeKind {
     /// An edge as its kind and its values, which are zeros unless it is fixed.
-    fn of<V: Pod>(edge: Edge<V>) -> (Self, [V; 2]) {
+    pub fn of<V: Pod>(edge: Edge<V>) -> (Self, [V; 2]) {
         match edge {
             Edge::Clamped => (Self::Clamped, [V::zeroed(); 2]),
             Edge::Periodic => (Self::Periodic, [V::zeroed(); 2]),
@@ -43,6 +43,24 @@ pub struct Space {
 }
 
 impl Space {
+    /// From a model's own axes, of which there are up to three.
+    pub fn new(members: usize, shape: &[usize], edges: &[EdgeKind]) -> Self {
+        let mut space =
+            Self { members: members as u64, shape: [1; 3], edges: [EdgeKind::Clamped; 3] };
+        let absent = 3 - shape.len();
+        for (extent, &own) in space.shape[absent..].iter_mut().zip(shape) {
+            *extent = own as u64;
+        }
+        space.edges[absent..].copy_from_slice(edges);
+        space
+    }
+
+    /// A cell's index in the whole field.
+    #[inline(always)]
+    pub fn index(&self, member: u64, position: [u64; 3]) -> u64 {
+        (0..3).fold(member, |index, axis| index * self.shape[axis] + position[axis])
+    }
+
     /// The extent of the last axis.
     #[inline(always)]
     pub fn length(&self) -> u64 {
@@ -64,8 +82,7 @@ impl Space {
 
 /// A model's radius along each axis.
 pub const fn radius<M: Stencil<D>, const D: usize>() -> [u32; 3] {
-    let radius = M::RADIUS as u32;
-    [if D > 2 { radius } else { 0 }, if D > 1 { radius } else { 0 }, radius]
+    const { Outline::of::<M, D>().radii() }
 }
 
 /// All that a step depends on, beside the cells and the parameters.
@@ -74,26 +91,13 @@ pub const fn radius<M: Stencil<D>, const D: usize>() -> [u32; 3] {
 pub struct World<'a, M: Stencil<D>, const D: usize> {
     /// The field's shape and edges.
     pub space: Space,
-    tables: Tables<'a>,
-    fixed: [[M::Visible; 2]; D],
+    /// The arrays that the model reads.
+    pub tables: Tables<'a>,
+    /// What lies before and after each axis, if its edges are fixed.
+    pub fixed: [[M::Visible; 2]; D],
 }
 
-impl<'a, M: Stencil<D>, const D: usize> World<'a, M, D> {
-    /// From the model's own axes.
-    pub fn new(
-        members: usize,
-        shape: [usize; D],
-        edges: [Edge<M::Visible>; D],
-        tables: Tables<'a>,
-    ) -> Self {
-        let edges = edges.map(EdgeKind::of);
-        let mut space =
-            Space { members: members as u64, shape: [1; 3], edges: [EdgeKind::Clamped; 3] };
-        space.shape[3 - D..].copy_from_slice(&shape.map(|extent| extent as u64));
-        space.edges[3 - D..].copy_from_slice(&edges.map(|(kind, _)| kind));
-        Self { space, tables, fixed: edges.map(|(_, values)| values) }
-    }
-
+impl<M: Stencil<D>, const D: usize> World<'_, M, D> {
     /// The extents of a member. Those that the model lacks are constants.
     #[inline(always)]
     pub fn shape(&self) -> [u64; 3] {
@@ -132,13 +136,7 @@ impl<'a, M: Stencil<D>, const D: usize> World<'a, M, D> {
     /// Which cells move when.
     #[inline(always)]
     pub fn colours(&self) -> Colours {
-        Colours(array::from_fn(|axis| {
-            let period = match M::UPDATE {
-                Update::Together => 1,
-                Update::ByColour => u64::from(radius::<M, D>()[axis]) + 1,
-            };
-            AxisColours::new(period, self.shape()[axis], self.space.wraps(axis))
-        }))
+        const { Outline::of::<M, D>() }.colours(&Space { shape: self.shape(), ..self.space })
     }
 
     /// What the model is told of a cell.

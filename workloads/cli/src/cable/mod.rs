@@ -54,14 +54,9 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
 
     let film = (options.plot.is_some() || checkpointer.saves())
         .then(|| Film::new(row..row + length, steps));
-    let mut record = Record::new(row..row + length, film);
-    let mut field = match &resumed {
-        Some(saved) => {
-            let field = checkpoint::field(saved, &device, (1, shape), (steps, "--duration"))?;
-            record.restore(saved, field.step()).map(|()| field)?
-        }
-        None => device.field_from_fn(cells, |_| Cell::RESTING)?.reshape(shape)?,
-    };
+    let mut record = Record::new(row..row + length, steps, film);
+    let resting = |_: &mut _| Ok(device.field_from_fn(cells, |_| Cell::RESTING)?.reshape(shape)?);
+    let mut field = checkpoint::start(resumed.as_ref(), &device, (1, shape), &mut record, resting)?;
     record.frames = match (options.out.as_deref(), resumed) {
         (Some(path), Some(saved)) => Some((Record::reopen(&saved, path, every, &shape)?, every)),
         (Some(path), None) => Some((FrameWriter::create(path, frames, &shape)?, every)),
@@ -72,7 +67,7 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
         }
         (None, _) => None,
     };
-    let outcome = checkpointer.run(stepper, &mut field, steps, &mut record);
+    let outcome = checkpointer.run(stepper, &mut field, &mut record);
     let kept = checkpointer.finish();
 
     // The frames up to a failure are worth keeping: they show how it came about.

@@ -17,6 +17,7 @@ fn voltage(cell: &Cell) -> &f64 {
 }
 
 pub struct Record {
+    steps: u64,
     /// The cells of `beats`, and their spacing.
     watched: (Range<usize>, usize),
     /// Each with its place along the row.
@@ -29,21 +30,14 @@ pub struct Record {
 impl Record {
     /// Watches the cells a quarter, a half and three quarters along a `row`; in a very short one,
     /// the middle cell.
-    pub fn new(row: Range<usize>, film: Option<Film>) -> Self {
+    pub fn new(row: Range<usize>, steps: u64, film: Option<Film>) -> Self {
         let (places, spacing) = match row.len() / 4 {
             0 => (row.len() / 2..row.len() / 2 + 1, 1),
             quarter => (quarter..3 * quarter + 1, quarter),
         };
         let watched = (row.start + places.start..row.start + places.end, spacing);
         let beats = places.step_by(spacing).map(|place| (place, Beat::new(Cell::RESTING.v.0)));
-        Self { watched, beats: beats.collect(), film, frames: None }
-    }
-
-    pub fn restore(&mut self, checkpoint: &Checkpoint, step: u64) -> Result<()> {
-        for (place, beat) in &mut self.beats {
-            *beat = Beat::restore(checkpoint, &format!("beat.{place}"))?;
-        }
-        self.film.as_mut().map_or(Ok(()), |film| film.restore(checkpoint, step))
+        Self { steps, watched, beats: beats.collect(), film, frames: None }
     }
 
     pub fn has_frames(checkpoint: &Checkpoint) -> Result<bool> {
@@ -78,6 +72,17 @@ impl Recorder<Cell> for Record {
         let (cells, spacing) = self.watched.clone();
         let draw = self.film.as_mut().map(|film| film.snapshots(voltage));
         [Some(measure.cells(cells, spacing)), save, draw].into_iter().flatten().collect()
+    }
+
+    fn restore(&mut self, checkpoint: &Checkpoint, step: u64) -> Result<()> {
+        for (place, beat) in &mut self.beats {
+            *beat = Beat::restore(checkpoint, &format!("beat.{place}"))?;
+        }
+        self.film.as_mut().map_or(Ok(()), |film| film.restore(checkpoint, step))
+    }
+
+    fn end(&self) -> (u64, &'static str) {
+        (self.steps, "--duration")
     }
 
     fn save(&mut self, checkpoint: &mut Checkpoint) -> Result<()> {

@@ -104,17 +104,12 @@ where
     let is_filmed = D == 1 && (options.plot.is_some() || checkpointer.saves());
     let film = is_filmed.then(|| Film::new(0..cells, steps));
     let mut record = Record { cells, steps, temperature: None, film };
-    let mut field = match resumed {
-        Some(saved) => {
-            drop(given);
-            let field = checkpoint::field(&saved, &device, (1, extents), (steps, "--steps"))?;
-            record.restore(&saved, field.step()).map(|()| field)?
-        }
-        None => given.map_or_else(|| start::hot_block(&device, extents), Ok)?,
-    };
+    let fresh = |_: &mut _| given.map_or_else(|| start::hot_block(&device, extents), Ok);
+    let mut field = checkpoint::start(resumed.as_ref(), &device, (1, extents), &mut record, fresh)?;
+    drop(resumed);
     let stepper =
         device.stencil(&Heat::<D, R> { rate: R::of(options.rate) })?.edges(options.edges());
-    let report = checkpointer.run(stepper, &mut field, steps, &mut record)?;
+    let report = checkpointer.run(stepper, &mut field, &mut record)?;
     let kept = checkpointer.finish();
     if field.step() == steps && record.temperature.is_none() {
         // The run was resumed at its end. Only a field at step 0 is observed without a step.

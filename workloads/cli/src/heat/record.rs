@@ -25,17 +25,6 @@ pub struct Record {
     pub film: Option<Film>,
 }
 
-impl Record {
-    pub fn restore(&mut self, checkpoint: &Checkpoint, step: u64) -> Result<()> {
-        self.temperature = checkpoint.get("temperature")?.pop().filter(|_| step == self.steps);
-        // A run from step 0 takes that step's frames itself.
-        self.film
-            .as_mut()
-            .filter(|_| step > 0)
-            .map_or(Ok(()), |film| film.restore(checkpoint, step))
-    }
-}
-
 impl<R: Temperatures> Recorder<R> for Record {
     fn snapshots(&mut self) -> Vec<Snapshots<'_, R>> {
         let measure = Snapshots::observables(self.steps.max(1), |step, observed| {
@@ -46,6 +35,19 @@ impl<R: Temperatures> Recorder<R> for Record {
         });
         let draw = self.film.as_mut().map(|film| film.snapshots(|cell: &R| cell));
         [measure].into_iter().chain(draw).collect()
+    }
+
+    fn restore(&mut self, checkpoint: &Checkpoint, step: u64) -> Result<()> {
+        self.temperature = checkpoint.get("temperature")?.pop().filter(|_| step == self.steps);
+        // A run from step 0 takes that step's frames itself.
+        self.film
+            .as_mut()
+            .filter(|_| step > 0)
+            .map_or(Ok(()), |film| film.restore(checkpoint, step))
+    }
+
+    fn end(&self) -> (u64, &'static str) {
+        (self.steps, "--steps")
     }
 
     fn save(&mut self, checkpoint: &mut Checkpoint) -> Result<()> {

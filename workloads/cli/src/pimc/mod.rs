@@ -74,23 +74,17 @@ where
     let bytes = (cells * size_of::<[f32; CELL]>()) as u64;
     let (mut checkpointer, resumed) =
         options.checkpoint.open(("pimc", "sweeps"), &options.parameters(), bytes)?;
-    let (mut field, mut record) = match resumed {
-        Some(saved) => {
-            let record = Record::restore(options, system, &saved)?;
-            let shape = (replicas, [system.beads]);
-            (checkpoint::field(&saved, &device, shape, (record.end, "--sweeps"))?, record)
-        }
-        None => {
-            let mut field =
-                device.field_from_fn(cells, |_| [0.0; CELL])?.split(replicas, [system.beads])?;
-            let step = tune::<N, CELL>(&device, &mut field, system, seed)?;
-            let record = Record::new(options, system, step, field.step());
-            (field, record)
-        }
-    };
+    let shape = (replicas, [system.beads]);
+    let mut record = Record::new(system, replicas, options.sweeps);
+    let mut field = checkpoint::start(resumed.as_ref(), &device, shape, &mut record, |record| {
+        let mut field = device.field_from_fn(cells, |_| [0.0; CELL])?.split(shape.0, shape.1)?;
+        let step = tune::<N, CELL>(&device, &mut field, system, seed)?;
+        record.take_step(step, field.step());
+        Ok(field)
+    })?;
+    drop(resumed);
     let stepper = device.stencil(&Pimc::<N, CELL>::new(system, record.step, seed))?;
-    let report =
-        checkpointer.run(stepper.edges([Edge::Periodic]), &mut field, record.end, &mut record)?;
+    let report = checkpointer.run(stepper.edges([Edge::Periodic]), &mut field, &mut record)?;
     let kept = checkpointer.finish();
 
     let measured = field.step().saturating_sub(record.start);

@@ -6,7 +6,6 @@ use perennial::{Checkpoint, Observed, Snapshots};
 use perennial_workloads::pimc::observable::{ACCEPTED, POTENTIAL, SQUARES};
 use perennial_workloads::pimc::{System, observable};
 
-use super::Options;
 use super::batches::Batches;
 use super::schedule::Schedule;
 use crate::checkpoint::{Recorder, only};
@@ -21,6 +20,7 @@ const QUANTITIES: [&str; 3] = ["x2", "energy", "acceptance"];
 
 pub struct Record {
     system: System,
+    replicas: usize,
     /// The longest move, and the sweeps that it took to find it.
     pub step: f64,
     tuned: u64,
@@ -35,29 +35,30 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn new(options: &Options, system: &System, step: f64, tuned: u64) -> Self {
-        let schedule = Schedule::new(system, options.replicas, tuned, options.sweeps);
+    /// Before the step is tuned.
+    pub fn new(system: &System, replicas: usize, sweeps: u64) -> Self {
+        Self::tuned(system, replicas, sweeps, 0.0, 0)
+    }
+
+    /// Starts anew, with the `step` that was found in `tuned` sweeps.
+    pub fn take_step(&mut self, step: f64, tuned: u64) {
+        *self = Self::tuned(&self.system, self.replicas, self.end - self.start, step, tuned);
+    }
+
+    fn tuned(system: &System, replicas: usize, sweeps: u64, step: f64, tuned: u64) -> Self {
+        let schedule = Schedule::new(system, replicas, tuned, sweeps);
         let start = tuned + schedule.equilibration;
         Self {
             system: *system,
+            replicas,
             step,
             tuned,
             schedule,
             start,
-            end: start + options.sweeps,
-            batches: QUANTITIES.map(|_| Batches::new(options.replicas, schedule.batching)),
+            end: start + sweeps,
+            batches: QUANTITIES.map(|_| Batches::new(replicas, schedule.batching)),
             trace: Vec::new(),
         }
-    }
-
-    pub fn restore(options: &Options, system: &System, checkpoint: &Checkpoint) -> Result<Self> {
-        let (step, tuned) = (only(checkpoint, "step")?, only(checkpoint, "tuned")?);
-        let mut record =
-            Self { trace: checkpoint.get("trace")?, ..Self::new(options, system, step, tuned) };
-        for (batches, name) in record.batches.iter_mut().zip(QUANTITIES) {
-            batches.restore(checkpoint, name)?;
-        }
-        Ok(record)
     }
 
     fn add(&mut self, sweep: u64, observed: &[Observed]) {
@@ -85,6 +86,17 @@ impl<Cell: Pod> Recorder<Cell> for Record {
             self.add(sweep, observed);
             Ok(())
         })]
+    }
+
+    fn restore(&mut self, checkpoint: &Checkpoint, _: u64) -> Result<()> {
+        self.take_step(only(checkpoint, "step")?, only(checkpoint, "tuned")?);
+        self.trace = checkpoint.get("trace")?;
+        let mut batches = self.batches.iter_mut().zip(QUANTITIES);
+        batches.try_for_each(|(batches, name)| batches.restore(checkpoint, name))
+    }
+
+    fn end(&self) -> (u64, &'static str) {
+        (self.end, "--sweeps")
     }
 
     fn save(&mut self, checkpoint: &mut Checkpoint) -> Result<()> {

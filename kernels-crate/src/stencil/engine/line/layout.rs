@@ -1,12 +1,12 @@
 //! Where things lie in a block's shared memory.
 
 use super::record::Cursor;
-use crate::Stencil;
 use crate::block::Transpose;
 use crate::grid::status;
-use crate::platform::{SharedArray, WARP_SIZE};
-use crate::stencil::local::Parts;
-use crate::storage::{self, Place};
+use crate::platform::{SharedArray, WARP_SIZE, array_bytes};
+use crate::stencil::engine::Outline;
+use crate::storage::Place;
+use crate::warp::staging_bytes;
 
 /// Offsets into shared memory. The line and the parts come in pairs, used in alternate rounds, so
 /// that one barrier a round is enough: nobody writes a copy again before all have passed the next.
@@ -26,12 +26,8 @@ pub struct Layout {
 
 impl Layout {
     #[inline(always)]
-    const fn new<M: Stencil<D>, const D: usize>(
-        cell_threads: u32,
-        line_len: u32,
-        parts_bytes: u32,
-    ) -> Self {
-        let line_bytes = SharedArray::<M::Visible>::bytes(line_len);
+    const fn new(model: &Outline, cell_threads: u32, line_len: u32, parts_bytes: u32) -> Self {
+        let line_bytes = array_bytes(model.visible_bytes, line_len);
         let parts = status::SHARED_BYTES + 2 * line_bytes;
         let staging = parts + 2 * parts_bytes;
         Self {
@@ -41,26 +37,26 @@ impl Layout {
             parts,
             parts_bytes,
             staging,
-            cursors: staging + storage::bytes::<Transpose<M::Cell>>(cell_threads),
+            cursors: staging + staging_bytes(model.cell_bytes) * (cell_threads / WARP_SIZE),
         }
     }
 
     /// The layout of [`resident`](super::resident()).
     #[inline(always)]
-    pub const fn resident<M: Stencil<D>, const D: usize>() -> Self {
-        Self::new::<M, D>(WARP_SIZE, WARP_SIZE + 2 * M::RADIUS as u32, 0)
+    pub const fn resident(model: &Outline) -> Self {
+        Self::new(model, WARP_SIZE, WARP_SIZE + 2 * model.radius, 0)
     }
 
     /// The layout of [`team`](super::team()).
     #[inline(always)]
-    pub const fn team<M: Stencil<D>, const D: usize>() -> Self {
-        Self::new::<M, D>(WARP_SIZE, WARP_SIZE + 2 * M::RADIUS as u32, M::Local::SHARED_BYTES)
+    pub const fn team(model: &Outline) -> Self {
+        Self::new(model, WARP_SIZE, WARP_SIZE + 2 * model.radius, model.parts_bytes)
     }
 
     /// The layout of [`stream`](super::stream()).
     #[inline(always)]
-    pub const fn stream<M: Stencil<D>, const D: usize>(block_threads: u32) -> Self {
-        Self::new::<M, D>(block_threads, block_threads, 0)
+    pub const fn stream(model: &Outline, block_threads: u32) -> Self {
+        Self::new(model, block_threads, block_threads, 0)
     }
 
     /// The shared memory to launch with.

@@ -1,5 +1,4 @@
-//! The kernels for one line of heavy cells: a cell to a thread, which takes its own snapshots. They
-//! are empty for a model of more dimensions.
+//! The kernels for one line of heavy cells: a cell to a thread, which takes its own snapshots.
 
 mod layout;
 mod mover;

@@ -8,7 +8,7 @@ use super::tile::{Exchange, Tile};
 use crate::Stencil;
 use crate::grid::status::Watch;
 use crate::platform::thread;
-use crate::stencil::engine::Arguments;
+use crate::stencil::engine::{Arguments, Outline};
 use crate::stencil::local::Parts;
 
 /// The kernel.
@@ -18,10 +18,7 @@ use crate::stencil::local::Parts;
 /// [`Layout::resident`]. The addresses are as `Pass` describes them, for this launch alone.
 #[inline(always)]
 pub unsafe fn resident<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
-    if const { D > 1 } {
-        return;
-    }
-    let (pass, layout) = (&arguments.pass, Layout::resident::<M, D>());
+    let (pass, layout) = (&arguments.pass, const { Layout::resident(&Outline::of::<M, D>()) });
     let tile = Tile::new(arguments.world.space.length());
     let (field, exchange) =
         (tile.span::<M::Cell>(pass.source), Exchange::new(arguments, tile, layout));

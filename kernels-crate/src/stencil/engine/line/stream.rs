@@ -12,7 +12,7 @@ use crate::Stencil;
 use crate::block::Transpose;
 use crate::grid::status::Watch;
 use crate::platform::{thread, words};
-use crate::stencil::engine::{Arguments, EdgeKind};
+use crate::stencil::engine::{Arguments, EdgeKind, Outline};
 
 /// The kernel. Any number of blocks works.
 ///
@@ -21,13 +21,10 @@ use crate::stencil::engine::{Arguments, EdgeKind};
 /// memory of [`Layout::stream`]. The addresses are as `Pass` describes them, for this launch alone.
 #[inline(always)]
 pub unsafe fn stream<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
-    if const { D > 1 } {
-        return;
-    }
     let (pass, edge) = (&arguments.pass, arguments.world.space.edges[2]);
     let (thread, threads) = (thread::thread_idx_x(), thread::block_dim_x());
     let (radius, cells) = (M::RADIUS as u32, arguments.world.space.length() as i64);
-    let layout = Layout::stream::<M, D>(threads);
+    let layout = Layout::stream(&const { Outline::of::<M, D>() }, threads);
     let margin = pass.rounds * radius;
     let owned = i64::from(threads - 2 * margin);
     let from_end = thread.min(threads - 1 - thread);

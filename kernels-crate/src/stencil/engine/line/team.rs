@@ -19,20 +19,17 @@ use super::tile::{Exchange, Tile};
 use crate::Stencil;
 use crate::grid::status::Watch;
 use crate::platform::{WARP_SIZE, thread, warp, words};
-use crate::stencil::engine::Arguments;
+use crate::stencil::engine::{Arguments, Outline};
 use crate::stencil::local::Parts;
 
 /// The kernel. It is empty for a model with no local half.
 ///
 /// # Safety
 /// As for [`resident`](super::resident()), with [`Layout::team`] and the threads of
-/// [`bounds::team`](crate::stencil::engine::bounds::team).
+/// [`Kernel::shape`](crate::stencil::engine::Kernel::shape).
 #[inline(always)]
 pub unsafe fn team<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
     let parts = M::Local::COUNT;
-    if const { D > 1 || M::Local::COUNT == 0 } {
-        return;
-    }
     // SAFETY: the whole block is here, each job is taken by one warp, and all meet once a round.
     unsafe {
         let watch = Watch::start(arguments.pass.status, arguments.pass.timeout_nanoseconds);
@@ -70,7 +67,7 @@ impl<'a, M: Stencil<D>, const D: usize> Member<'a, M, D> {
     /// Every warp calls this once a round, when it has done its job.
     #[inline(always)]
     unsafe fn finish_round(&mut self, round: u32, mut local: M::Local, own: Option<u32>) {
-        let (layout, tile) = (Layout::team::<M, D>(), self.tile);
+        let (layout, tile) = (const { Layout::team(&Outline::of::<M, D>()) }, self.tile);
         // SAFETY: the round's parts and line are written before this barrier, and not again until
         // after the next.
         unsafe {
@@ -96,7 +93,11 @@ unsafe fn worker<M: Stencil<D>, const D: usize, const PART: u32>(arguments: &Arg
             let mut local = M::Local::zeroed();
             if member.mover.has_turn() {
                 local = member.mover.local();
-                local.write_part(PART, Layout::team::<M, D>().parts(round), member.tile.lane);
+                local.write_part(
+                    PART,
+                    const { Layout::team(&Outline::of::<M, D>()) }.parts(round),
+                    member.tile.lane,
+                );
             }
             member.finish_round(round, local, Some(PART));
         }
@@ -105,7 +106,7 @@ unsafe fn worker<M: Stencil<D>, const D: usize, const PART: u32>(arguments: &Arg
 
 #[inline(always)]
 unsafe fn halo_warp<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>, watch: Watch) {
-    let (pass, layout) = (&arguments.pass, Layout::team::<M, D>());
+    let (pass, layout) = (&arguments.pass, const { Layout::team(&Outline::of::<M, D>()) });
     let tile = Tile::new(arguments.world.space.length());
     let field = tile.span::<M::Cell>(pass.source);
 

@@ -5,17 +5,17 @@
 
 use super::Layout;
 use crate::Stencil;
-use crate::grid::mailbox::Mailbox;
+use crate::grid::mailbox::{self, Mailbox};
 use crate::grid::status::Watch;
 use crate::platform::{WARP_SIZE, thread};
-use crate::stencil::engine::{Arguments, EdgeKind};
+use crate::stencil::engine::{Arguments, EdgeKind, Outline};
 use crate::warp::{self, Span};
 
 const TILE: u64 = WARP_SIZE as u64;
 
 /// The bytes of `Pass::mailboxes`.
-pub fn mailbox_bytes<M: Stencil<D>, const D: usize>(cells: u64) -> u64 {
-    cells.div_ceil(TILE) * 2 * M::RADIUS as u64 * Mailbox::<M::Visible>::BYTES
+pub fn mailbox_bytes(model: &Outline, cells: u64) -> u64 {
+    cells.div_ceil(TILE) * 2 * u64::from(model.radius) * mailbox::bytes(model.visible_bytes)
 }
 
 /// This block's cells, and this lane's among them.

@@ -12,7 +12,7 @@ use super::place::seat;
 use crate::grid::status;
 use crate::platform::{SharedArray, WARP_SIZE, thread};
 use crate::stencil::engine::window::{Window, each, number};
-use crate::stencil::engine::{Arguments, EdgeKind};
+use crate::stencil::engine::{Arguments, EdgeKind, Outline};
 use crate::{Stencil, warp};
 
 pub struct Halo<'a, M: Stencil<D>, const D: usize, const COARSE: bool> {
@@ -24,7 +24,7 @@ pub struct Halo<'a, M: Stencil<D>, const D: usize, const COARSE: bool> {
 }
 
 impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Halo<'a, M, D, COARSE> {
-    const PATCH: Patch = Patch::of::<M, D>(COARSE);
+    const PATCH: Patch = Patch::new(&Outline::of::<M, D>(), COARSE);
     const SIDES: [u32; 3] = Window::<()>::sides(Self::PATCH.cells, Self::PATCH.radius);
 
     #[inline(always)]

@@ -39,10 +39,8 @@ use rounds::Rounds;
 /// alone; the result is in the source again after an even number of time blocks.
 #[inline(always)]
 pub unsafe fn fine<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
-    if const { Patch::of::<M, D>(false).fits } {
-        // SAFETY: the caller's facts.
-        unsafe { time_blocks::<M, D, false>(arguments) }
-    }
+    // SAFETY: the caller's facts.
+    unsafe { time_blocks::<M, D, false>(arguments) }
 }
 
 /// The kernel with many cells in each thread, most of whose neighbours are then its own.
@@ -51,10 +49,8 @@ pub unsafe fn fine<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D
 /// As for [`fine`].
 #[inline(always)]
 pub unsafe fn coarse<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
-    if const { Patch::of::<M, D>(true).fits } {
-        // SAFETY: the caller's facts.
-        unsafe { time_blocks::<M, D, true>(arguments) }
-    }
+    // SAFETY: the caller's facts.
+    unsafe { time_blocks::<M, D, true>(arguments) }
 }
 
 #[inline(always)]

@@ -1,10 +1,10 @@
 //! The box of cells that one thread holds.
 
+use crate::Update;
 use crate::grid::status;
-use crate::platform::SharedArray;
-use crate::stencil::engine::radius;
+use crate::platform::array_bytes;
+use crate::stencil::engine::Outline;
 use crate::stencil::engine::window::{CAPACITY, Window, volume};
-use crate::{Stencil, Update};
 
 /// The most cells of a patch. 64 or 128 gain up to 5% on `heat-2d-medium` and 13% on `-large`, but
 /// lose 22% or more on `-small` (H200).
@@ -28,7 +28,7 @@ const SHAPES: [&[[u32; 3]]; 3] = [
 /// A tile's last axis runs across the lanes of a warp, and the others across its warps.
 #[derive(Clone, Copy)]
 pub struct Patch {
-    /// Whether the model's cells are small enough. If not, its kernel is empty.
+    /// Whether the model's cells are small enough.
     pub fits: bool,
     /// The cells along each axis.
     pub cells: [u32; 3],
@@ -42,13 +42,13 @@ pub struct Patch {
 
 impl Patch {
     /// One cell, or if `coarse` as many as fit.
-    pub const fn of<M: Stencil<D>, const D: usize>(coarse: bool) -> Self {
-        let (shapes, radius) = (SHAPES[D - 1], radius::<M, D>());
+    pub const fn new(model: &Outline, coarse: bool) -> Self {
+        let (shapes, radius) = (SHAPES[model.dimensions - 1], model.radii());
         let mut size = if coarse { shapes.len() - 1 } else { 0 };
         let most =
-            if matches!(M::UPDATE, Update::Together) { MAX_CELLS } else { MAX_COLOURED_CELLS };
+            if matches!(model.update, Update::Together) { MAX_CELLS } else { MAX_COLOURED_CELLS };
         while size > 1
-            && !(volume(shapes[size]) as usize <= most && Self::fits::<M, D>(shapes[size]))
+            && !(volume(shapes[size]) as usize <= most && Self::fits(model, shapes[size]))
         {
             size -= 1;
         }
@@ -63,13 +63,13 @@ impl Patch {
             }
             number += 1;
         }
-        Self { fits: Self::fits::<M, D>(cells), cells, radius, slots, slot_count }
+        Self { fits: Self::fits(model, cells), cells, radius, slots, slot_count }
     }
 
-    const fn fits<M: Stencil<D>, const D: usize>(cells: [u32; 3]) -> bool {
-        let window = volume(Window::<()>::sides(cells, radius::<M, D>()));
-        volume(cells) as usize * size_of::<M::Cell>().next_multiple_of(4) <= CELL_BYTES
-            && window as usize * size_of::<M::Visible>().next_multiple_of(4) <= WINDOW_BYTES
+    const fn fits(model: &Outline, cells: [u32; 3]) -> bool {
+        let window = volume(Window::<()>::sides(cells, model.radii()));
+        volume(cells) as usize * model.cell_bytes.next_multiple_of(4) <= CELL_BYTES
+            && window as usize * model.visible_bytes.next_multiple_of(4) <= WINDOW_BYTES
             && window <= CAPACITY
     }
 
@@ -84,7 +84,7 @@ impl Patch {
     }
 
     /// The shared memory to launch with: two sets of slots, for even and odd rounds.
-    pub const fn shared_bytes<V: bytemuck::Pod>(&self, block_threads: u32) -> u32 {
-        status::SHARED_BYTES + SharedArray::<V>::bytes(2 * block_threads * self.stride())
+    pub const fn shared_bytes(&self, visible_bytes: usize, block_threads: u32) -> u32 {
+        status::SHARED_BYTES + array_bytes(visible_bytes, 2 * block_threads * self.stride())
     }
 }

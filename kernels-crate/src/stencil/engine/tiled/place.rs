@@ -6,8 +6,8 @@ use bytemuck::Zeroable;
 
 use super::patch::{MAX_CELLS, Patch};
 use crate::platform::{WARP_SIZE, compiler, thread, words};
-use crate::stencil::engine::Arguments;
 use crate::stencil::engine::window::{each, number};
+use crate::stencil::engine::{Arguments, Outline};
 use crate::{Stencil, warp};
 
 /// This thread's place among those of its tile, along each axis.
@@ -38,7 +38,7 @@ pub struct Place<'a, M: Stencil<D>, const D: usize, const COARSE: bool> {
 }
 
 impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Place<'a, M, D, COARSE> {
-    const PATCH: Patch = Patch::of::<M, D>(COARSE);
+    const PATCH: Patch = Patch::new(&Outline::of::<M, D>(), COARSE);
 
     #[inline(always)]
     pub fn new(arguments: &'a Arguments<'a, M, D>, number: u32) -> Self {

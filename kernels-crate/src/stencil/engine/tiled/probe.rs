@@ -2,7 +2,6 @@
 
 use core::slice;
 
-use super::Patch;
 use crate::platform::compiler;
 use crate::stencil::engine::Arguments;
 use crate::{Near, Stencil};
@@ -43,14 +42,12 @@ pub(super) fn is_total<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, 
     )
 }
 
-/// An entry point that holds one step and nothing else, for the host to count its instructions.
+/// An entry point that holds one step and nothing else, for the builder to count its instructions.
 ///
 /// # Safety
 /// It is never launched.
 #[inline(always)]
 pub unsafe fn weigh<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
-    if const { Patch::of::<M, D>(false).fits } {
-        // SAFETY: this is never run.
-        unsafe { *(arguments.pass.status as *mut (M::Cell, bool)) = specimen(arguments) };
-    }
+    // SAFETY: this is never run.
+    unsafe { *(arguments.pass.status as *mut (M::Cell, bool)) = specimen(arguments) };
 }

@@ -6,8 +6,8 @@ use super::place::Place;
 use super::probe;
 use crate::grid::status::Watch;
 use crate::platform::words;
-use crate::stencil::engine::Arguments;
 use crate::stencil::engine::window::{Window, each, number};
+use crate::stencil::engine::{Arguments, Outline};
 use crate::stencil::local::Parts;
 use crate::{Stencil, Update};
 
@@ -23,7 +23,7 @@ pub struct Rounds<'a, M: Stencil<D>, const D: usize, const COARSE: bool> {
 }
 
 impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Rounds<'a, M, D, COARSE> {
-    const PATCH: Patch = Patch::of::<M, D>(COARSE);
+    const PATCH: Patch = Patch::new(&Outline::of::<M, D>(), COARSE);
     /// Lanes of different colours take turns. They can still compute their local halves together,
     /// since a cell does not change before its turn.
     const LOCAL_AHEAD: bool = !COARSE && matches!(M::UPDATE, Update::ByColour);

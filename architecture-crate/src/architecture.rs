@@ -8,9 +8,9 @@ use crate::Error;
 /// A compute capability, written as in `sm_90`. Its PTX also runs on every later GPU.
 ///
 /// ```
-/// # use perennial_build::Architecture;
+/// # use perennial_architecture::Architecture;
 /// assert!(Architecture::DEFAULT.contains(&"sm_90".parse()?));
-/// # Ok::<(), perennial_build::Error>(())
+/// # Ok::<(), perennial_architecture::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Architecture(u32);
@@ -23,12 +23,13 @@ impl Architecture {
         [70, 72, 75, 80, 86, 87, 89, 90, 100, 103, 120, 121].into_iter().map(Self)
     }
 
-    pub(crate) fn number(self) -> u32 {
+    /// The 90 of `sm_90`.
+    pub fn number(self) -> u32 {
         self.0
     }
 
     /// The oldest version of PTX that has both this target and all that the compiler writes.
-    pub(crate) fn ptx_version(self) -> &'static str {
+    pub fn ptx_version(self) -> &'static str {
         match self.0 {
             ..=87 => "7.4",
             89 | 90 => "7.8",
@@ -36,6 +37,11 @@ impl Architecture {
             120 => "8.7",
             _ => "8.8",
         }
+    }
+
+    /// The threads that an SM holds at once.
+    pub fn sm_threads(self) -> u32 {
+        self.sm().threads
     }
 
     pub(crate) fn sm(self) -> Sm {

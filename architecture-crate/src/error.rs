@@ -1,13 +1,13 @@
 //! Why there is no PTX.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{fmt, io};
 
 /// Why a crate could not be compiled for the GPU.
 ///
 /// ```
-/// let error = "sm_52".parse::<perennial_build::Architecture>().unwrap_err();
-/// assert!(matches!(error, perennial_build::Error::Architecture(_)));
+/// let error = "sm_52".parse::<perennial_architecture::Architecture>().unwrap_err();
+/// assert!(matches!(error, perennial_architecture::Error::Architecture(_)));
 /// ```
 #[derive(Debug)]
 #[non_exhaustive]
@@ -93,8 +93,3 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
-
-/// For `map_err`: says which path an I/O error is about.
-pub(crate) fn at(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Error {
-    move |error| Error::Io(path.as_ref().to_owned(), error)
-}

@@ -1,7 +1,7 @@
 //! Occupancy agrees with NVIDIA's `cuda_occupancy.h` of CUDA 13.0.
 
-use perennial_build::Resource::{self, *};
-use perennial_build::{Demand, Occupancy};
+use perennial_architecture::Resource::{self, *};
+use perennial_architecture::{Demand, Occupancy};
 
 /// The architecture, the threads, registers and shared bytes, the blocks, and what limits them.
 const ANSWERS: &[(u32, [u32; 3], u32, Resource)] = &[

@@ -10,7 +10,8 @@ use tempfile::TempDir;
 use crate::{assemble, run, target_dir, traps, workspace};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 3] = ["perennial", "perennial-build", "perennial-kernels"];
+const LIBRARIES: [&str; 4] =
+    ["perennial", "perennial-architecture", "perennial-build", "perennial-kernels"];
 const COMMAND: [&str; 6] = [
     "perennial-algebra",
     "perennial-cli",
@@ -45,6 +46,9 @@ impl Home {
             .current_dir(self.path(folder))
             .env("CARGO_TARGET_DIR", self.path("target"))
             .env("PERENNIAL_ARCH", "sm_75")
+            // These are for `cust`, and a stranger needs neither.
+            .env_remove("CUDA_LIBRARY_PATH")
+            .env_remove("LD_LIBRARY_PATH")
             .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
             .env("CARGO_PROFILE_RELEASE_STRIP", "true")
             // Flags for the host reach a build script in the variable that overrides the GPU's flags.
@@ -86,13 +90,13 @@ impl Home {
         fs::write(self.path(".cargo/config.toml"), patches).unwrap();
     }
 
-    /// Runs the `perennial` that `install` installs, which has been linked with CUDA.
+    /// Runs the `perennial` that `install` installs, which has the `cuda` feature.
     fn try_command(&self, mut install: Command) {
         run(install.args(["--force", "--features=cuda", "--root"]).arg(self.path("installed")));
-        let perennial = || Command::new(self.path("installed/bin/perennial"));
-        let (json, _) = run(perennial().args("heat --shape 8x8 --steps 3 --json".split(' ')));
+        let perennial = || self.cargo(self.path("installed/bin/perennial"), "", "heat");
+        let (json, _) = run(perennial().args("--shape 8x8 --steps 3 --json".split(' ')));
         assert!(json.contains("\"mean\": 0.25"), "{json}");
-        let refusal = perennial().args(["heat", "--gpu", "1000"]).output().unwrap().stderr;
+        let refusal = perennial().args(["--gpu", "1000"]).output().unwrap().stderr;
         assert!(str::from_utf8(&refusal).unwrap().contains("driver"));
     }
 
@@ -162,7 +166,7 @@ fn try_starter(mut cargo_run: Command) -> String {
 const RUN_WITH_CUDA: &str = "run --release --features=cuda";
 
 #[test]
-#[ignore = "needs rust-src and libcuda: run `cargo xtask test`"]
+#[ignore = "slow: run `cargo xtask release`"]
 fn the_starter_and_the_command_work_from_git_and_from_packages() {
     let home = Home::new();
     let url = repository();
@@ -211,7 +215,7 @@ fn the_starter_and_the_command_work_from_git_and_from_packages() {
 
 /// This one builds with no variable of ours but `PERENNIAL_RUST_SRC`.
 #[test]
-#[ignore = "needs the next Rust and ptxas: run `cargo xtask test`"]
+#[ignore = "needs the next Rust: run `cargo xtask release`"]
 fn the_builder_avoids_the_traps_with_the_next_rust_too() {
     let (home, rust) = (Home::new(), PathBuf::from(env::var_os("PERENNIAL_NEXT_RUST").unwrap()));
     home.new_project("next", &[]);
@@ -221,7 +225,6 @@ fn the_builder_avoids_the_traps_with_the_next_rust_too() {
         .cargo(rust.join("bin/cargo"), "next", arguments)
         .env("RUSTC", rust.join("bin/rustc"))
         .env("PERENNIAL_RUST_SRC", env::var_os("PERENNIAL_NEXT_RUST_SRC").unwrap())
-        .env_remove("LD_LIBRARY_PATH")
         .env_remove("PERENNIAL_TARGET_DIR")
         .env_remove("PERENNIAL_ARCH"));
 
@@ -234,21 +237,4 @@ fn the_builder_avoids_the_traps_with_the_next_rust_too() {
         assert!(assemble(&heat, architecture).contains("heat__direct"));
     }
     check_probes(&home.path("target"));
-}
-
-#[test]
-#[ignore = "needs xtask: run `cargo xtask test`"]
-fn a_new_project_overwrites_nothing() {
-    let home = Home::new();
-    fs::write(home.path("Cargo.toml"), "mine").unwrap();
-    for (folder, phrase) in
-        [(".", "is not empty"), ("typo/..", "is not empty"), ("Cargo.toml", "name a new folder")]
-    {
-        let mut xtask = Command::new(env::var_os("PERENNIAL_XTASK").unwrap());
-        let output = xtask.args(["new", folder]).current_dir(&home.0).output().unwrap();
-        assert!(
-            !output.status.success() && str::from_utf8(&output.stderr).unwrap().contains(phrase)
-        );
-    }
-    assert_eq!(fs::read_to_string(home.path("Cargo.toml")).unwrap(), "mine");
 }

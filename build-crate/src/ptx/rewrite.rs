@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
+use super::Bounds;
 use crate::Architecture;
 
 const SM_REGISTERS: u32 = 65_536;
@@ -10,28 +11,9 @@ const POOL: &str = "perennial_constants";
 /// Half of constant memory. Further constants stay where they are.
 const POOL_LEN: usize = 4096;
 
-/// What a comment in a kernel's body says.
-pub struct Bounds {
-    /// The most of a block, and its shared memory then.
-    pub threads: u32,
-    pub shared_bytes: u32,
-    /// Those wanted on an SM.
-    blocks: u32,
-    /// The most of a thread.
-    registers: u32,
-}
-
-impl Bounds {
-    pub fn parse(line: &str) -> Option<Self> {
-        let mut numbers = line.trim().strip_prefix("// bounds: ")?.split(' ');
-        let mut next = || numbers.next()?.parse().ok();
-        Some(Self { threads: next()?, blocks: next()?, shared_bytes: next()?, registers: next()? })
-    }
-}
-
 pub fn rewrite(ptx: &str, architecture: Architecture) -> String {
     let ptx = unalign_called_barriers(&retarget(ptx, architecture));
-    pool_constants(&hoist_bounds(&ptx, architecture.sm().threads))
+    pool_constants(&hoist_bounds(&ptx, architecture.sm_threads()))
 }
 
 /// Writes the architecture's header, and drops the places in the user's files.

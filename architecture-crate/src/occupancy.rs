@@ -16,11 +16,11 @@ const REGISTER_UNIT: u32 = 8;
 /// What a block asks of an SM.
 ///
 /// ```
-/// # use perennial_build::{Demand, Occupancy};
+/// # use perennial_architecture::{Demand, Occupancy};
 /// let asked = Demand { threads: 250, registers: 60, shared_bytes: 0 };
 /// let given = Occupancy::new("sm_75".parse()?, asked).allocated();
 /// assert_eq!(given, Demand { threads: 256, registers: 64, shared_bytes: 0 });
-/// # Ok::<(), perennial_build::Error>(())
+/// # Ok::<(), perennial_architecture::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Demand {
@@ -35,10 +35,10 @@ pub struct Demand {
 /// What an SM can run out of.
 ///
 /// ```
-/// # use perennial_build::{Demand, Occupancy, Resource};
+/// # use perennial_architecture::{Demand, Occupancy, Resource};
 /// let demand = Demand { threads: 32, registers: 32, shared_bytes: 100_000 };
 /// assert_eq!(Occupancy::new("sm_90".parse()?, demand).limited_by(), [Resource::Shared]);
-/// # Ok::<(), perennial_build::Error>(())
+/// # Ok::<(), perennial_architecture::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -67,14 +67,14 @@ impl fmt::Display for Resource {
 /// Blocks of one [`Demand`] on an SM, with the most shared memory that it can be given.
 ///
 /// ```
-/// use perennial_build::{Architecture, Demand, Occupancy, Resource};
+/// use perennial_architecture::{Architecture, Demand, Occupancy, Resource};
 ///
 /// let demand = Demand { threads: 256, registers: 64, shared_bytes: 0 };
 /// let occupancy = Occupancy::new("sm_90".parse::<Architecture>()?, demand);
 /// assert_eq!(occupancy.active_blocks(), 4);
 /// assert_eq!(occupancy.limited_by(), [Resource::Registers]);
 /// assert_eq!(occupancy.for_one_more_block(), [Demand { threads: 192, ..demand }, Demand { registers: 48, ..demand }]);
-/// # Ok::<(), perennial_build::Error>(())
+/// # Ok::<(), perennial_architecture::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Occupancy {

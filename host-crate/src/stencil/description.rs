@@ -1,0 +1,37 @@
+//! A model as the host plans and launches it.
+
+use perennial_kernels::ExportedStencil;
+use perennial_kernels::contract::stencil::{self as engine, Outline};
+
+use super::cpu::row::{self, RowFunction};
+use crate::machine::{self, Program};
+
+/// The instructions of a model that was built without PTX, and so runs only in the simulator.
+const ASSUMED_INSTRUCTIONS: u32 = 29;
+
+/// All of these are of one model, on which the engines' safety rests.
+pub struct Description {
+    pub outline: Outline,
+    /// Its kernels are in the order of [`engine::Kernel`].
+    pub program: Program,
+    /// About how many instructions a cell's step takes, if it is small enough for tiles.
+    pub step_instructions: u32,
+    pub row: RowFunction,
+}
+
+impl Description {
+    /// That of a model in Rust.
+    pub fn of<M: ExportedStencil<D>, const D: usize>() -> Self {
+        Self {
+            outline: Outline::of::<M, D>(),
+            program: machine::program!(
+                M::NAME, M::PTX, [M, D], engine:
+                team, resident, stream, fine, coarse, direct, gather, observe
+            ),
+            step_instructions: M::PTX
+                .last()
+                .map_or(ASSUMED_INSTRUCTIONS, |ptx| ptx.step_instructions),
+            row: row::serve::<M, D>,
+        }
+    }
+}

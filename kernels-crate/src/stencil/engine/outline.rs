@@ -1,0 +1,95 @@
+//! A model as plain numbers, from which the host plans and the kernels take their constants.
+
+use core::mem::offset_of;
+
+use super::{Arguments, AxisColours, Colours, Space, World};
+use crate::stencil::local::Parts;
+use crate::{Stencil, Update};
+
+/// All that decides how a model is run, but for its arithmetic.
+#[derive(Clone, Copy)]
+pub struct Outline {
+    /// From 1 to 3.
+    pub dimensions: usize,
+    /// How far a cell sees.
+    pub radius: u32,
+    /// Which cells move together.
+    pub update: Update,
+    /// The size of a member's parameters.
+    pub parameter_bytes: usize,
+    /// The size of a cell.
+    pub cell_bytes: usize,
+    /// The size of what a cell shows.
+    pub visible_bytes: usize,
+    /// The parts of the local half of a step.
+    pub parts: u32,
+    /// The shared memory through which a team passes them.
+    pub parts_bytes: u32,
+    /// The quantities that it observes.
+    pub observables: usize,
+    /// The most registers of a thread.
+    pub max_registers: u32,
+    /// The layout of its kernels' argument.
+    pub offsets: Offsets,
+}
+
+/// Where things lie in [`Arguments`], which start with their `Pass`.
+#[derive(Clone, Copy)]
+pub struct Offsets {
+    /// The field's [`Space`].
+    pub space: usize,
+    /// The model's `Tables`.
+    pub tables: usize,
+    /// For each of the model's axes, what lies before and after it if its edges are fixed.
+    pub fixed: usize,
+    /// The parameters of the first member.
+    pub parameters: usize,
+    /// The size of it all.
+    pub end: usize,
+}
+
+impl Outline {
+    /// That of a model in Rust.
+    #[inline(always)]
+    pub const fn of<M: Stencil<D>, const D: usize>() -> Self {
+        let world = offset_of!(Arguments<'_, M, D>, world);
+        Self {
+            dimensions: D,
+            radius: M::RADIUS as u32,
+            update: M::UPDATE,
+            parameter_bytes: size_of::<M>(),
+            cell_bytes: size_of::<M::Cell>(),
+            visible_bytes: size_of::<M::Visible>(),
+            parts: M::Local::COUNT,
+            parts_bytes: M::Local::SHARED_BYTES,
+            observables: M::OBSERVABLES,
+            max_registers: M::MAX_REGISTERS,
+            offsets: Offsets {
+                space: world + offset_of!(World<'_, M, D>, space),
+                tables: world + offset_of!(World<'_, M, D>, tables),
+                fixed: world + offset_of!(World<'_, M, D>, fixed),
+                parameters: offset_of!(Arguments<'_, M, D>, model),
+                end: size_of::<Arguments<'_, M, D>>(),
+            },
+        }
+    }
+
+    /// The radius along each of the three axes.
+    #[inline(always)]
+    pub const fn radii(&self) -> [u32; 3] {
+        let Self { dimensions, radius, .. } = *self;
+        [if dimensions > 2 { radius } else { 0 }, if dimensions > 1 { radius } else { 0 }, radius]
+    }
+
+    /// Which cells of a field move when.
+    #[inline(always)]
+    pub fn colours(&self, space: &Space) -> Colours {
+        Colours(core::array::from_fn(|axis| {
+            let period = match self.update {
+                Update::Together => 1,
+                Update::ByColour => u64::from(self.radii()[axis]) + 1,
+            };
+            AxisColours::new(period, space.shape[axis], space.wraps(axis))
+        }))
+    }
+}
