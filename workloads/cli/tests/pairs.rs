@@ -144,22 +144,17 @@ fn bad_input_is_refused_with_its_cause() {
 #[test]
 fn ctrl_c_gives_the_best_so_far_of_the_generated_graph() {
     let folder = tempdir().unwrap();
-    let child = pairs(&folder, "--threshold 0.1 --device cpu --json")
+    let mut child = pairs(&folder, "--threshold 0.1 --device cpu --json")
+        .args(["--checkpoint", "run", "--checkpoint-every", "0"])
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    // The handler has a thread of its own, which is there once Ctrl-C is safe to press.
-    let threads = format!("/proc/{}/task", child.id());
-    let is_handler = |thread: fs::DirEntry| {
-        fs::read(thread.path().join("comm")).is_ok_and(|name| name == b"ctrl-c\n")
-    };
-    while !fs::read_dir(&threads).unwrap().flatten().any(is_handler) {
-        std::thread::yield_now();
+    while !folder.path().join("run").exists() {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(1));
     }
-    assert!(
-        Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success()
-    );
+    common::send(&child, "INT");
     let output = child.wait_with_output().unwrap();
     let found: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(

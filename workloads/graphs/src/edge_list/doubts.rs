@@ -131,8 +131,12 @@ pub fn refuse_other_layouts(
 fn is_matrix(list: &List<'_>, rows: &[Vec<&str>]) -> bool {
     let side = list.edges.len();
     let values = |row: &Vec<&str>| {
-        let fields =
-            row.get(list.width.checked_sub(side).filter(|&labels| labels < 2)?..list.width)?;
+        let fields = row.get(
+            list.width
+                .checked_sub(side)
+                .filter(|&labels| labels == 1 || labels == 0 && !list.are_columns_known)?
+                ..list.width,
+        )?;
         fields
             .iter()
             .map(|field| field.replace(',', ".").parse().ok())

@@ -158,8 +158,10 @@ fn rank(ids: &Ids, edges: &mut [[u32; 2]], options: ReadOptions) -> Result<Vec<u
     }
     let (mut ranks, mut firsts) = (vec![0; ids.len()], Vec::new());
     for same in ids.order().chunk_by(|&a, &b| ids.get(a) == ids.get(b)) {
-        let mut plain =
-            same.iter().map(|&index| ids.spelling(index)).filter(|id| !id.contains('.'));
+        let mut plain = same
+            .iter()
+            .map(|&index| ids.spelling(index))
+            .filter(|id| !id.contains(['.', 'e', 'E']));
         if let (true, Some(a), Some(b)) = (is_open, plain.next(), plain.next()) {
             return Err(ReadError::Unclear(format!(
                 "the ids {a} and {b} may be one number or two names; pass --numbers or --names"

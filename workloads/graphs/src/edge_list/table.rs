@@ -10,8 +10,14 @@ use crate::ids::whole_number;
 /// The rows from which a file's layout is judged.
 pub const SAMPLE_ROWS: usize = 100;
 
+/// Whether a text starts with what a spreadsheet writes for a formula that failed.
+fn is_failed_formula(text: &str) -> bool {
+    let errors = ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"];
+    text.starts_with('#') && errors.iter().any(|error| text.starts_with(error))
+}
+
 pub fn is_comment(line: &str) -> bool {
-    line.trim_start().starts_with(['#', '%'])
+    line.trim_start().starts_with(['#', '%']) && !is_failed_formula(line.trim_start())
 }
 
 /// Whether a field is a finite number, with a decimal point or comma.
@@ -150,6 +156,8 @@ impl Row<'_> {
             "opens a quote that runs on into the next line; close it"
         } else if [a, b].iter().any(|id| id.contains([char::REPLACEMENT_CHARACTER, '\0'])) {
             "is not UTF-8 text; unpack the file, or save it as UTF-8"
+        } else if is_failed_formula(a) || is_failed_formula(b) {
+            "has a spreadsheet's error for an id; correct it, or delete it"
         } else if a.is_empty() || b.is_empty() {
             "does not have two ids; correct it, or start it with #"
         } else {
