@@ -158,7 +158,8 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         if let Some(space) = self.space {
-            // SAFETY: these came from `allocate`, and every run waits for its work before it returns.
+            // SAFETY: these came from `allocate`, and every run waits for its work before it
+            // returns.
             unsafe { self.memory.release(space, self.address, self.bytes) }
         }
     }

@@ -16,8 +16,8 @@ pub struct Ptx {
     pub step_instructions: u32,
 }
 
-/// What ties an export on the host to the same one on the GPU: a hash of its `words`, and of the name
-/// of its `file`. The two builds know that file by different paths.
+/// What ties an export on the host to the same one on the GPU: a hash of its `words`, and of the
+/// name of its `file`. The two builds know that file by different paths.
 pub const fn key(words: &str, file: &str) -> u64 {
     let (mut key, mut words, mut file) = (SEED, words.as_bytes(), file.as_bytes());
     while let [byte, rest @ ..] = words {

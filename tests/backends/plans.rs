@@ -106,7 +106,8 @@ fn matches_the_cpu<M: ExportedStencil<D>, const D: usize>(
     report
 }
 
-/// Tiles that stay on the GPU for many time blocks, tiles that stream through it, and tiles too many for flags.
+/// Tiles that stay on the GPU for many time blocks, tiles that stream through it, and tiles too
+/// many for flags.
 fn large_fields_match_the_cpu(device: &Device) {
     fn heat<const D: usize>() -> (Heat<D>, fn(usize) -> f32) {
         (Heat { rate: 0.16 }, |index| (mix::mix(index as u64, 1) >> 40) as f32)

@@ -1,5 +1,5 @@
-//! The starter and the command as a stranger gets them: outside the checkout, from a git URL or from
-//! the output of `cargo package`, with and without `cuda`, and with the next Rust.
+//! The starter and the command as a stranger gets them: outside the checkout, from a git URL or
+//! from the output of `cargo package`, with and without `cuda`, and with the next Rust.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -51,7 +51,8 @@ impl Home {
             .env_remove("LD_LIBRARY_PATH")
             .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
             .env("CARGO_PROFILE_RELEASE_STRIP", "true")
-            // Flags for the host reach a build script in the variable that overrides the GPU's flags.
+            // Flags for the host reach a build script in the variable that overrides the GPU's
+            // flags.
             .env("RUSTFLAGS", "-Cdebuginfo=0");
         cargo
     }

@@ -54,7 +54,8 @@ enum Task {
     },
     /// Run all tests, on the GPU too if there is one
     Test {
-        /// Draw a new seed for the simulator's schedules and the random cases, instead of the fixed one
+        /// Draw a new seed for the simulator's schedules and the random cases, instead of the fixed
+        /// one
         #[arg(long)]
         fresh_seed: bool,
     },

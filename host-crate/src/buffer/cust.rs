@@ -60,7 +60,8 @@ impl Device {
         let (bytes, _ours_now) = (len * Buffer::<T>::ITEM_BYTES, ManuallyDrop::new(items));
         self.meter.gain(bytes as u64);
         let buffer = Buffer {
-            // SAFETY: `cust` allocated these bytes as we do, in our context, and will not free them.
+            // SAFETY: `cust` allocated these bytes as we do, in our context, and will not free
+            // them.
             allocation: unsafe { Allocation::adopt(&self.memory, address, bytes) },
             device: self.clone(),
             len,

@@ -138,7 +138,8 @@ impl<K: ExportedKernel> Launcher<K> {
         self.launch_bound(threads, &mut arguments)
     }
 
-    /// Makes some thousands of such launches on a GPU, to see what a launch for each step would cost.
+    /// Makes some thousands of such launches on a GPU, to see what a launch for each step would
+    /// cost.
     pub fn overheads<'a>(
         &mut self,
         threads: u64,

@@ -185,7 +185,8 @@ impl<'a, K: ExportedPersistent> Runner<'a, K> {
     unsafe fn launch(&mut self, slice: &Arguments<'_, K>) -> Result<Header> {
         let mut initial = bytemuck::bytes_of(&Header::initial()).to_vec();
         initial.resize(control_bytes(self.blocks), 0);
-        // SAFETY: the caller's facts. The blocks were checked to fit, and the control area is as new.
+        // SAFETY: the caller's facts. The blocks were checked to fit, and the control area is as
+        // new.
         unsafe { self.loaded.launch_resident(self.blocks, &initial, slice, self.timeout) }
     }
 }

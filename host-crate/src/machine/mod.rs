@@ -133,7 +133,8 @@ pub trait Queue: Send {
     unsafe fn launch(&mut self, block: Block, grid: Grid, argument: *const ()) -> Result<()>;
 
     /// # Safety
-    /// The transfers are in bounds, and nothing else uses their memory until the batch has finished.
+    /// The transfers are in bounds, and nothing else uses their memory until the batch has
+    /// finished.
     unsafe fn end(&mut self, slot: usize, transfers: &[Transfer]) -> Result<()>;
 
     fn finish(&mut self, slot: usize) -> Result<Timing>;

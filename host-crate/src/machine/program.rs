@@ -73,7 +73,8 @@ macro_rules! program {
                 #[cfg(feature = "sim")]
                 simulated: |argument| {
                     if const { $crate::machine::program!(@item $generics $engine::bounds::$name)().is_used() } {
-                        // SAFETY: `Queue::launch` is given the kernel's argument, and its conditions hold.
+                        // SAFETY: `Queue::launch` is given the kernel's argument, and its
+                        // conditions hold.
                         unsafe { $crate::machine::program!(@item $generics $engine::$name)(&*argument.cast()) }
                     }
                 },

@@ -145,7 +145,8 @@ impl Queue for SimulatedQueue {
         let names = [model, self.program.kernels[block.kernel].name];
         self.log.note(names, block, grid, |launch| Ok(Launch { resident_blocks, ..launch }))?;
         panics::watch();
-        // SAFETY: the caller meets the kernel's conditions, and the launch ends before this returns.
+        // SAFETY: the caller meets the kernel's conditions, and the launch ends before this
+        // returns.
         let outcome = self.simulator.launch(shape, move || unsafe { kernel(argument) });
         outcome.map_err(|failure| match failure {
             Failure::Defect(defect) => Error::Defect { model, seed, report: defect.to_string() },

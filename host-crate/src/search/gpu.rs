@@ -1,4 +1,5 @@
-//! A search on a GPU or in the simulator: launches of the kernel, with the threshold raised between them.
+//! A search on a GPU or in the simulator: launches of the kernel, with the threshold raised between
+//! them.
 
 use std::mem;
 use std::ops::Range;

@@ -52,8 +52,8 @@ pub(super) struct Wanted<'a> {
 }
 
 impl<'a, Cell: Pod> Snapshots<'a, Cell> {
-    /// Every `every` steps, `sink` gets the step count and the `part` of each cell. `part` is called
-    /// once, to see which field it picks; it may pick the whole cell.
+    /// Every `every` steps, `sink` gets the step count and the `part` of each cell. `part` is
+    /// called once, to see which field it picks; it may pick the whole cell.
     pub fn new<Part: Pod>(
         every: u64,
         part: impl FnOnce(&Cell) -> &Part,

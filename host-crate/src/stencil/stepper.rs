@@ -108,7 +108,8 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
     }
 
     /// Asks for tiles of this shape instead of the library's choice. The run comes as close as the
-    /// model and the device allow, and [`Report::tiles`] says how close. No bit of the result changes.
+    /// model and the device allow, and [`Report::tiles`] says how close. No bit of the result
+    /// changes.
     #[must_use]
     pub fn tile(mut self, shape: [usize; D]) -> Self {
         self.untyped.settings.wishes.shape =
@@ -124,8 +125,8 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
         self
     }
 
-    /// Limits the threads that a GPU runs at once, though never to less than a block. That shows how
-    /// a run scales, and never changes the result. The CPU ignores it.
+    /// Limits the threads that a GPU runs at once, though never to less than a block. That shows
+    /// how a run scales, and never changes the result. The CPU ignores it.
     #[must_use]
     pub fn max_threads(mut self, threads: u32) -> Self {
         self.untyped.settings.max_threads = threads;
@@ -167,7 +168,8 @@ impl<M: ExportedStencil<D>, const D: usize> Stepper<'_, M, D> {
             spoiled: &mut field.spoiled,
         };
         let wanted = snapshots.into_iter().map(|snapshots| snapshots.wanted).collect();
-        // SAFETY: the field has the model's cells and axes, and was just found to be on this device.
+        // SAFETY: the field has the model's cells and axes, and was just found to be on this
+        // device.
         unsafe { self.untyped.record(cells, steps, wanted) }
     }
 }

@@ -64,7 +64,8 @@ impl Device {
         self.transpose_as::<T>(buffer, buffer, matrices.in_place()?)
     }
 
-    /// Splits records into columns: first each record's first `T`, then each one's second, and so on.
+    /// Splits records into columns: first each record's first `T`, then each one's second, and so
+    /// on.
     ///
     /// ```
     /// # let device = perennial::Device::auto()?;

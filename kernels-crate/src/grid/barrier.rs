@@ -2,7 +2,8 @@
 //!
 //! A block meets, and its first thread *arrives* by adding one with a release. That thread *waits*
 //! with acquires until the count has reached a multiple of the blocks, and the block meets again.
-//! No block gets more than one barrier ahead, so counts compare rightly by their wrapped difference.
+//! No block gets more than one barrier ahead, so counts compare rightly by their wrapped
+//! difference.
 //!
 //! An arrival can carry a vote to end the launch, in the counter's low half. A waiter that reads
 //! exactly its target has the votes of its own barrier. One that reads more knows that some block

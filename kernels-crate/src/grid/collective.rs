@@ -2,8 +2,8 @@
 //!
 //! In a *round* each block posts its partial result as a [`packet`] tagged with the round, and then
 //! reads all blocks' packets and combines them itself. Even and odd rounds have their own slots. A
-//! slot is written again two rounds later, and to get so far its writer must have read every block's
-//! packet of the round between, which each block posted after it had read this one.
+//! slot is written again two rounds later, and to get so far its writer must have read every
+//! block's packet of the round between, which each block posted after it had read this one.
 #![allow(clippy::missing_safety_doc)]
 
 use core::ops::Add;
@@ -63,8 +63,8 @@ impl Grid<'_> {
         unsafe { self.all_reduce(own, union) }
     }
 
-    /// The sum of `term(0)` to `term(len - 1)`, with the same bits on any grid. All threads agree on
-    /// `len`, and each term is asked of one of them. Zero bytes must be a `T` that adds nothing.
+    /// The sum of `term(0)` to `term(len - 1)`, with the same bits on any grid. All threads agree
+    /// on `len`, and each term is asked of one of them. Zero bytes must be a `T` that adds nothing.
     ///
     /// Term i goes to running sum i mod 2^17, in ascending order and starting from zero. The running
     /// sums are then added [pairwise](crate::warp::reduce).
@@ -94,7 +94,8 @@ impl Grid<'_> {
         let run = sums.div_ceil(blocks).next_power_of_two().clamp(WARP_SIZE, MAX_BLOCKS);
         let slots = sums.div_ceil(run).max(blocks);
         self.begin_round();
-        // SAFETY: the whole grid is here. Each slot has one block, and the control area has that many.
+        // SAFETY: the whole grid is here. Each slot has one block, and the control area has that
+        // many.
         unsafe {
             for slot in (thread::block_idx_x()..slots).step_by(blocks as usize) {
                 let own = block::reduce_items(

@@ -31,7 +31,8 @@ pub(super) const ARRIVAL: u64 = 1 << 32;
 pub(crate) const PAUSE: u32 = 1;
 pub(crate) const STOP: u32 = 1 << 16;
 
-/// The start of a control area. The packets of the reductions follow, and then each block's arrivals.
+/// The start of a control area. The packets of the reductions follow, and then each block's
+/// arrivals.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Header {

@@ -76,8 +76,8 @@ pub struct Grid<'a> {
 
 impl Grid<'_> {
     /// # Safety
-    /// All blocks are resident, and each thread makes one handle. The control area is as new and is for
-    /// this grid, and blocks have [`control::SHARED_BYTES`].
+    /// All blocks are resident, and each thread makes one handle. The control area is as new and is
+    /// for this grid, and blocks have [`control::SHARED_BYTES`].
     #[inline(always)]
     pub(crate) unsafe fn new(control: Control, watch: Watch, thread: Thread, step: u64) -> Self {
         Self { control, watch, thread, step, barriers: 0, rounds: 0, launch: PhantomData }

@@ -46,7 +46,8 @@ pub const fn fingerprint<K: Persistent>() -> u64 {
 ///
 /// # Safety
 /// All blocks are resident, have `K::BLOCK_THREADS` and [`shared_bytes`], and make up
-/// `common.threads`. The words describe `K::Arguments`, and the control area is as new and is for this grid.
+/// `common.threads`. The words describe `K::Arguments`, and the control area is as new and is for
+/// this grid.
 #[inline(always)]
 pub unsafe fn steps<K: Persistent>(arguments: &Arguments<'_, K>) {
     let (Arguments { steps: [start, end], nanoseconds, common }, began) =

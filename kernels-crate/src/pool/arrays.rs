@@ -1,8 +1,9 @@
 //! Interleaved arrays with an undo log.
 //!
 //! Elements are split into words of up to four bytes. A write logs each word's place and old value.
-//! A write that finds the log full empties it instead, and starts a new *generation*: marks of earlier generations can
-//! then be reached only by way of the template, while later ones work as ever.
+//! A write that finds the log full empties it instead, and starts a new *generation*: marks of
+//! earlier generations can then be reached only by way of the template, while later ones work as
+//! ever.
 
 use core::marker::PhantomData;
 use core::{error, fmt, hint};

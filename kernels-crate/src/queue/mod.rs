@@ -2,7 +2,8 @@
 //!
 //! A warp keeps the tasks that it spawns in its [`Stash`], where the next round finds them with no
 //! trip through global memory. What it cannot start at once it hands to the queue, all with one
-//! reservation. While the queue has a backlog it hands over everything, so that older tasks go first.
+//! reservation. While the queue has a backlog it hands over everything, so that older tasks go
+//! first.
 
 pub(crate) mod ring;
 mod stash;
@@ -39,8 +40,9 @@ impl<T: fmt::Debug> core::error::Error for Full<T> {}
 
 /// Tasks of 1 to 64 bytes, which stay until a [`drain`](Self::drain) of this or a later launch.
 ///
-/// A push succeeds unless more than the capacity would then be waiting. Each task is handled exactly
-/// once, in no particular order, and its handler sees what its pusher wrote before the push.
+/// A push succeeds unless more than the capacity would then be waiting. Each task is handled
+/// exactly once, in no particular order, and its handler sees what its pusher wrote before the
+/// push.
 ///
 #[doc = crate::example::step!()]
 /// // Visits a binary tree of 63 nodes.
@@ -86,8 +88,8 @@ impl<T: Pod> Queue<'_, T> {
     }
 
     /// Calls `handle` on some thread for each task, and for each that those spawn, until none is
-    /// left. It begins and ends with a barrier of the grid, and times out only if no task is finished
-    /// for that long.
+    /// left. It begins and ends with a barrier of the grid, and times out only if no task is
+    /// finished for that long.
     ///
     /// # Safety
     /// All threads call this together, as for [`Grid`]. `handle` waits for no other thread.
@@ -100,8 +102,8 @@ impl<T: Pod> Queue<'_, T> {
     ) {
         let mut worker = Worker { queue: self, stash, head: 0, backlog: false };
         let (thread, mut rounds) = (grid.thread(), 0_u32);
-        // SAFETY: all are here, and all warps count as busy before any can turn idle. A warp's lanes
-        // agree on each round's count, and meet before and after its pushes.
+        // SAFETY: all are here, and all warps count as busy before any can turn idle. A warp's
+        // lanes agree on each round's count, and meet before and after its pushes.
         unsafe {
             if warp::lane() == 0 {
                 stash.clear();
@@ -117,7 +119,7 @@ impl<T: Pod> Queue<'_, T> {
                 }
                 rounds = rounds.wrapping_add(1);
                 if warp::lane() == 0 {
-                    self.ring.beat(thread.index(), rounds);
+                    self.ring.note_progress(thread.index(), rounds);
                 }
                 self.watch.check_at(rounds);
                 warp::sync();

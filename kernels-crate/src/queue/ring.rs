@@ -3,8 +3,8 @@
 //! Its tasks are in *groups* of 32, each with a *turn*: the group's lap, and how many it holds.
 //!
 //! A producer first gains *admission*, by adding to the count of tasks held and finding that they
-//! fit. It then takes tickets from the tail. For each it waits for its group's lap, writes the task,
-//! and counts it into the turn with a release.
+//! fit. It then takes tickets from the tail. For each it waits for its group's lap, writes the
+//! task, and counts it into the turn with a release.
 //!
 //! An idle warp *claims* the next group from the head, whether or not that has tasks yet, and waits
 //! on that group's turn alone. Once there is a task it *closes* the group, by moving the tail past
@@ -12,8 +12,8 @@
 //! group for its next lap.
 //!
 //! No wait is circular. A producer waits for the lap before, which has been claimed: if not, no
-//! group since was closed, so all are full and admission would have failed. The warp that claimed it
-//! waits only for earlier tickets.
+//! group since was closed, so all are full and admission would have failed. The warp that claimed
+//! it waits only for earlier tickets.
 //!
 //! The same word counts the tasks held and the warps that are *busy*. A warp turns busy as it takes
 //! tasks, and idle only after its last push. So the word is zero exactly when all work is done, and
@@ -40,7 +40,7 @@ enum Counter {
     Work,
     Tail,
     Head,
-    /// Changes while any warp finishes tasks.
+    /// Changes while any warp finishes tasks. Writing it less often gains only 2% (`queue`, H200).
     Progress,
 }
 const LINE_BYTES: u64 = 128;
@@ -117,7 +117,8 @@ impl<T: Pod> Ring<T> {
     #[inline(always)]
     unsafe fn look(self, counter: Counter) -> u64 {
         // SAFETY: as in `add`.
-        // ORDERING: Relaxed. A barrier follows the end of the work, and the progress word carries no data.
+        // ORDERING: Relaxed. A barrier follows the end of the work, and the progress word carries
+        // no data.
         unsafe { atomic::load_relaxed(self.counter(counter)) }
     }
 
@@ -170,7 +171,7 @@ impl<T: Pod> Ring<T> {
     /// # Safety
     /// As for [`reserve`](Self::reserve).
     #[inline(always)]
-    pub(super) unsafe fn beat(self, warp: u64, rounds: u32) {
+    pub(super) unsafe fn note_progress(self, warp: u64, rounds: u32) {
         let progress = warp << 32 | u64::from(rounds);
         // SAFETY: as in `add`.
         // ORDERING: Relaxed. The progress word carries no data.

@@ -17,7 +17,8 @@ pub const MAX_RADIUS: usize = 16;
 /// The largest [`Stencil::OBSERVABLES`].
 pub const MAX_OBSERVABLES: usize = 8;
 
-/// A model on a field of `D` dimensions, which is 1, 2 or 3. The value of the model is its parameters.
+/// A model on a field of `D` dimensions, which is 1, 2 or 3. The value of the model is its
+/// parameters.
 ///
 /// ```
 /// use bytemuck::{Pod, Zeroable};
@@ -54,8 +55,8 @@ pub const MAX_OBSERVABLES: usize = 8;
 /// ```
 ///
 /// The methods must depend on their arguments alone, since an engine may call them more than once
-/// for a cell. Mark long ones, and what they call, `#[inline(always)]`: the CPU vectorises only what
-/// is inlined into its loop.
+/// for a cell. Mark long ones, and what they call, `#[inline(always)]`: the CPU vectorises only
+/// what is inlined into its loop.
 pub trait Stencil<const D: usize>: Pod + Send + Sync {
     /// The state of one cell: 1 to 1,024 bytes.
     type Cell: Pod + Send + Sync;

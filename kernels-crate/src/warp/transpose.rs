@@ -30,9 +30,9 @@ pub struct Transpose<T> {
     record: PhantomData<*mut T>,
 }
 
-/// Where 32 records are staged. Each is padded to whole units, a unit being one bank or two. Records
-/// an even number of units apart would meet in a bank, so a spare unit follows each run of records
-/// that fills whole rows of banks, where no access to consecutive words straddles it.
+/// Where 32 records are staged. Each is padded to whole units, a unit being one bank or two.
+/// Records an even number of units apart would meet in a bank, so a spare unit follows each run of
+/// records that fills whole rows of banks, where no access to consecutive words straddles it.
 #[derive(Clone, Copy)]
 struct Staging {
     record_bytes: u32,
@@ -141,7 +141,8 @@ impl<T: Pod> Transpose<T> {
         unsafe { self.store_span(&Span::from(records, first), &record) }
     }
 
-    /// Where the word that this lane moves in a turn is stored, if it exists, and where it is staged.
+    /// Where the word that this lane moves in a turn is stored, if it exists, and where it is
+    /// staged.
     #[inline(always)]
     fn word(self, span: &Span, turn: u32) -> (Option<u64>, u32) {
         let (offset, bytes) = ((turn * WARP_SIZE + lane()) * Self::WIDTH, size_of::<T>() as u32);

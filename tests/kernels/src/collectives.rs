@@ -85,7 +85,8 @@ impl<const THREADS: u32> Persistent for Collect<THREADS> {
         let Choices { from, terms } = self.0;
         let dawdle =
             |round| (0..mix(step + round, block::index().into()) % 4 * 10).for_each(|_| sleep(100));
-        // SAFETY: all threads are here, and each has its own items. Barriers surround the array's reads.
+        // SAFETY: all threads are here, and each has its own items. Barriers surround the array's
+        // reads.
         unsafe {
             let of_warp = Got {
                 reduced: warp::reduce(map, compose).unwrap_or(NO_MAP),

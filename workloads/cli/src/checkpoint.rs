@@ -154,12 +154,14 @@ impl Checkpointer {
         (self.failure.is_none() && !progress::is_interrupted()).then_some(checkpoint)
     }
 
-    /// Removes the bar. The error is that of a failed save, which should wait until the results are out.
+    /// Removes the bar. The error is that of a failed save, which should wait until the results are
+    /// out.
     pub fn finish(self) -> Result<()> {
         self.failure.map_or(Ok(()), Err)
     }
 
-    /// Steps a field until the recorder's end, a signal or a failed save. The report is on all segments.
+    /// Steps a field until the recorder's end, a signal or a failed save. The report is on all
+    /// segments.
     pub fn run<M: ExportedStencil<D>, const D: usize>(
         &mut self,
         stepper: Stepper<'_, M, D>,

@@ -14,8 +14,8 @@ pub fn is_interrupted() -> bool {
     signals::exit_code().is_some()
 }
 
-/// Follows a run of one or more segments. The first signal stops it in good order, and a second ends
-/// the program. The bar goes when this and its callbacks are dropped.
+/// Follows a run of one or more segments. The first signal stops it in good order, and a second
+/// ends the program. The bar goes when this and its callbacks are dropped.
 #[derive(Clone)]
 pub struct Watch {
     bar: ProgressBar,

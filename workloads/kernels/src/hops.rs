@@ -2,6 +2,9 @@
 //!
 //! A task is a node whose count has fallen, and it offers its neighbours one more. Tasks run in any
 //! order, so a count may fall several times before it is the shortest.
+//!
+//! Prefetching the offsets, carrying them in the task, and pushing from a single place lose 2% to
+//! 40% (`queue`, H200).
 
 use core::array;
 use core::ops::ControlFlow;

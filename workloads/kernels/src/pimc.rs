@@ -118,7 +118,8 @@ impl<const N: usize, const CELL: usize> Pimc<N, CELL> {
 impl<const N: usize, const CELL: usize> Stencil<1> for Pimc<N, CELL> {
     type Cell = [f32; CELL];
     type Visible = [f32; N];
-    /// Each particle's move, and the rise in the action up to which it is accepted.
+    /// Each particle's move, and the rise in the action up to which it is accepted. Moving half of a
+    /// move's arithmetic here too gains under 2% (`pimc`, H200).
     type Local = ([f32; N], [f32; N]);
     const RADIUS: usize = 1;
     const UPDATE: Update = Update::ByColour;

@@ -160,7 +160,8 @@ impl Kernel for Chase {
     const BLOCK_THREADS: u32 = 32;
 
     fn run(&self, (links, result): Self::Arguments<'_>, word: Self::Shared, thread: Thread) {
-        // SAFETY: one thread works. The shared word points to itself, and `new` was promised the rest.
+        // SAFETY: one thread works. The shared word points to itself, and `new` was promised the
+        // rest.
         unsafe {
             if thread.index() == 0 && links.is_empty() {
                 word.write(0, address_of(word));

@@ -48,7 +48,8 @@ impl Machine for Gpu {
         &self.log
     }
 
-    /// Half of this is up to 3% slower, and leaves the host less time to react (`snapshots-1`, H100).
+    /// Half of this is up to 3% slower, and leaves the host less time to react (`snapshots-1`,
+    /// H100).
     fn chunk_bytes(&self) -> usize {
         32 << 20
     }

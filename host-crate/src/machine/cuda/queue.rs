@@ -189,7 +189,8 @@ impl Queue for Streams {
         count: u32,
     ) -> Result<Duration> {
         let (context, stream) = (Arc::clone(&self.module.context), self.compute);
-        // SAFETY: the caller's facts. The stream is ours, and the graph has run before it is destroyed.
+        // SAFETY: the caller's facts. The stream is ours, and the graph has run before it is
+        // destroyed.
         context.enter(|| unsafe {
             cuStreamBeginCapture_v2(stream, CAPTURE_RELAXED)?;
             let captured = (0..count).try_for_each(|_| self.launch(block, grid, argument));

@@ -50,8 +50,8 @@ pub struct CpuEngine<'a> {
 
 impl<'a> CpuEngine<'a> {
     /// # Safety
-    /// Both allocations are on the host and hold the job's cells, and so do its tables. The function
-    /// is its model's, and the cutting is of its field.
+    /// Both allocations are on the host and hold the job's cells, and so do its tables. The
+    /// function is its model's, and the cutting is of its field.
     pub unsafe fn new(
         job: Job<'a>,
         row: RowFunction,

@@ -49,7 +49,8 @@ fn count<T>(bytes: &[u8]) -> usize {
 
 /// The [`RowFunction`] of a model in Rust.
 pub unsafe fn serve<M: Stencil<D>, const D: usize>(member: &Member<'_>, task: Task<'_>) {
-    // SAFETY: the caller vouches for the types and the alignment, and any bytes are valid for `Pod`.
+    // SAFETY: the caller vouches for the types and the alignment, and any bytes are valid for
+    // `Pod`.
     unsafe {
         let world = &(*member.arguments.as_ptr().cast::<Arguments<'_, M, D>>()).world;
         let model = &*member.parameters.as_ptr().cast::<M>();
@@ -163,7 +164,8 @@ impl<M: Stencil<D>, const D: usize> Row<'_, M, D> {
                 for mover in 0..cells.len().div_ceil(Self::PERIOD) {
                     let offset = mover.wrapping_mul(Self::PERIOD);
                     let site = self.world.site(self.member, self.position(offset), self.step);
-                    // SAFETY: the offset is one of the cells', and the caller vouches for their surroundings.
+                    // SAFETY: the offset is one of the cells', and the caller vouches for their
+                    // surroundings.
                     let (cell, near) = unsafe {
                         (
                             cells.get_unchecked_mut(offset),

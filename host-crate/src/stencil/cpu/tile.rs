@@ -105,7 +105,8 @@ impl TilePass<'_> {
                     let cell = parts.first_cell + column * parts.cell_stride - start;
                     let part = &cells[cell * cell_bytes..][parts.bytes.clone()];
                     let target = self.chunk as usize + frames.offset(number) + column * part.len();
-                    // SAFETY: the frame is one of the slice's, and the column is one of the caller's.
+                    // SAFETY: the frame is one of the slice's, and the column is one of the
+                    // caller's.
                     unsafe {
                         ptr::copy_nonoverlapping(part.as_ptr(), target as *mut u8, part.len())
                     };

@@ -31,7 +31,8 @@ const STATUS_BYTES: usize = size_of::<Status>();
 /// How frames reach the host.
 #[derive(Clone, Copy)]
 pub enum Route {
-    /// The kernel writes them to the device's memory, and they are copied while the next slice runs.
+    /// The kernel writes them to the device's memory, and they are copied while the next slice
+    /// runs.
     Staged { chunk_bytes: usize },
     /// They are too large for a second copy, so the kernel writes straight to pinned memory.
     Direct { seconds_per_byte: f64 },

@@ -224,7 +224,8 @@ impl Planner<'_> {
         Ok(None)
     }
 
-    /// Tries every patch, block and time block. Nearness to the wishes counts first, and then speed.
+    /// Tries every patch, block and time block. Nearness to the wishes counts first, and then
+    /// speed.
     fn tiled(&self) -> Result<Option<Plan>> {
         let Request { space, wishes, rounds_unrecorded, .. } = self.request;
         let costs = self.costs(rounds_unrecorded);
@@ -283,8 +284,8 @@ impl Planner<'_> {
     }
 }
 
-/// A tiling for each length of time block that leaves a tile something to own. Tiles without margins
-/// have just the one, which never ends.
+/// A tiling for each length of time block that leaves a tile something to own. Tiles without
+/// margins have just the one, which never ends.
 fn tilings(space: &Space, patch: &Patch, threads: [u32; 3]) -> impl Iterator<Item = Tiling> {
     let tiling = move |rounds| Tiling::new(space, patch, threads, rounds);
     let endless = tiling(u32::MAX);

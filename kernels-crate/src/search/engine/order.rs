@@ -1,8 +1,8 @@
 //! The order in which pairs are searched.
 //!
-//! First items come in *bands* of 32, one for each lane. A *batch* is one band with one second item,
-//! and so up to 32 pairs. Batchs are numbered band by band, which makes any share of a search a
-//! range of numbers. All of it is exact in integers up to 2^32 items, or 2^58 batches.
+//! First items come in *bands* of 32, one for each lane. A *batch* is one band with one second
+//! item, and so up to 32 pairs. Batches are numbered band by band, which makes any share of a search
+//! a range of numbers. All of it is exact in integers up to 2^32 items, or 2^58 batches.
 
 use crate::platform::WARP_SIZE;
 

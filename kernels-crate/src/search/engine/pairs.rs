@@ -3,10 +3,10 @@
 //! A lane applies its first item once for a stretch, and the lanes then walk the second items
 //! together, so that their accesses to interleaved arrays coalesce. No warp waits for another.
 //!
-//! Pairs that beat the host's *threshold* go into a list, from which the host raises the threshold between
-//! launches. A warp stops when its time is up or the list is full enough, and saves what is left
-//! of its range for the next launch. When only the best pair is wanted, each lane keeps its own
-//! instead, and the warp lists one at the end.
+//! Pairs that beat the host's *threshold* go into a list, from which the host raises the threshold
+//! between launches. A warp stops when its time is up or the list is full enough, and saves what is
+//! left of its range for the next launch. When only the best pair is wanted, each lane keeps its
+//! own instead, and the warp lists one at the end.
 //!
 //! The host reads everything after the launch, whose end orders it, so all atomics are relaxed.
 
@@ -81,7 +81,8 @@ pub struct Arguments<'a, M> {
     pub least_range: u64,
     /// How long a warp goes on.
     pub slice_nanoseconds: u64,
-    /// The slots, with two logs. Each of the first `slot_count / 32` warps has a group, and the rest do nothing.
+    /// The slots, with two logs. Each of the first `slot_count / 32` warps has a group, and the
+    /// rest do nothing.
     pub pool: Layout,
     /// The model's tables.
     pub tables: Tables<'a>,
@@ -161,7 +162,8 @@ impl<M: PairSearch> Lane<'_, M> {
         let next_batch = counters + offset_of!(Counters, next_batch) as u64;
         let mut claim = Claim::zeroed();
         // SAFETY: the counter is used only atomically, and the caller brings the whole warp.
-        // ORDERING: Relaxed. The load is a hint, and the addition need only hand each batch out once.
+        // ORDERING: Relaxed. The load is a hint, and the addition need only hand each batch out
+        // once.
         unsafe {
             if self.lane == 0 {
                 let left = end_batch.saturating_sub(atomic::load_relaxed(next_batch));
@@ -261,8 +263,8 @@ impl<M: PairSearch> Lane<'_, M> {
 /// The kernel.
 ///
 /// # Safety
-/// Blocks are whole warps, within their bounds, and have [`shared_bytes`]. The addresses are as [`Arguments`]
-/// describes them, for this launch alone, and all claims lie before `end_batch`.
+/// Blocks are whole warps, within their bounds, and have [`shared_bytes`]. The addresses are as
+/// [`Arguments`] describes them, for this launch alone, and all claims lie before `end_batch`.
 #[inline(always)]
 pub unsafe fn pairs<M: PairSearch>(arguments: &Arguments<'_, M>) {
     let slot = thread::block_idx_x() * thread::block_dim_x() + thread::thread_idx_x();

@@ -12,8 +12,8 @@ use crate::storage::Place;
 /// The kernel.
 ///
 /// # Safety
-/// The pass has one round. Blocks are whole warps and have this kernel's shared memory, and there are
-/// just enough of them. The addresses are as `Pass` describes them, for this launch alone.
+/// The pass has one round. Blocks are whole warps and have this kernel's shared memory, and there
+/// are just enough of them. The addresses are as `Pass` describes them, for this launch alone.
 #[inline(always)]
 pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
     let Arguments { pass, world, .. } = arguments;

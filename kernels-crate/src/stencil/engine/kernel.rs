@@ -53,7 +53,8 @@ impl Kernel {
         }
     }
 
-    /// The shared memory of a block of `threads`, in a run with so many series of snapshots of cells.
+    /// The shared memory of a block of `threads`, in a run with so many series of snapshots of
+    /// cells.
     pub const fn shared_bytes(self, model: &Outline, threads: u32, recorders: u32) -> u32 {
         match self {
             Self::Team => Layout::team(model).shared_bytes(recorders),

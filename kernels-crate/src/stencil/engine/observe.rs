@@ -1,4 +1,5 @@
-//! Reducing a model's observables over each member, in an order that only the member's size decides.
+//! Reducing a model's observables over each member, in an order that only the member's size
+//! decides.
 //!
 //! A member's cells are cut into [`Groups`]. In a group, lane l merges items l, l + 32 and so on,
 //! and the lanes are then merged as a tree. The groups' results are merged in the same way. The CPU
@@ -111,7 +112,8 @@ pub unsafe fn observe<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M
     let own =
         |items: Range<u64>| (items.start + u64::from(lane)..items.end).step_by(WARP_SIZE as usize);
 
-    // SAFETY: whole warps leave or stay, and those that stay have a member and a result of their own.
+    // SAFETY: whole warps leave or stay, and those that stay have a member and a result of their
+    // own.
     unsafe {
         Watch::start(pass.status, pass.timeout_nanoseconds);
         if member >= world.space.members {

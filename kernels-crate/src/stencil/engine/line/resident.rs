@@ -1,5 +1,6 @@
 //! Stepping a field that fits in the GPU's registers, with one warp for each tile. The warp
-//! computes the local half of the step while its packets travel.
+//! computes the local half of the step while its packets travel. Overlapping tiles would
+//! spare the exchange, but for 4,096 cells they need more than the 132 SMs of an H100.
 
 use super::Layout;
 use super::mover::Mover;

@@ -86,8 +86,9 @@ pub struct Tiling {
     pub tiles: u32,
     /// The rounds of a time block.
     pub rounds: u32,
-    /// How much further on each time block starts. On a ring the first tile needs the last, which the
-    /// time block before has only just begun. Starting later, it needs only tiles that are long done.
+    /// How much further on each time block starts. On a ring the first tile needs the last, which
+    /// the time block before has only just begun. Starting later, it needs only tiles that are long
+    /// done.
     pub rotation: u32,
     /// Whether each row of a patch is whole in memory, at a multiple of its size.
     pub aligned: bool,
@@ -96,7 +97,8 @@ pub struct Tiling {
 }
 
 impl Tiling {
-    /// Tiles of at most `threads` along each axis, for time blocks of `rounds`, if that can be done.
+    /// Tiles of at most `threads` along each axis, for time blocks of `rounds`, if that can be
+    /// done.
     pub fn new(space: &Space, patch: &Patch, threads: [u32; 3], rounds: u32) -> Option<Self> {
         let aligned = space.length().is_multiple_of(patch.cells[2].into());
         let cut = |axis: usize, unit: u32| {

@@ -1,10 +1,10 @@
 //! How tiles wait for each other: each has a flag that counts the time blocks it has stored.
 //!
-//! Before its time block e a tile waits until all within reach, and itself, have stored e time blocks. They
-//! have then written what it will load from one copy of the field, and loaded what it will
-//! overwrite in the other. It waits only for work that comes earlier in the order in which the
-//! blocks take it, so with all blocks resident the earliest unfinished work can always proceed.
-//! A block may put off raising a flag, but never waits or steps while it owes one.
+//! Before its time block e a tile waits until all within reach, and itself, have stored e time
+//! blocks. They have then written what it will load from one copy of the field, and loaded what it
+//! will overwrite in the other. It waits only for work that comes earlier in the order in which the
+//! blocks take it, so with all blocks resident the earliest unfinished work can always proceed. A
+//! block may put off raising a flag, but never waits or steps while it owes one.
 
 use crate::grid::status::Watch;
 use crate::platform::{atomic, thread, warp};
@@ -16,7 +16,8 @@ pub const FLAG_BYTES: u64 = 32;
 pub struct Flags<'a> {
     pass: &'a Pass,
     watch: Watch,
-    /// How far ahead along each axis, round its end if need be, the tile is that this thread awaits.
+    /// How far ahead along each axis, round its end if need be, the tile is that this thread
+    /// awaits.
     ahead: Option<[u32; 3]>,
 }
 

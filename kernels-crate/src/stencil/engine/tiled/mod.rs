@@ -1,13 +1,13 @@
 //! Stepping light cells, which must wait for their neighbours as seldom as possible.
 //!
-//! A block holds a *tile* in registers, a [`Patch`] in each thread, and takes a *time block* of many
-//! rounds with no word from other tiles. In each round the outermost `RADIUS` cells fall behind, so
-//! tiles overlap by that margin and each stores only the middle that it owns, into the other of two
-//! copies of the field. Then it raises its flag, and the tiles around it may go on.
+//! A block holds a *tile* in registers, a [`Patch`] in each thread, and takes a *time block* of
+//! many rounds with no word from other tiles. In each round the outermost `RADIUS` cells fall
+//! behind, so tiles overlap by that margin and each stores only the middle that it owns, into the
+//! other of two copies of the field. Then it raises its flag, and the tiles around it may go on.
 //!
-//! The blocks take the (time block, tile) pairs in turn. So a field that fits on the GPU stays there,
-//! exchanging margins through the L2 cache, and a larger one streams through, a time block for each
-//! pass over memory. No barrier ever spans the grid.
+//! The blocks take the (time block, tile) pairs in turn. So a field that fits on the GPU stays
+//! there, exchanging margins through the L2 cache, and a larger one streams through, a time block
+//! for each pass over memory. No barrier ever spans the grid.
 
 mod cut;
 mod flags;

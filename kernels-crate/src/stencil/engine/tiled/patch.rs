@@ -18,7 +18,8 @@ const CELL_BYTES: usize = 128;
 const WINDOW_BYTES: usize = 640;
 
 /// The shapes of 1, 2, 4, ... cells in each number of dimensions. The last axis is spread over
-/// lanes and so is long already. A line's tile is one warp, which more than 8 cells would only slow.
+/// lanes and so is long already. A line's tile is one warp, which more than 8 cells would only
+/// slow.
 const SHAPES: [&[[u32; 3]]; 3] = [
     &[[1, 1, 1], [1, 1, 2], [1, 1, 4], [1, 1, 8]],
     &[[1, 1, 1], [1, 2, 1], [1, 2, 2], [1, 4, 2], [1, 4, 4], [1, 8, 4]],
