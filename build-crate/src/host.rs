@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use serde_json::Value;
 
@@ -153,12 +153,15 @@ impl Host {
             let mut cargo = cargo::command(&root, &target_dir);
             let metadata = cargo::ask(cargo.args(["metadata", "--no-deps", "--format-version=1"]))?;
             let workspace = Workspace { root: root.clone(), target_dir, metadata };
-            let mut builds = Vec::new();
-            for profile in &clues.profiles {
-                builds.extend(workspace.models(compiler, profile)?);
-            }
+            let builds = thread::scope(|scope| {
+                let workspace = &workspace;
+                let ask = |profile| scope.spawn(move || workspace.models(compiler, profile));
+                let asked = Vec::from_iter(clues.profiles.iter().map(String::as_str).map(ask));
+                let answers = asked.into_iter().map(|one| one.join().expect("asking never panics"));
+                answers.collect::<Result<Vec<_>, _>>()
+            })?;
             // Where two profiles cannot be told apart, an overflow had better stop the GPU.
-            let likeliest = builds.into_iter().max_by_key(|build| {
+            let likeliest = builds.into_iter().flatten().max_by_key(|build| {
                 let models = &build.linked[0];
                 (models.debug_assertions == clues.debug_assertions, models.overflow_checks)
             });

@@ -10,7 +10,7 @@ use xshell::{Shell, cmd};
 
 use crate::tools::Tools;
 
-const LIMIT_BYTES: u64 = 50_000_000;
+const LIMIT_BYTES: u64 = 60_000_000;
 
 const TEST: &str = r#"#!/bin/sh
 # Runs the tests, or those whose names hold the argument. Without a GPU they fail.
@@ -21,7 +21,7 @@ for suite in "$here"/tests/*; do
     case $suite in */backends | */cust) all=--include-ignored ;; *) all= ;; esac
     PERENNIAL_BIN="$here/perennial" "$suite" $all "$@" || status=1
 done
-"$here/cust-alone" "$here/workloads.ptx" || status=1
+zcat "$here/workloads.ptx.gz" | "$here/cust-alone" /dev/stdin || status=1
 exit $status
 "#;
 
@@ -85,7 +85,9 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
         }
     }
     for ptx in crate::build(shell, tools, &Architecture::DEFAULT[..1])? {
-        bytes += fs::copy(shell.current_dir().join(ptx), bundle.join("workloads.ptx"))?;
+        let packed = cmd!(shell, "gzip --stdout {ptx}").output()?.stdout;
+        bytes += packed.len() as u64;
+        shell.write_file(bundle.join("workloads.ptx.gz"), packed)?;
     }
     for source in shell.read_dir("benches/baselines")? {
         shell.copy_file(source, &baselines)?;

@@ -1,4 +1,4 @@
-//! The changes to rustc's PTX that Rust has no way to ask for. None changes a result.
+//! The changes to rustc's PTX that Rust has no way to ask for. None changes what the PTX means.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -12,7 +12,7 @@ const POOL: &str = "perennial_constants";
 const POOL_LEN: usize = 4096;
 
 pub fn rewrite(ptx: &str, architecture: Architecture) -> String {
-    let ptx = unalign_called_barriers(&retarget(ptx, architecture));
+    let ptx = unalign_called_barriers(&wrap_short_negations(&retarget(ptx, architecture)));
     pool_constants(&hoist_bounds(&ptx, architecture.sm_threads()))
 }
 
@@ -23,6 +23,26 @@ fn retarget(ptx: &str, architecture: Architecture) -> String {
         Some(".target") => format!(".target {architecture}\n"),
         Some(".loc" | ".file" | ".section") => String::new(),
         _ => line.to_owned(),
+    };
+    ptx.split_inclusive('\n').map(change).collect()
+}
+
+/// NVIDIA's assembler negates a signed 16-bit value in 32 bits, and does not wrap the result. So
+/// the negative of `i16::MIN` comes out as 32,768 (CUDA 13.0). Unsigned subtraction does wrap.
+fn wrap_short_negations(ptx: &str) -> String {
+    let change = |line: &str| {
+        let Some((opcode, operands)) = line.trim().split_once(char::is_whitespace) else {
+            return line.to_owned();
+        };
+        match (opcode, operands.trim_end_matches(';').trim().split_once(", ")) {
+            ("sub.s16", _) => line.replacen("sub.s16", "sub.u16", 1),
+            ("neg.s16", Some((target, source))) => format!("\tsub.u16 \t{target}, 0, {source};\n"),
+            ("abs.s16", Some((target, source))) => format!(
+                "\t{{\n\t.reg .b16 %negative;\n\tsub.u16 \t%negative, 0, {source};\n\
+                 \tmax.s16 \t{target}, %negative, {source};\n\t}}\n"
+            ),
+            _ => line.to_owned(),
+        }
     };
     ptx.split_inclusive('\n').map(change).collect()
 }
@@ -131,6 +151,16 @@ mod tests {
                 format!("{head}.maxntid 512 {directives}\n{body}")
             );
         }
+    }
+
+    #[test]
+    fn no_signed_negation_of_16_bits_is_left() {
+        let ptx = "\tneg.s16 \t%b, %a;\n\tsub.s16 \t%c, %b, %a;\n\tabs.s16 \t%d, %c;\n";
+        assert_eq!(
+            wrap_short_negations(ptx),
+            "\tsub.u16 \t%b, 0, %a;\n\tsub.u16 \t%c, %b, %a;\n\t{\n\t.reg .b16 %negative;\n\
+             \tsub.u16 \t%negative, 0, %c;\n\tmax.s16 \t%d, %negative, %c;\n\t}\n"
+        );
     }
 
     #[test]

@@ -10,53 +10,45 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
 use std::{mem, thread};
 
-use perennial_kernels::ExportedSearch;
-use perennial_kernels::contract::platform::WARP_SIZE;
-use perennial_kernels::contract::search::{Candidate, Row, Stretch};
-use perennial_kernels::contract::slot::{Place, Slot, Window};
+use perennial_kernels::contract::search::Candidate;
 use rayon::prelude::*;
 
 use super::{Job, Remainder, Tally};
-use crate::pool::{Demand, Plan, Slots};
+use crate::pool::{Demand, Plan};
 use crate::progress::OnProgress;
 use crate::{Error, PoolLimit, PoolReport, Progress, Result, panics};
 
 /// A range is this many times less than a worker's fair share of what is left.
 const RANGES_PER_SHARE: u64 = 4;
-const LEAST_RANGE: u64 = 16;
-const PLACE: Place = Place { slot: 0, lanes: 1, stored: 1 };
+pub const LEAST_RANGE: u64 = 16;
 
-/// How to check a struct's own rollback.
-pub struct Check<S> {
-    pub copy: fn(&mut S, &S),
-    pub same: fn(&S, &S) -> bool,
-}
+/// A worker's whole share, which it draws from a search.
+pub type Work<'a> = &'a (dyn Fn(&Search<'_>) -> Result<Tally> + Sync);
 
-struct Search<'a, M: ExportedSearch> {
-    job: &'a Job<'a, M>,
-    check: Option<&'a Check<M::Scratch>>,
+pub struct Search<'a> {
+    pub job: &'a Job<'a>,
     /// Of a pool of one slot. Workers have a pool each, so that they share no cache line.
-    plan: Plan,
+    pub plan: Plan,
     workers: u64,
     remainder: Mutex<Remainder>,
-    pairs: AtomicU64,
-    stop: AtomicBool,
+    pub pairs: AtomicU64,
+    pub stop: AtomicBool,
 }
 
-pub fn run<M: ExportedSearch>(
-    job: &Job<'_, M>,
-    check: Option<&Check<M::Scratch>>,
+/// If the work `checks` its rollbacks, it needs two more copies of the scratch.
+pub fn run(
+    job: &Job<'_>,
+    work: Work<'_>,
+    checks: bool,
     whole: &mut Tally,
     on_progress: &mut OnProgress<'_>,
 ) -> Result<PoolReport> {
-    let (plan, report) = plan(job, if check.is_some() { 3 } else { 1 })?;
+    let (plan, report) = plan(job, if checks { 3 } else { 1 })?;
     let (total, workers) = (job.total(whole), u64::from(report.slot_count));
     let search = &Search {
         job,
-        check,
         plan,
         workers,
         remainder: Mutex::new(mem::take(&mut whole.remainder)),
@@ -77,7 +69,7 @@ pub fn run<M: ExportedSearch>(
                 }
             }
         });
-        (0..workers).into_par_iter().map(|_| search.work_or_stop()).collect()
+        (0..workers).into_par_iter().map(|_| search.work_or_stop(work)).collect()
     });
 
     (whole.pairs, whole.remainder) =
@@ -96,7 +88,7 @@ pub fn run<M: ExportedSearch>(
 }
 
 /// The plan of one worker's slot, and the report on all, where a worker takes `copies` of it.
-fn plan<M>(job: &Job<'_, M>, copies: u64) -> Result<(Plan, PoolReport)> {
+fn plan(job: &Job<'_>, copies: u64) -> Result<(Plan, PoolReport)> {
     let choose = |slots, other_bytes| {
         let demand = Demand {
             logs: 2,
@@ -113,112 +105,20 @@ fn plan<M>(job: &Job<'_, M>, copies: u64) -> Result<(Plan, PoolReport)> {
     Ok((plan, choose(rayon::current_num_threads() as u32, [ranking_bytes, beside_slot])?.1))
 }
 
-impl<M: ExportedSearch> Search<'_, M> {
-    fn work_or_stop(&self) -> Result<Tally> {
-        let panicked = |detail| Err(Error::Panicked { model: M::NAME, detail });
-        let outcome = panics::catch(|| self.dispatch()).unwrap_or_else(panicked);
+impl Search<'_> {
+    fn work_or_stop(&self, work: Work<'_>) -> Result<Tally> {
+        let panicked = |detail| Err(Error::Panicked { model: self.job.name, detail });
+        let outcome = panics::catch(|| work(self)).unwrap_or_else(panicked);
         outcome.inspect_err(|_| self.stop.store(true, Relaxed))
     }
 
-    /// Without FMA in the instruction set, each `mul_add` of a model would be a call.
-    fn dispatch(&self) -> Result<Tally> {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            // SAFETY: the CPU has these features.
-            return unsafe { self.work_with_avx2() };
-        }
-        self.work()
-    }
-
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma")]
-    fn work_with_avx2(&self) -> Result<Tally> {
-        self.work()
-    }
-
-    /// A slot's memory, and the handle that lives as long as it does.
-    #[inline(always)]
-    fn slot(&self) -> Result<(Slots, <M::Scratch as Slot>::Handle)> {
-        let slots = Slots::new(&self.job.device, &self.job.shape, &self.plan)?;
-        // SAFETY: the slot is a fresh clone of the model's template, and the callers keep it.
-        let handle = unsafe { M::Scratch::open(&slots.layout, PLACE) };
-        Ok((slots, handle))
-    }
-
-    fn remainder(&self) -> MutexGuard<'_, Remainder> {
+    pub fn remainder(&self) -> MutexGuard<'_, Remainder> {
         self.remainder.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn draw(&self) -> Option<Range<u64>> {
+    pub fn draw(&self) -> Option<Range<u64>> {
         let mut remainder = self.remainder();
         let share = remainder.batches() / (RANGES_PER_SHARE * self.workers);
         remainder.take(LEAST_RANGE.max(share))
-    }
-
-    #[inline(always)]
-    fn work(&self) -> Result<Tally> {
-        let Job { model, tables, order, goal, top, .. } = *self.job;
-        let ((_slots, mut handle), mut tally, flip) = (self.slot()?, Tally::new(top), goal.flip());
-        let scratch = M::Scratch::get_mut(&mut handle);
-        // Ruling a check out at compile time keeps the state of arrays in registers.
-        let checkable = !M::Scratch::LOGGED;
-        // The template, and the scratch as a first item left it.
-        let mut copies =
-            self.check.map(|check| Ok((check, self.slot()?, self.slot()?))).transpose()?;
-        let broken = |first, second| Err(Error::Rollback { model: M::NAME, first, second });
-
-        // A worker stops only between stretches, so it keeps them to a part of a slice.
-        let mut stride = LEAST_RANGE;
-        while let Some(mut batches) = self.draw() {
-            while !batches.is_empty() {
-                let (began, end) = (Instant::now(), batches.end.min(batches.start + stride));
-                let Stretch { first, second, len } = order.stretch(batches.start, end);
-                let last = second + (len - 1);
-                batches.start += u64::from(len);
-                for first in first..last.min(first.saturating_add(WARP_SIZE)) {
-                    // SAFETY: the plan has two logs, and the last row was finished.
-                    let mut row = unsafe { Row::new(first, scratch, Window::NONE) };
-                    row.apply(&model, scratch, &tables);
-                    if checkable && let Some((check, _, applied)) = &mut copies {
-                        (check.copy)(M::Scratch::get_mut(&mut applied.1), scratch);
-                    }
-                    let (mut tried, mut checksum) = (0, tally.checksum);
-                    for before in first.max(second - 1)..last {
-                        let pair = [first, before + 1];
-                        row.apply(&model, scratch, &tables);
-                        let score = row.score(&model, pair[1], scratch, &tables, &mut checksum);
-                        tally.ranking.offer(Candidate::new(pair, score, flip));
-                        tally.overflows += u64::from(row.has_overflowed());
-                        tried += 1;
-                        if checkable
-                            && let Some((check, _, applied)) = &copies
-                            && !(check.same)(M::Scratch::get(&applied.1), scratch)
-                        {
-                            return broken(first, Some(pair[1]));
-                        }
-                    }
-                    tally.checksum = checksum;
-                    self.pairs.fetch_add(tried, Relaxed);
-                    row.finish(scratch);
-                    if checkable
-                        && let Some((check, template, _)) = &copies
-                        && !(check.same)(M::Scratch::get(&template.1), scratch)
-                    {
-                        return broken(first, None);
-                    }
-                }
-                if self.stop.load(Relaxed) {
-                    self.remainder().push(batches);
-                    return Ok(tally);
-                }
-                let is_brief = began.elapsed() < self.job.slice / 4;
-                stride = LEAST_RANGE.max(if is_brief {
-                    stride.max(2 * u64::from(len))
-                } else {
-                    stride / 2
-                });
-            }
-        }
-        Ok(tally)
     }
 }

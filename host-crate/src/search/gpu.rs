@@ -5,13 +5,12 @@ use std::mem;
 use std::ops::Range;
 
 use bytemuck::Zeroable;
-use perennial_kernels::ExportedSearch;
 use perennial_kernels::contract::platform::WARP_SIZE;
 use perennial_kernels::contract::search::{Arguments, Candidate, Claim, Counters};
 
 use super::{Job, Tally};
 use crate::machine::Awaited;
-use crate::machine::status::{self, DEFAULT_TIMEOUT};
+use crate::machine::status;
 use crate::memory::{Allocation, Space};
 use crate::pool::{Demand, Plan, Slots};
 use crate::progress::OnProgress;
@@ -22,6 +21,9 @@ use crate::{PoolLimit, PoolReport, Progress, Result};
 const LEAST_BATCHES_PER_WARP: u64 = 32;
 /// Towards the end of a large search, ranges shrink to this many batches (`pairs`, H100).
 const LEAST_RANGE: u64 = 128;
+
+/// Adds the model to arguments that meet the kernel's conditions, and runs so many threads.
+pub type Launch<'a> = &'a dyn Fn(&mut Awaited, u64, Arguments<'_, ()>) -> Result<()>;
 
 /// The device memory of a search, which later runs reuse.
 pub struct Workspace {
@@ -34,7 +36,7 @@ pub struct Workspace {
 const CLAIMS: usize = size_of::<Counters>();
 
 impl Workspace {
-    pub fn new<M>(job: &Job<'_, M>, loaded: &Awaited) -> Result<Self> {
+    pub fn new(job: &Job<'_>, loaded: &Awaited) -> Result<Self> {
         let resident = loaded.resident_threads()?;
         let busy = job.order.batches().div_ceil(LEAST_BATCHES_PER_WARP) * u64::from(WARP_SIZE);
         let slots = match u32::try_from(busy) {
@@ -61,10 +63,11 @@ impl Workspace {
     }
 
     /// Searches the tally's remainder. After an error the slots are in no defined state.
-    pub fn run<M: ExportedSearch>(
+    pub fn run(
         &mut self,
-        job: &Job<'_, M>,
+        job: &Job<'_>,
         loaded: &mut Awaited,
+        launch: Launch<'_>,
         tally: &mut Tally,
         on_progress: &mut OnProgress<'_>,
     ) -> Result<()> {
@@ -90,7 +93,7 @@ impl Workspace {
             slice_nanoseconds: status::nanoseconds(job.slice),
             pool: self.slots.layout,
             tables: job.tables,
-            model: job.model,
+            model: (),
         };
 
         let mut is_first = true;
@@ -108,9 +111,9 @@ impl Workspace {
                 control.upload(CLAIMS, bytemuck::cast_slice(&claims))?;
             }
             control.upload(0, bytemuck::bytes_of(&Counters { listed: 0, ..counters }))?;
-            // SAFETY: the slots are of the model's scratch, and as the template. The control block
-            // has the sizes that the kernel asks for, and the job borrows the tables.
-            unsafe { loaded.launch(slot_count, &arguments, DEFAULT_TIMEOUT)? };
+            // The slots are of the job's scratch, and as the template. The control block has the
+            // sizes that the kernel asks for, and the job borrows the tables.
+            launch(loaded, slot_count, arguments)?;
             control.download(0, bytemuck::bytes_of_mut(&mut counters))?;
             control.download(CLAIMS, bytemuck::cast_slice_mut(&mut claims))?;
             let mut list = vec![Candidate::NONE; counters.listed as usize];

@@ -6,6 +6,7 @@ mod gpu;
 mod ranking;
 mod remainder;
 mod searcher;
+mod worker;
 
 use std::ops::Range;
 use std::time::Duration;
@@ -19,12 +20,13 @@ use remainder::Remainder;
 pub use searcher::Searcher;
 
 use crate::pool::Shape;
-use crate::{Device, PoolOptions};
+use crate::{Device, PoolOptions, PoolReport};
 
-/// A model, and all that it is searched with.
-struct Job<'a, M> {
+/// All that a model is searched with. Only `Searcher` and a worker's loop know the model's type,
+/// so that the rest is compiled once.
+struct Job<'a> {
+    name: &'static str,
     device: Device,
-    model: M,
     order: Order,
     shape: Shape<'a>,
     tables: Tables<'a>,
@@ -34,9 +36,13 @@ struct Job<'a, M> {
     slice: Duration,
 }
 
-impl<M> Job<'_, M> {
+impl Job<'_> {
     fn pairs_in(&self, batches: &Range<u64>) -> u64 {
         self.order.pairs_before(batches.end) - self.order.pairs_before(batches.start)
+    }
+
+    fn log(&self, pairs: u64, elapsed: Duration, pool: &PoolReport) {
+        tracing::debug!(model = self.name, pairs, ?elapsed, ?pool, "searched pairs");
     }
 
     /// The pairs that a search will have tried at its end.

@@ -37,7 +37,7 @@ impl Remainder {
     }
 }
 
-impl<M> Job<'_, M> {
+impl Job<'_> {
     /// What must be the same for a search to go on.
     pub fn identity(&self) -> [u64; 3] {
         [self.order.items, self.top as u64, self.goal.flip()]

@@ -6,14 +6,16 @@ use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
 use perennial_kernels::ExportedSearch;
-use perennial_kernels::contract::search::{self as engine, Order};
+use perennial_kernels::contract::search::{self as engine, Arguments, Order};
 use perennial_kernels::pool::{Rollback, Template};
 use perennial_kernels::{PairSearch, Table, Tables};
 
-use super::cpu::{self, Check};
+use super::cpu::{self, Search};
 use super::gpu::Workspace;
+use super::worker::{Check, Worker};
 use super::{Found, Goal, Job, Tally};
 use crate::error::require;
+use crate::machine::status::DEFAULT_TIMEOUT;
 use crate::machine::{Awaited, Block};
 use crate::pool::Shape;
 use crate::progress::OnProgress;
@@ -36,7 +38,8 @@ const MAX_TOP: usize = 1 << 24;
 /// # Ok::<(), perennial::Error>(())
 /// ```
 pub struct Searcher<'a, M: PairSearch> {
-    job: Job<'a, M>,
+    job: Job<'a>,
+    model: M,
     on_progress: OnProgress<'a>,
     check: Option<Check<M::Scratch>>,
     loaded: Option<Awaited>,
@@ -59,8 +62,8 @@ impl Device {
             format!("a search cannot have {items} items; use at most 2^32")
         })?;
         let job = Job {
+            name: M::NAME,
             device: self.clone(),
-            model: *model,
             order: Order { items },
             shape: Shape::of::<M::Scratch>(template)?,
             tables: Tables::EMPTY,
@@ -76,6 +79,7 @@ impl Device {
             |machine| Awaited::load(self, machine, machine::program!(M, engine: pairs), block);
         Ok(Searcher {
             job,
+            model: *model,
             on_progress: Box::new(|_| ControlFlow::Continue(())),
             check: None,
             loaded: self.machine.as_deref().map(load).transpose()?,
@@ -171,8 +175,12 @@ impl<'a, M: ExportedSearch> Searcher<'a, M> {
         require((1..=MAX_TOP).contains(&job.top), || {
             format!("cannot return the top {} pairs; ask for 1 to {MAX_TOP}", job.top)
         })?;
+        let (model, check) = (self.model, self.check.as_ref());
         let pool = match &mut self.loaded {
-            None => cpu::run(job, self.check.as_ref(), &mut tally, &mut self.on_progress)?,
+            None => {
+                let work = |search: &Search<'_>| Worker { search, model, check }.dispatch();
+                cpu::run(job, &work, check.is_some(), &mut tally, &mut self.on_progress)?
+            }
             Some(loaded) => {
                 require(self.check.is_none(), || {
                     "`check_rollback` needs the CPU; use `Device::cpu`".to_owned()
@@ -180,12 +188,17 @@ impl<'a, M: ExportedSearch> Searcher<'a, M> {
                 // It is put back only by a run that leaves the slots whole.
                 let mut workspace =
                     self.workspace.take().map_or_else(|| Workspace::new(job, loaded), Ok)?;
-                workspace.run(job, loaded, &mut tally, &mut self.on_progress)?;
+                let launch = |loaded: &mut Awaited, threads, arguments: Arguments<'_, ()>| {
+                    // SAFETY: the workspace meets the kernel's conditions for the job, which is this
+                    // model's, as the loaded kernel is.
+                    unsafe { loaded.launch(threads, &arguments.with_model(model), DEFAULT_TIMEOUT) }
+                };
+                workspace.run(job, loaded, &launch, &mut tally, &mut self.on_progress)?;
                 self.workspace.insert(workspace).report
             }
         };
         let (pairs, elapsed) = (tally.pairs, began.elapsed());
-        tracing::debug!(model = M::NAME, pairs, ?elapsed, ?pool, "searched pairs");
+        job.log(pairs, elapsed, &pool);
         Ok(Found {
             best: tally.ranking.into_sorted().into_iter().map(|best| job.goal.pair(best)).collect(),
             complete: tally.remainder.0.is_empty(),

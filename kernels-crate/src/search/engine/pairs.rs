@@ -90,6 +90,28 @@ pub struct Arguments<'a, M> {
     pub model: M,
 }
 
+impl<'a> Arguments<'a, ()> {
+    /// The same, for a model.
+    pub fn with_model<M>(self, model: M) -> Arguments<'a, M> {
+        Arguments {
+            status: self.status,
+            counters: self.counters,
+            claims: self.claims,
+            list: self.list,
+            enough: self.enough,
+            threshold: self.threshold,
+            flip: self.flip,
+            items: self.items,
+            end_batch: self.end_batch,
+            least_range: self.least_range,
+            slice_nanoseconds: self.slice_nanoseconds,
+            pool: self.pool,
+            tables: self.tables,
+            model,
+        }
+    }
+}
+
 /// The blocks that the kernel is compiled for.
 pub mod bounds {
     use crate::PairSearch;

@@ -53,6 +53,8 @@ impl FrameWriter {
     pub fn create(path: &Path, promised: u64, extents: &[usize]) -> Result<Self> {
         let create = || {
             let file = OpenOptions::new().write(true).create(true).truncate(true).open(path)?;
+            // A file that was there is held already. A new one is from now on, under any name.
+            let _ = file.try_lock();
             let mut writer = Self::new(path, file, extents, 0)?;
             writer.write_header(if writer.is_plain { 0 } else { promised })?;
             writer.file.flush().map(|()| writer)
