@@ -101,19 +101,19 @@ fn reduce_far<T: Float>(size: T) -> Reduced<T> {
 /// them, which takes the place of a lookup.
 #[inline(always)]
 fn words_from<T: Float>(first: u32) -> Words {
-    #[inline(always)]
-    fn advance<const BY: usize>(words: &mut Words, first: u32) {
-        for index in 0..BY + 6 {
-            words[index] = select(first as usize & BY != 0, words[index + BY], words[index]);
-        }
-    }
     let mut words = TWO_OVER_PI;
-    if T::IS_WIDE {
-        advance::<16>(&mut words, first);
-        advance::<8>(&mut words, first);
+    // A loop that is unrolled late would leave the words in memory, and the caller's loop scalar.
+    macro_rules! advance {
+        ($by:literal: $($index:literal)+) => {
+            $(words[$index] = select(first & $by != 0, words[$index + $by], words[$index]);)+
+        };
     }
-    advance::<4>(&mut words, first);
-    advance::<2>(&mut words, first);
-    advance::<1>(&mut words, first);
+    if T::IS_WIDE {
+        advance!(16: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21);
+        advance!(8: 0 1 2 3 4 5 6 7 8 9 10 11 12 13);
+    }
+    advance!(4: 0 1 2 3 4 5 6 7 8 9);
+    advance!(2: 0 1 2 3 4 5 6 7);
+    advance!(1: 0 1 2 3 4 5 6);
     words
 }
