@@ -16,7 +16,7 @@ use crate::stencil::local::Parts;
 ///
 /// # Safety
 /// There is a block for every 32 cells, all are resident, and they have the shared memory of
-/// [`Layout::resident`]. The addresses are as `Pass` describes them, for this launch alone.
+/// `Layout::resident`. The addresses are as `Pass` describes them, for this launch alone.
 #[inline(always)]
 pub unsafe fn resident<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
     let (pass, layout) = (&arguments.pass, const { Layout::resident(&Outline::of::<M, D>()) });

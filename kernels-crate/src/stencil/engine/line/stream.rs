@@ -18,7 +18,7 @@ use crate::stencil::engine::{Arguments, EdgeKind, Outline};
 ///
 /// # Safety
 /// A block is whole warps, has more than 2 `RADIUS` threads for each round, and has the shared
-/// memory of [`Layout::stream`]. The addresses are as `Pass` describes them, for this launch alone.
+/// memory of `Layout::stream`. The addresses are as `Pass` describes them, for this launch alone.
 #[inline(always)]
 pub unsafe fn stream<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
     let (pass, edge) = (&arguments.pass, arguments.world.space.edges[2]);

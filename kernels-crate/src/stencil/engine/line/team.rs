@@ -25,7 +25,7 @@ use crate::stencil::local::Parts;
 /// The kernel. It is empty for a model with no local half.
 ///
 /// # Safety
-/// As for [`resident`](super::resident()), with [`Layout::team`] and the threads of
+/// As for [`resident`](super::resident()), with `Layout::team` and the threads of
 /// [`Kernel::shape`](crate::stencil::engine::Kernel::shape).
 #[inline(always)]
 pub unsafe fn team<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
