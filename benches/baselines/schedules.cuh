@@ -29,6 +29,14 @@ struct Trial {
         printf("%s/%d %g%s\n", name.c_str(), threads, error(), times.c_str());
     }
 
+    // The largest difference of every `stride`-th of some values from those in a file.
+    static double sampled_error(const float *values, int stride, const std::vector<float> &expected) {
+        std::vector<float> sample(expected.size());
+        CHECK(cudaMemcpy2D(sample.data(), sizeof(float), values, sizeof(float) * stride, sizeof(float), sample.size(),
+                           cudaMemcpyDefault));
+        return largest_difference(sample, expected);
+    }
+
     // `step` gets the count of those done, and launches the next on the stream.
     template <class Step> void graph(const std::string &name, int threads, Step step) const {
         cudaGraph_t graph;

@@ -1,11 +1,11 @@
-//! The rows of the heart cable.
+//! The rows of heart tissue.
 
 use std::ops::Range;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use perennial::{Device, Field, Snapshots, Strategy};
-use perennial_bench_models::tissue::{AllInStep, Setup};
+use perennial_bench_models::tissue::{AllInStep, Setup, Slab, Timed};
 use perennial_bench_models::tp06::{CaGates, Ions, KGates, NaGates, State};
 use perennial_kernels::math::F64;
 use perennial_workloads::heart::{Cable, Cell, Stimulus};
@@ -27,7 +27,7 @@ const LARGE_STEPS: u64 = 100;
 const TOLERANCE_MILLIVOLTS: f64 = 1e-6;
 
 /// The constants of `baselines/cable.cu` and `scalar_cable`.
-fn model() -> Cable {
+pub fn model() -> Cable {
     Cable::new(
         0.25,
         0.154,
@@ -127,19 +127,60 @@ regroup! {
     ions: Ions { ca_i, ca_sr, ca_ss, r_prime, na_i, k_i }
 }
 
+pub fn plain_cell() -> State {
+    to_plain(&Cell::RESTING)
+}
+
+pub const PLAIN_CABLE: AllInStep = AllInStep(Setup {
+    dt: F64(0.02),
+    g: F64(0.154 / (0.25 * 0.25)),
+    g_across: F64(0.0),
+    amplitude: F64(-52.0),
+    stim_cells: 5,
+    stim_steps: 100,
+    period_steps: 20_000,
+});
+
+/// The constants of `baselines/slab.cu`.
+pub const SLAB: Slab = Slab(Setup {
+    dt: F64(0.01),
+    g: F64(9.53),
+    g_across: F64(1.26),
+    amplitude: F64(-35.7),
+    stim_cells: 15,
+    stim_steps: 200,
+    period_steps: u64::MAX,
+});
+
+/// The first 4 ms of a wave from one corner, with the paper's formulas on both sides.
+pub fn slab(bench: &mut Bench) -> Result<Comparison> {
+    const SHAPE: [usize; 3] = [30, 70, 200];
+    const STEPS: u64 = 400;
+    let (gpu, cell) = (bench.gpu()?, Timed { state: plain_cell(), activated: F64(-1.0) });
+    let start = || gpu.field_from_fn(SHAPE.iter().product(), |_| cell)?.reshape(SHAPE);
+    let (mut field, mut stepper) = (start()?, gpu.stencil(&SLAB)?);
+    stepper.run(&mut field, STEPS)?;
+    let voltages = Vec::from_iter(field.to_vec()?.iter().map(|cell| cell.state.v.0));
+    ensure!(voltages[0] > 0.0, "the stimulus started no wave");
+
+    let state = bench.baselines.input("state", bytemuck::bytes_of(&Cell::RESTING))?;
+    let expected = bench.baselines.input("expected", bytemuck::cast_slice(&voltages))?;
+    let [steps, repeats] = [STEPS, REPEATS as u64].map(|number| number.to_string().into());
+    let variants = bench.baselines.run("slab", &[steps, repeats, state, expected])?;
+    for Variant { name, error, .. } in &variants {
+        ensure!(
+            *error < TOLERANCE_MILLIVOLTS,
+            "the baseline {name} differs from Perennial by {error} mV"
+        );
+    }
+    against_fastest(time(|| Ok(stepper.run(&mut start()?, STEPS)?))?, variants)
+}
+
 /// The paper's formulas on both sides, all in one `step`.
 pub fn plainly_written(bench: &mut Bench) -> Result<Comparison> {
-    let setup = Setup {
-        dt: F64(0.02),
-        g: F64(0.154 / (0.25 * 0.25)),
-        amplitude: F64(-52.0),
-        stim_cells: 5,
-        stim_steps: 100,
-        period_steps: 20_000,
-    };
     let gpu = bench.gpu()?;
-    let mut field = gpu.field_from_fn(SMALL_CELLS, |_| to_plain(&Cell::RESTING))?;
-    let mut stepper = gpu.stencil(&AllInStep(setup))?;
+    let mut field = gpu.field_from_fn(SMALL_CELLS, |_| plain_cell())?;
+    let mut stepper = gpu.stencil(&PLAIN_CABLE)?;
     stepper.run(&mut field, PACING_STEPS)?;
     let cells = Vec::from_iter(field.to_vec()?.iter().map(from_plain));
     stepper.run(&mut field, BASELINE_STEPS)?;

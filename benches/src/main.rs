@@ -7,22 +7,28 @@ mod chart;
 mod difference;
 mod examples;
 mod heat;
+mod lbm;
 mod measure;
 mod pairs;
 mod pimc;
 mod plain_cascade;
+mod plans;
 mod scalar_cable;
+mod scalar_lbm;
 mod simulator;
 mod stencil;
 mod transpose;
 mod waits;
+mod wave;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Parser;
 use perennial::Device;
+use perennial_bench_models::wave::{WaveEight, WaveTable};
 use serde_json::json;
+use tracing_subscriber::filter::LevelFilter;
 
 use baseline::Baselines;
 use measure::Comparison;
@@ -32,6 +38,14 @@ type Row = fn(&mut Bench) -> Result<Comparison>;
 
 const ROWS: &[(&str, Row)] = &[
     ("rust-cable", cable::plainly_written),
+    ("rust-slab", cable::slab),
+    ("lbm-2d-small", |bench| lbm::plane(bench, 256, [50_000, 1_000])),
+    ("lbm-2d-large", |bench| lbm::plane(bench, 4096, [400, 20])),
+    ("lbm-3d", lbm::solid),
+    ("lbm-cpu", lbm::one_core),
+    ("wave-2", |bench| wave::row(bench, WaveTable)),
+    ("wave-4", |bench| wave::row(bench, WaveEight)),
+    ("plans", plans::row),
     ("cable-4k", cable::small_against_paper),
     ("cable-4k-same", cable::small_against_algebra),
     ("cable-4k-maths", cable::maths_alone),
@@ -43,7 +57,9 @@ const ROWS: &[(&str, Row)] = &[
     ("heat-2d-small", |bench| heat::row(bench, [512; 2], [200_000, 2_000])),
     ("heat-2d-medium", |bench| heat::row(bench, [2048; 2], [20_000, 1_000])),
     ("heat-2d-large", |bench| heat::row(bench, [16_384; 2], [500, 20])),
-    ("heat-3d", |bench| heat::row(bench, [512; 3], [300, 20])),
+    ("heat-2d-odd", heat::odd),
+    ("heat-3d", |bench| heat::row(bench, [512; 3], [300, 24])),
+    ("heat-3d-same", |bench| heat::against(bench, [512; 3], [300, 24], true)),
     ("pimc", pimc::row),
     ("pairs", |bench| pairs::against(bench, "contiguous")),
     ("pairs-same", |bench| pairs::against(bench, "interleaved")),
@@ -87,6 +103,9 @@ struct Options {
     /// Leave out `torch.compile` and `rnn`, which need PyTorch
     #[arg(long)]
     without_torch: bool,
+    /// Print each plan that a stencil tries, and each run
+    #[arg(long)]
+    verbose: bool,
     /// The folder of the baselines' sources
     #[arg(long, env = "PERENNIAL_BASELINES", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/baselines"))]
     baselines: PathBuf,
@@ -115,6 +134,12 @@ fn main() -> Result<()> {
         bail!("there is no row `{unknown}`; choose from {}", known.join(", "));
     }
 
+    if options.verbose {
+        tracing_subscriber::fmt()
+            .with_max_level(LevelFilter::DEBUG)
+            .with_writer(std::io::stderr)
+            .init();
+    }
     let mut bench = Bench {
         gpu: None,
         graph: options.graph,

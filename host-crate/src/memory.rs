@@ -14,6 +14,8 @@ pub const ALIGNMENT: usize = 256;
 /// Host allocations from this size on are checked against free memory first. The system would
 /// grant them regardless, and kill the process when they are used.
 const CHECKED_BYTES: usize = 32 << 20;
+/// Further zeros are copied on the device.
+const UPLOADED_ZEROS: usize = 256 << 10;
 
 /// Where an allocation lives.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -113,6 +115,13 @@ impl Allocation {
         assert!(offset + source.len() <= self.bytes);
         // SAFETY: the bounds were just checked, and the borrow is exclusive.
         unsafe { self.memory.upload(self.address + offset as u64, source) }
+    }
+
+    /// Clears the first `bytes`.
+    pub fn zero(&mut self, bytes: usize) -> Result<()> {
+        let first = vec![0; bytes.min(UPLOADED_ZEROS)];
+        self.upload(0, &first)?;
+        self.repeat(0..bytes, first.len())
     }
 
     /// Takes the first `bytes` of another allocation of this device.

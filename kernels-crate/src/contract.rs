@@ -31,12 +31,12 @@ pub mod status {
 
 /// The stencil engines, and what the CPU shares with them.
 pub mod stencil {
-    pub use crate::stencil::engine::observe::{Groups, Totals};
-    pub use crate::stencil::engine::tiled::{Cut, FLAG_BYTES, Patch, Tiling};
+    pub use crate::stencil::engine::observe::{Groups, Totals, merged, values_in};
     pub use crate::stencil::engine::{
-        Arguments, AxisColours, Colours, EdgeKind, Kernel, MAX_RECORDERS, Offsets, Outline, Pass,
-        Recorder, Space, World, bounds, coarse, dimensions, direct, fine, fingerprint, gather,
-        gather_words, mailbox_bytes, observe, resident, stream, team, weigh,
+        Arguments, AxisColours, Clock, Colours, Cut, EdgeKind, FLAG_BYTES, Kernel, MAX_EXTENT,
+        MAX_RECORDERS, MEMBERS, March, Offsets, Outline, Pass, Patch, Pitches, Recorder, Space,
+        Tiling, World, bounds, coarse, dimensions, direct, fine, fingerprint, gather, gather_words,
+        march, observe, resident, split, stream, team, weigh,
     };
 
     /// A neighbourhood within a larger array of three axes, of which it has the last `D`.
@@ -59,6 +59,11 @@ pub mod stencil {
 pub mod table {
     pub use crate::table::Clash;
     use crate::{Table, Tables};
+
+    /// Which of the eight a table has.
+    pub fn slot<T>(table: Table<T>) -> usize {
+        table.slot
+    }
 
     /// Puts the `len` items at `address` behind `table`.
     ///

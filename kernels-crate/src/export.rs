@@ -12,7 +12,7 @@ pub struct Ptx {
     pub architecture: u32,
     /// The module's text, compressed with DEFLATE.
     pub deflated: &'static [u8],
-    /// About how many instructions a stencil's step takes, if its cells are small enough for tiles.
+    /// About how many instructions a stencil's step takes.
     pub step_instructions: u32,
 }
 
@@ -88,7 +88,7 @@ macro_rules! export_stencil {
             const DIMENSIONS: usize = $crate::contract::stencil::dimensions::<$model, _>();
             $crate::export_model!(
                 $name, $model, ExportedStencil<DIMENSIONS>, stencil[DIMENSIONS]:
-                resident team stream fine coarse direct gather observe weigh
+                resident team split stream fine coarse march direct gather observe weigh
             );
         };
     };

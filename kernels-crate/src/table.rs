@@ -21,7 +21,7 @@ const SLOTS: usize = 8;
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Table<T> {
-    slot: usize,
+    pub(crate) slot: usize,
     declared: &'static Location<'static>,
     item: PhantomData<fn() -> T>,
 }

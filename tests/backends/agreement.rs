@@ -7,8 +7,9 @@ use perennial::{Device, Edge, Error, Snapshots, Strategy};
 use perennial_kernels::ExportedStencil;
 use perennial_kernels::Tables;
 use perennial_kernels::contract::platform::compiler;
-use perennial_test_models::mix::{self, SALT};
+use perennial_test_models::mix::SALT;
 use perennial_test_models::physical::{Heat, Ising};
+use perennial_test_stencils::{mixer, star};
 use perennial_workloads::heat;
 use perennial_workloads::pimc::{Pimc, System};
 
@@ -26,6 +27,14 @@ crate::cases! {
     ALL: a_coloured_plane_matches_the_oracle,
     ALL: a_solid_matches_the_oracle,
     ALL: a_coloured_solid_matches_the_oracle,
+    ALL: a_flow_in_stages_matches_the_oracle,
+    ALL: offsets_that_vary_match_the_oracle,
+    ALL: a_heavy_cell_matches_the_oracle,
+    ALL: a_solid_in_stages_matches_the_oracle,
+    ALL: a_star_of_radius_2_matches_the_oracle,
+    ALL: a_plane_of_radius_8_matches_the_oracle,
+    ALL: a_solid_of_radius_8_matches_the_oracle,
+    ALL: a_solid_that_shows_256_bytes_matches_the_oracle,
     ALL: heat_matches_the_oracle,
     ALL: heat_in_a_plane_matches_the_oracle,
     ALL: heat_in_a_solid_matches_the_oracle,
@@ -117,11 +126,13 @@ impl<M: ExportedStencil<D>, const D: usize> Subject<M, D> {
                 (every > 0).then(|| cells.cells(len / 3..len, stride)),
             ];
             match stepper.record(&mut field, steps, series.into_iter().flatten()) {
-                // A wide radius can leave a tile of a short axis nothing to own.
+                // A wide radius can leave a tile of a short axis nothing to own, and resident tiles can
+                // be too many for the simulator.
                 Err(Error::Argument { reason, .. })
-                    if scenario.forced == Some(Strategy::Tiled) && D > 1 && M::RADIUS > 1 =>
+                    if D > 1
+                        && scenario.forced.is_some_and(|forced| forced != Strategy::Direct) =>
                 {
-                    assert!(reason.contains("the tiled strategy does not fit"), "{reason}");
+                    assert!(reason.contains("strategy does not fit"), "{reason}");
                     return false;
                 }
                 outcome => assert_eq!(outcome.unwrap().steps, steps),
@@ -181,43 +192,75 @@ fn box_of_mixers<M: ExportedStencil<D>, const D: usize>(device: &Device) {
 }
 
 fn radius_0_matches_the_oracle(device: &Device) {
-    line_of_mixers::<mix::Radius0>(device);
+    line_of_mixers::<mixer::Radius0>(device);
 }
 
 fn radius_1_matches_the_oracle(device: &Device) {
-    line_of_mixers::<mix::Radius1>(device);
+    line_of_mixers::<mixer::Radius1>(device);
 }
 
 fn radius_2_matches_the_oracle(device: &Device) {
-    line_of_mixers::<mix::Radius2>(device);
+    line_of_mixers::<mixer::Radius2>(device);
 }
 
 fn radius_3_matches_the_oracle(device: &Device) {
-    line_of_mixers::<mix::Radius3>(device);
+    line_of_mixers::<mixer::Radius3>(device);
 }
 
 fn radius_16_matches_the_oracle(device: &Device) {
-    line_of_mixers::<mix::Radius16>(device);
+    line_of_mixers::<mixer::Radius16>(device);
 }
 
 fn colours_match_the_oracle(device: &Device) {
-    line_of_mixers::<mix::Coloured>(device);
+    line_of_mixers::<mixer::Coloured>(device);
 }
 
 fn a_plane_matches_the_oracle(device: &Device) {
-    box_of_mixers::<mix::Plane, 2>(device);
+    box_of_mixers::<mixer::Plane, 2>(device);
 }
 
 fn a_coloured_plane_matches_the_oracle(device: &Device) {
-    box_of_mixers::<mix::ColouredPlane, 2>(device);
+    box_of_mixers::<mixer::ColouredPlane, 2>(device);
 }
 
 fn a_solid_matches_the_oracle(device: &Device) {
-    box_of_mixers::<mix::Solid, 3>(device);
+    box_of_mixers::<mixer::Solid, 3>(device);
 }
 
 fn a_coloured_solid_matches_the_oracle(device: &Device) {
-    box_of_mixers::<mix::ColouredSolid, 3>(device);
+    box_of_mixers::<mixer::ColouredSolid, 3>(device);
+}
+
+fn a_flow_in_stages_matches_the_oracle(device: &Device) {
+    box_of_mixers::<star::Flow, 2>(device);
+}
+
+fn offsets_that_vary_match_the_oracle(device: &Device) {
+    box_of_mixers::<star::Wanderer, 2>(device);
+}
+
+fn a_heavy_cell_matches_the_oracle(device: &Device) {
+    box_of_mixers::<star::Heavy, 2>(device);
+}
+
+fn a_solid_in_stages_matches_the_oracle(device: &Device) {
+    box_of_mixers::<star::Yee, 3>(device);
+}
+
+fn a_star_of_radius_2_matches_the_oracle(device: &Device) {
+    box_of_mixers::<star::Wave, 3>(device);
+}
+
+fn a_plane_of_radius_8_matches_the_oracle(device: &Device) {
+    box_of_mixers::<star::WidePlane, 2>(device);
+}
+
+fn a_solid_of_radius_8_matches_the_oracle(device: &Device) {
+    box_of_mixers::<star::WideSolid, 3>(device);
+}
+
+fn a_solid_that_shows_256_bytes_matches_the_oracle(device: &Device) {
+    box_of_mixers::<star::LargeSolid, 3>(device);
 }
 
 fn heat_matches_the_oracle(device: &Device) {

@@ -1,6 +1,6 @@
 //! The cable, whose local half has four parts, gives the oracle's bits too.
 
-use perennial::{Device, DeviceKind, Edge, Strategy};
+use perennial::{Device, DeviceKind, Edge};
 use perennial_kernels::Tables;
 use perennial_workloads::heart::{Cable, Cell, Sheet, Stimulus};
 
@@ -27,7 +27,7 @@ fn the_cable_matches_the_oracle(device: &Device) {
     let cells = [Cell::RESTING; 70];
     let expected = oracle::run(&model(), &cells, Edge::Clamped, steps);
     assert!(expected[31].v > -20.0, "the wave should have crossed into the second tile");
-    for strategy in [Strategy::Team, Strategy::Resident, Strategy::Streaming, Strategy::Direct] {
+    for strategy in crate::scenario::strategies::<Cable, 1>() {
         let mut field = device.field(&cells).unwrap();
         device.stencil(&model()).unwrap().strategy(strategy).run(&mut field, steps).unwrap();
         assert_same(&field.to_vec().unwrap(), &expected);

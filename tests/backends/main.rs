@@ -28,6 +28,7 @@ mod scenario;
 mod searches;
 mod sharing;
 mod snapshots;
+mod steering;
 mod tour;
 mod transposes;
 
@@ -112,6 +113,7 @@ fn main() {
         searches::CASES,
         sharing::CASES,
         snapshots::CASES,
+        steering::CASES,
         tour::CASES,
         transposes::CASES,
     ];

@@ -78,10 +78,14 @@ impl<M: Stencil<D>, const D: usize> Oracle<'_, M, D> {
         let mut order: Vec<_> = (0..cells.len()).map(|index| (self.colour(index), index)).collect();
         order.sort();
         let offsets = Self::offsets();
-        for movers in order.chunk_by(|a, b| a.0 == b.0) {
+        let colours = || order.chunk_by(|a, b| a.0 == b.0);
+        for (stage, movers) in
+            (0..M::STAGES).flat_map(|stage| colours().map(move |movers| (stage, movers)))
+        {
             let shown = self.show(cells);
             for &(_, index) in movers {
-                let (near, site) = (self.around(&shown, &offsets, index), self.site(index, step));
+                let (near, site) =
+                    (self.around(&shown, &offsets, index), self.site(index, step).in_stage(stage));
                 let local = self.model.local(&cells[index], site);
                 self.model.step(&mut cells[index], local, Near::new(&near, M::RADIUS), site);
             }

@@ -1,43 +1,50 @@
 //! Which kernel and tiles a field gets, and that large fields come out the same under each.
 
-use perennial::{Device, DeviceKind, Edge, Observed, Report, Snapshots, Stepper, Strategy};
+use std::collections::HashSet;
+
+use perennial::{Device, DeviceKind, Edge, Observed, Snapshots, Stepper, Strategy};
 use perennial_kernels::ExportedStencil;
-use perennial_test_models::mix::{self, Mix};
-use perennial_workloads::heart::{Cable, Cell, Sheet};
+use perennial_test_models::mix;
+use perennial_test_stencils::mixer::{ColouredPlane, Mix};
+use perennial_test_stencils::star::{self, Star};
+use perennial_workloads::heart::Cable;
 use perennial_workloads::heat::Heat;
 
 use crate::oracle::assert_same;
 use crate::scenario::{limits, plan};
 
 crate::cases! {
-    KERNELS: each_strategy_serves_its_sizes,
-    KERNELS: light_cells_get_tiles_unless_every_step_is_recorded,
+    KERNELS: a_run_that_changes_its_plan_keeps_its_bits,
+    SIMULATOR: each_strategy_serves_its_sizes,
+    SIMULATOR: light_cells_get_tiles_unless_every_step_is_recorded,
     ALL: wishes_for_tiles_are_met_where_they_can_be,
     ALL: observables_have_the_same_bits_everywhere,
     GPU: large_fields_match_the_cpu,
     GPU: a_large_field_needs_one_more_copy_and_little_else,
 }
 
-/// The cases of agreement would prove little if the planner never left one kernel.
+/// A run tries plans as it goes, and changes between records and columns for them.
+fn a_run_that_changes_its_plan_keeps_its_bits(device: &Device) {
+    let cell = |index| [mix::mix(index as u64, 1) as u32; 9];
+    let steps = if device.kind() == DeviceKind::Gpu { 30_000 } else { 400 };
+    matches_the_cpu::<star::Flow, 2>(
+        device,
+        (Star([5; 9]), cell),
+        (1, [9, 40]),
+        steps,
+        |stepper| stepper.edges([Edge::Periodic, Edge::Clamped]),
+    );
+    let kernels = HashSet::<_>::from_iter(device.launches().iter().map(|launch| launch.kernel));
+    let tried = ["resident", "stream", "fine", "coarse", "march", "direct"];
+    assert!(tried.iter().filter(|&name| kernels.contains(name)).count() > 1, "{kernels:?}");
+}
+
+/// The simulator goes by the estimates alone.
 fn each_strategy_serves_its_sizes(device: &Device) {
     let [_, resident] = limits::<Cable>(device);
     let chosen = |cells| plan::<Cable>(device, None, cells).unwrap().strategy.unwrap();
-    let sizes: Vec<usize> = (1..=resident).collect();
-    let team = sizes.partition_point(|&cells| chosen(cells) == Strategy::Team);
-    assert_eq!(
-        [1, team, team + 1, resident, resident + 1].map(chosen),
-        [
-            Strategy::Team,
-            Strategy::Team,
-            Strategy::Resident,
-            Strategy::Resident,
-            Strategy::Streaming
-        ]
-    );
-    let mut sheet = device.field(&[Cell::RESTING; 6]).unwrap().reshape([2, 3]).unwrap();
-    let report =
-        device.stencil(&Sheet(bytemuck::Zeroable::zeroed())).unwrap().run(&mut sheet, 0).unwrap();
-    assert_eq!(report.strategy, Some(Strategy::Direct));
+    assert_eq!([1, 64].map(chosen), [Strategy::Team; 2]);
+    assert_eq!(chosen(100 * resident), Strategy::Streaming);
 }
 
 fn light_cells_get_tiles_unless_every_step_is_recorded(device: &Device) {
@@ -45,10 +52,8 @@ fn light_cells_get_tiles_unless_every_step_is_recorded(device: &Device) {
     let mut stepper = device.stencil(&Heat::<1> { rate: 0.1 }).unwrap();
     assert_eq!(stepper.run(&mut field, 100).unwrap().strategy, Some(Strategy::Tiled));
     let frames = Snapshots::new(1, |cell| cell, |_, _: &[f32]| Ok(()));
-    assert_eq!(
-        stepper.record(&mut field, 100, [frames]).unwrap().strategy,
-        Some(Strategy::Resident)
-    );
+    let strategy = stepper.record(&mut field, 100, [frames]).unwrap().strategy;
+    assert!(matches!(strategy, Some(Strategy::Resident | Strategy::Streaming)), "{strategy:?}");
 }
 
 fn wishes_for_tiles_are_met_where_they_can_be(device: &Device) {
@@ -94,16 +99,14 @@ fn matches_the_cpu<M: ExportedStencil<D>, const D: usize>(
     (members, shape): (usize, [usize; D]),
     steps: u64,
     configure: impl Fn(Stepper<'_, M, D>) -> Stepper<'_, M, D>,
-) -> Report {
+) {
     let on = |device: &Device| {
         let field = device.field_from_fn(members * shape.iter().product::<usize>(), cell).unwrap();
         let mut field = field.split(members, shape).unwrap();
-        let report = configure(device.stencil(&model).unwrap()).run(&mut field, steps).unwrap();
-        (field.to_vec().unwrap(), report)
+        configure(device.stencil(&model).unwrap()).run(&mut field, steps).unwrap();
+        field.to_vec().unwrap()
     };
-    let (cells, report) = on(device);
-    assert_same(&cells, &on(&Device::cpu()).0);
-    report
+    assert_same(&on(device), &on(&Device::cpu()));
 }
 
 /// Tiles that stay on the GPU for many time blocks, tiles that stream through it, and tiles too
@@ -118,20 +121,27 @@ fn large_fields_match_the_cpu(device: &Device) {
     }
     for (shape, steps) in [([512, 512], 3_000), ([2048, 2048], 300), ([3001, 4099], 100)] {
         for edges in [[ring, ring], [wall, Edge::Clamped]] {
-            let report =
-                matches_the_cpu(device, heat(), (1, shape), steps, |stepper| stepper.edges(edges));
-            assert_eq!(report.strategy, Some(Strategy::Tiled));
+            matches_the_cpu(device, heat(), (1, shape), steps, |stepper| {
+                stepper.edges(edges).strategy(Strategy::Tiled)
+            });
         }
     }
     for (shape, steps) in [([64, 64, 64], 500), ([201, 255, 300], 40)] {
-        matches_the_cpu(device, heat(), (1, shape), steps, |stepper| {
-            stepper.edges([ring, wall, ring])
+        for strategy in [Strategy::Tiled, Strategy::Marching, Strategy::Direct] {
+            matches_the_cpu(device, heat(), (1, shape), steps, |stepper| {
+                stepper.edges([ring, wall, ring]).strategy(strategy)
+            });
+        }
+    }
+    let flow: (star::Flow, fn(usize) -> _) = (Star([5; 9]), |index| [index as u32; 9]);
+    for strategy in [Strategy::Streaming, Strategy::Marching, Strategy::Direct] {
+        matches_the_cpu(device, flow, (2, [701, 1203]), 21, |stepper| {
+            stepper.edges([Edge::Periodic; 2]).strategy(strategy)
         });
     }
     matches_the_cpu(device, heat(), (100_000, [30]), 100, |stepper| stepper.edges([ring]));
     matches_the_cpu(device, heat(), (300, [70, 150]), 100, |stepper| stepper.edges([ring, ring]));
-    let checkers: (mix::ColouredPlane, fn(usize) -> _) =
-        (Mix(1), |index| (index as u128).to_le_bytes());
+    let checkers: (ColouredPlane, fn(usize) -> _) = (Mix(1), |index| (index as u128).to_le_bytes());
     matches_the_cpu(device, checkers, (1, [1001, 1003]), 30, |stepper| {
         stepper.edges([Edge::Periodic; 2])
     });

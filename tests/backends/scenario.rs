@@ -3,6 +3,7 @@
 use bytemuck::Zeroable;
 use perennial::{Device, DeviceKind, Report, Stepper, Strategy as Layout};
 use perennial_kernels::ExportedStencil;
+use perennial_kernels::contract::stencil::{Kernel, Outline};
 use perennial_kernels::{Stencil, Update};
 use proptest::array::uniform;
 use proptest::option;
@@ -60,6 +61,21 @@ pub fn limits<M: ExportedStencil<1>>(device: &Device) -> [usize; 2] {
     [Layout::Team, Layout::Resident].map(|layout| {
         32 * sizes.partition_point(|&cells| plan::<M>(device, Some(layout), cells).is_some())
     })
+}
+
+/// The strategies that have a kernel for a model.
+pub fn strategies<M: Stencil<D>, const D: usize>() -> Vec<Layout> {
+    let kernels = [
+        (Layout::Team, Kernel::Team),
+        (Layout::Split, Kernel::Split),
+        (Layout::Resident, Kernel::Resident),
+        (Layout::Streaming, Kernel::Stream),
+        (Layout::Tiled, Kernel::Fine),
+        (Layout::Marching, Kernel::March),
+        (Layout::Direct, Kernel::Direct),
+    ];
+    let serves = |(_, kernel): &(_, Kernel)| kernel.serves(&Outline::of::<M, D>());
+    kernels.into_iter().filter(serves).map(|(layout, _)| layout).collect()
 }
 
 fn near(landmarks: Vec<usize>) -> impl Strategy<Value = usize> {
@@ -124,9 +140,15 @@ pub fn lines<M: ExportedStencil<1>>(
         };
         (1, [cells], forced)
     });
-    let ensemble = (1..12_usize, short(), select(vec![None, None, Some(Layout::Direct)]))
-        .prop_map(|(members, cells, forced)| (members, [cells], forced));
-    scenarios(prop_oneof![3 => lone, 1 => ensemble], [select(vec![5, 32, 256])], 23)
+    let ensemble =
+        (1..12_usize, short(), select(vec![None, Some(Layout::Streaming), Some(Layout::Direct)]))
+            .prop_map(|(members, cells, forced)| (members, [cells], forced));
+    let tiny = (1..40_usize, 1..4_usize, select(strategies::<M, 1>()))
+        .prop_filter("too many cells", |(members, cells, _)| members * cells < 64)
+        .prop_map(|(members, cells, forced)| {
+            (members, [cells], Some(forced).filter(|&forced| forced != Layout::Tiled))
+        });
+    scenarios(prop_oneof![9 => lone, 3 => ensemble, 1 => tiny], [select(vec![5, 32, 256])], 23)
 }
 
 pub fn boxes<M: Stencil<D>, const D: usize>(
@@ -136,31 +158,42 @@ pub fn boxes<M: Stencil<D>, const D: usize>(
     // and a row of one cell costs it a whole warp.
     let neighbours = (2 * M::RADIUS + 1).pow(D as u32);
     let colours = if M::UPDATE == Update::Together { 1 } else { (M::RADIUS + 1).pow(D as u32) };
+    let effort = neighbours * M::STAGES * size_of::<M::Visible>().div_ceil(16);
     let (most_cells, shortest_row) = match device.kind() {
-        DeviceKind::Simulator => (200_000 / neighbours / colours, 32),
-        _ => (600_000 / neighbours, 1),
+        DeviceKind::Simulator if strategies::<M, D>().contains(&Layout::Tiled) => {
+            (200_000 / effort / colours, 32)
+        }
+        DeviceKind::Simulator => (100_000 / effort / colours, 1),
+        _ => (600_000 / effort, 1),
     };
     let extent =
         |long: Vec<usize>| prop_oneof![1 => 1..8_usize, 2 => near(long.clone()), 1 => select(long)];
     let (across, along) =
         (extent(vec![4, 8, 12, 16, 24, 32, 72, 136]), extent(vec![8, 32, 64, 72, 128, 264]));
-    let shapes = (prop_oneof![3 => Just(1), 1 => 2..5_usize], uniform(across), along).prop_map(
-        |(members, mut shape, along): (_, [usize; D], _)| {
+    // Each strategy is forced as often as the library chooses.
+    let forced = strategies::<M, D>().into_iter().map(Some).chain([None]);
+    // Resident fields must fit the simulator's two SMs.
+    let resident = if device.kind() == DeviceKind::Simulator { [64, 40, 200] } else { [2_000; 3] };
+    let members = prop_oneof![3 => Just(1), 1 => 2..5_usize];
+    let fields = (members, uniform(across), along, select(Vec::from_iter(forced))).prop_map(
+        move |(members, mut shape, along, forced): (_, [usize; D], _, _)| {
             shape[D - 1] = along;
-            (members, shape)
+            let (most, shortest_row) = match forced {
+                Some(Layout::Team) => (resident[0].min(most_cells), 1),
+                Some(Layout::Split) => (resident[1].min(most_cells), 1),
+                Some(Layout::Resident) => (resident[2].min(most_cells), 1),
+                _ => (most_cells, shortest_row),
+            };
+            let cells = |shape: [usize; D]| {
+                members * shape[..D - 1].iter().product::<usize>() * shape[D - 1].max(shortest_row)
+            };
+            // The longest axis is halved until the field is small enough.
+            while cells(shape) > most && shape.iter().any(|&extent| extent > 1) {
+                let longest = shape.iter_mut().max().unwrap();
+                *longest = longest.div_ceil(2);
+            }
+            (members, shape, forced)
         },
     );
-    let shapes = shapes.prop_filter("too many cells", move |(members, shape)| {
-        members * shape[..D - 1].iter().product::<usize>() * shape[D - 1].max(shortest_row)
-            <= most_cells
-    });
-    let forced = select(vec![
-        None,
-        Some(Layout::Tiled),
-        Some(Layout::Tiled),
-        Some(Layout::Tiled),
-        Some(Layout::Direct),
-    ]);
-    let fields = (shapes, forced).prop_map(|((members, shape), forced)| (members, shape, forced));
     scenarios(fields, uniform(select(vec![3, 8, 16, 32, 128])), if colours > 4 { 4 } else { 11 })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use perennial::{Bottleneck, Device, DeviceKind, Edge, Error, Snapshots};
 use perennial_kernels::Tables;
 use perennial_test_models::faulty::Faulty;
-use perennial_test_models::mix::{Mix, Radius1};
+use perennial_test_stencils::mixer::{Mix, Radius1};
 
 use crate::oracle;
 

@@ -52,8 +52,8 @@ impl Tour<'_> {
     ) {
         use Strategy::*;
         let mut first = None;
-        let line = [(Team, 0), (Resident, 0), (Streaming, 0)].into_iter().filter(|_| D == 1);
-        for (strategy, tile) in line.chain([(Direct, 0), (Tiled, 8), (Tiled, 2048)]) {
+        let any_tile = [Team, Split, Resident, Streaming, Marching, Direct].map(|one| (one, 0));
+        for (strategy, tile) in any_tile.into_iter().chain([(Tiled, 8), (Tiled, 2048)]) {
             let field = self.device.field_from_fn(shape.iter().product(), cell).unwrap();
             let (mut field, mut frames, mut sums) = (field.reshape(shape).unwrap(), vec![], vec![]);
             let stepper =
@@ -221,7 +221,7 @@ fn tour(device: &Device) -> Vec<u64> {
 fn every_shipped_kernel_is_clean_over_many_seeds(device: &Device) {
     let expected = tour(device);
     let kernels = HashSet::<_>::from_iter(device.launches().iter().map(|launch| launch.kernel));
-    let all = "team resident stream fine coarse direct gather observe scatter batch swap pairs steps threads";
+    let all = "team split resident stream fine coarse march direct gather observe scatter batch swap pairs steps threads";
     assert_eq!(kernels, all.split(' ').collect());
     for seed in 0..setting("PERENNIAL_TOUR_SEEDS", 16) {
         assert_eq!(tour(&Device::simulator(seed)), expected, "seed {seed}");

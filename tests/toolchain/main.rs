@@ -205,11 +205,18 @@ mod ptxas_accepts {
             fn $architecture() {
                 let name = stringify!($architecture);
                 assert!(assemble(&workloads(name), name).contains("cable__team"));
-                assert!(assemble(&test_models(name), name).contains("coloured__stream"));
+                assert!(assemble(&test_models(name), name).contains("ising__stream"));
             }
         )+};
     }
 
     // For sm_90, the reports in `resources` assemble both crates.
     architectures!(sm_75, sm_80, sm_120);
+
+    #[test]
+    #[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
+    fn stencils_of_every_shape() {
+        let ptx = super::compile("perennial-test-stencils", "tests/stencils", "sm_75");
+        assert!(assemble(&ptx, "sm_75").contains("wave__march"));
+    }
 }

@@ -95,6 +95,7 @@ pub fn lint(shell: &Shell, tools: &Tools) -> Result<()> {
             "perennial-kernels",
             "perennial-workloads",
             "perennial-test-models",
+            "perennial-test-stencils",
             "perennial-bench-models",
             "perennial-examples",
             "starter-kernels",

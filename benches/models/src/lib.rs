@@ -3,5 +3,7 @@
 #![no_std]
 #![allow(missing_docs, clippy::manual_range_contains)]
 
+pub mod lbm;
 pub mod tissue;
 pub mod tp06;
+pub mod wave;

@@ -18,7 +18,7 @@ pub struct Bounds {
     pub threads: u32,
     /// The shared memory of such a block.
     pub shared_bytes: u32,
-    /// Those wanted on an SM.
+    /// Those wanted on an SM, or 0 to leave that to the assembler.
     blocks: u32,
     /// The most of a thread.
     registers: u32,
@@ -167,7 +167,7 @@ impl<'a> Piece<'a> {
 pub struct Export {
     /// By this the export macro asks for its PTX.
     pub key: u64,
-    /// About how many a stencil's step takes, if its cells are small enough for tiles.
+    /// About how many a stencil's step takes.
     pub step_instructions: u32,
 }
 

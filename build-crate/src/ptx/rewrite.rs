@@ -71,13 +71,16 @@ fn hoist_bounds(ptx: &str, sm_threads: u32) -> String {
         if let Some(Bounds { threads, blocks, registers, .. }) = Bounds::parse(line) {
             let blocks = blocks.min(sm_threads / threads.max(1));
             // A cap on registers takes the place of the blocks' own, and so is given only if lower.
-            let room = SM_REGISTERS / (blocks * threads).next_multiple_of(128).max(1) / 8 * 8;
+            let room =
+                SM_REGISTERS / (blocks.max(1) * threads).next_multiple_of(128).max(1) / 8 * 8;
             let limit = if registers < room.min(255) {
-                format!(".maxnreg {registers}")
+                format!(" .maxnreg {registers}")
+            } else if blocks > 0 {
+                format!(" .minnctapersm {blocks}")
             } else {
-                format!(".minnctapersm {blocks}")
+                String::new()
             };
-            output.insert_str(body_start, &format!(".maxntid {threads} {limit}\n"));
+            output.insert_str(body_start, &format!(".maxntid {threads}{limit}\n"));
         } else if line == "{" {
             body_start = output.len();
         }

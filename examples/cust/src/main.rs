@@ -16,7 +16,7 @@ use cust::prelude::*;
 use perennial_kernels::Tables;
 use perennial_kernels::contract::status::Status;
 use perennial_kernels::contract::stencil::{
-    Arguments, EdgeKind, Pass, Space, World, bounds, fingerprint,
+    Arguments, Cut, EdgeKind, Outline, Pass, Pitches, Space, Tiling, World, bounds, fingerprint,
 };
 use perennial_workloads::heat::Heat;
 
@@ -41,21 +41,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     let after = DeviceBuffer::from_slice(&[0.0_f32; 4])?;
     let mut status = Status::zeroed();
     let status_bytes = DeviceBuffer::from_slice(bytemuck::bytes_of(&status))?;
+    let space = Space::new(1, &[2, 2], &[EdgeKind::Clamped; 2]);
+    let one_tile = Tiling::new(1, |axis| Cut::owning(space.extent(axis), 2, 2, 0));
     let arguments = Arguments::<Plate, 2> {
         pass: Pass {
             source: before.as_device_ptr().as_raw(),
             target: after.as_device_ptr().as_raw(),
+            pitches: Pitches::records(&Outline::of::<Plate, 2>(), &space),
+            tiling: one_tile.ok_or("the field has no tiling")?,
             models: parameters.as_device_ptr().as_raw(),
             status: status_bytes.as_device_ptr().as_raw(),
             timeout_nanoseconds: 1_000_000_000,
             rounds: 1,
             ..Pass::default()
         },
-        world: World {
-            space: Space::new(1, &[2, 2], &[EdgeKind::Clamped; 2]),
-            tables: Tables::EMPTY,
-            fixed: Zeroable::zeroed(),
-        },
+        world: World { space, tables: Tables::EMPTY, fixed: Zeroable::zeroed() },
         model,
     };
 

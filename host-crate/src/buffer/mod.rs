@@ -56,10 +56,7 @@ impl Device {
         let mut buffer = Buffer::allocate(self, len)?;
         // The host's memory starts as zeros.
         if self.kind() != DeviceKind::Cpu {
-            let bytes = len * size_of::<T>();
-            let first = vec![0; bytes.min(BATCH_BYTES)];
-            buffer.allocation.upload(0, &first)?;
-            buffer.allocation.repeat(0..bytes, first.len())?;
+            buffer.allocation.zero(len * size_of::<T>())?;
         }
         Ok(buffer)
     }

@@ -14,7 +14,7 @@ pub struct Description {
     pub outline: Outline,
     /// Its kernels are in the order of [`engine::Kernel`].
     pub program: Program,
-    /// About how many instructions a cell's step takes, if it is small enough for tiles.
+    /// About how many instructions a cell's step takes.
     pub step_instructions: u32,
     pub row: RowFunction,
 }
@@ -26,7 +26,7 @@ impl Description {
             outline: Outline::of::<M, D>(),
             program: machine::program!(
                 M::NAME, M::PTX, [M, D], engine:
-                team, resident, stream, fine, coarse, direct, gather, observe
+                team, split, resident, stream, fine, coarse, march, direct, gather, observe
             ),
             step_instructions: M::PTX
                 .last()

@@ -1,17 +1,40 @@
 //! What a run needs of a back end.
 
+use std::mem;
+
 use super::slice::Slice;
+use super::{Strategy, Tiles};
 use crate::Result;
 use crate::machine::Timing;
 use crate::memory::Allocation;
 
+/// The addresses of the copy of a field that has its cells, and of the other, if the run has one.
+#[derive(Clone, Copy)]
+pub struct Copies {
+    pub field: u64,
+    pub spare: u64,
+}
+
+impl Copies {
+    pub fn swap(&mut self) {
+        mem::swap(&mut self.field, &mut self.spare);
+    }
+}
+
+/// Which copy has the cells at the end of a run, and how they were stepped.
+pub struct Settled {
+    pub address: u64,
+    pub strategy: Option<Strategy>,
+    pub tiles: Option<Tiles>,
+}
+
 /// Steps one field. Dropping it waits for all that is in flight.
 pub trait Engine {
-    /// How many slices may be in flight.
+    /// How many slices may be in flight. It never falls.
     fn depth(&self) -> usize;
 
-    /// Which of the field's two copies has its cells, once all slices have finished.
-    fn cells_address(&self) -> u64;
+    /// Comes before each slice of steps, with those that are `left`. Returns the most that it may have.
+    fn prepare(&mut self, left: u64) -> Result<u64>;
 
     /// Starts a slice, whose frames go to `chunk`.
     ///
@@ -22,4 +45,7 @@ pub trait Engine {
 
     /// Waits for the oldest slice in flight, which is `slice`.
     fn finish(&mut self, slice: &Slice) -> Result<Timing>;
+
+    /// Leaves the cells as records, once all slices have finished.
+    fn settle(&mut self) -> Result<Settled>;
 }

@@ -38,6 +38,11 @@ impl Job<'_> {
         &self.parameters[start..][..self.outline.parameter_bytes]
     }
 
+    /// One for each stage and colour.
+    pub fn step_rounds(&self) -> u32 {
+        self.outline.stages * self.colours.count()
+    }
+
     pub fn member_cells(&self) -> u64 {
         self.space.shape.iter().product()
     }
@@ -80,7 +85,7 @@ impl Job<'_> {
         segment: &Range<u32>,
         most: u32,
     ) -> impl Iterator<Item = (u32, u32)> + use<> {
-        let [start, end] = [segment.start, segment.end].map(|steps| steps * self.colours.count());
+        let [start, end] = [segment.start, segment.end].map(|steps| steps * self.step_rounds());
         (start..end.max(start + 1))
             .step_by(most as usize)
             .map(move |first| (first, most.min(end - first)))

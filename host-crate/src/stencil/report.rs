@@ -29,9 +29,9 @@ pub struct Report {
     pub transfer: Duration,
     /// The time spent in sinks.
     pub sink: Duration,
-    /// How the field was laid over the GPU; `None` on the CPU.
+    /// The fastest way that has been found to lay the field over the GPU; `None` on the CPU.
     pub strategy: Option<Strategy>,
-    /// How it was cut, on the CPU or by [`Strategy::Tiled`].
+    /// How it was cut, on the CPU or by a strategy whose tiles overlap.
     pub tiles: Option<Tiles>,
 }
 

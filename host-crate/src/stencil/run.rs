@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::thread;
 
 use super::Report;
-use super::engine::Engine;
+use super::engine::{Engine, Settled};
 use super::pacer::Pacer;
 use super::ring::{self, Emptied, Filled};
 use super::slice::{Series, Slice};
@@ -33,7 +33,13 @@ pub struct Run<'a> {
     pub steps: u64,
     pub max_slice_steps: u64,
     pub on_progress: &'a mut dyn FnMut(Progress) -> ControlFlow<()>,
+    /// If the run has this, it gets the frames of the only series instead of a sink.
+    pub until: Option<Condition<'a>>,
 }
+
+/// Sees a frame before any later step is taken, and says whether to stop. If the run has no steps, it
+/// sees the field as it is.
+pub type Condition<'a> = &'a mut dyn FnMut(u64, &[u8]) -> bool;
 
 /// The run's ends of the channels to the sinks' thread.
 struct Sinks {
@@ -63,7 +69,10 @@ pub struct Ended {
 impl Run<'_> {
     /// An error leaves the field unfinished.
     pub fn execute(self, sinks: Vec<Sink<'_>>) -> Result<Ended> {
-        let start_frames_due = self.start == 0 && !sinks.is_empty();
+        let start_frames_due = match self.until {
+            Some(_) => self.steps == 0,
+            None => self.start == 0 && !sinks.is_empty(),
+        };
         let mut state = State { start_frames_due, ..State::default() };
         // Declared after `state`, and so dropped before it.
         let mut run = self;
@@ -82,8 +91,13 @@ impl Run<'_> {
                 caught.unwrap_or_else(panicked).map_err(Error::Sink)
             });
             channels.emptied.try_iter().for_each(|emptied| run.take_back(&mut state, emptied));
-            let cells_address = run.engine.cells_address();
-            outcome.map(|()| Ended { report: state.report, cells_address, served })
+            let Settled { address, strategy, tiles } =
+                outcome.and_then(|()| run.engine.settle())?;
+            Ok(Ended {
+                report: Report { strategy, tiles, ..state.report },
+                cells_address: address,
+                served,
+            })
         })
     }
 
@@ -98,8 +112,18 @@ impl Run<'_> {
             };
             let Some((slice, chunk)) = state.in_flight.pop_front() else { return Ok(()) };
             let steps = slice.steps;
-            if let Some(chunk) = chunk {
-                state.stopping |= sinks.filled.send(Filled { chunk, slice, last_step }).is_err();
+            match (chunk, &mut self.until) {
+                (Some(chunk), Some(condition)) => {
+                    // SAFETY: the chunk is pinned, and the slice that filled it has finished.
+                    let frame = unsafe { chunk.as_slice(slice.bytes) };
+                    state.stopping |= finished.is_ok() && condition(slice.start + steps, frame);
+                    self.pipeline.chunks.push(chunk);
+                }
+                (Some(chunk), None) => {
+                    state.stopping |=
+                        sinks.filled.send(Filled { chunk, slice, last_step }).is_err();
+                }
+                (None, _) => {}
             }
 
             let timing = finished?;
@@ -114,14 +138,17 @@ impl Run<'_> {
 
     /// Fills the engine's queue, as far as there are steps left and free chunks.
     fn submit(&mut self, state: &mut State, sinks: &Sinks) -> Result<()> {
-        while state.in_flight.len() < self.engine.depth()
+        while state.in_flight.len() < if self.until.is_some() { 1 } else { self.engine.depth() }
             && (state.start_frames_due || state.submitted_steps < self.steps)
         {
-            if !self.series.is_empty() {
+            if !self.series.is_empty() && self.until.is_none() {
                 self.collect_chunks(state, sinks);
             }
-            let slice = self.next_slice(state);
-            if state.stopping || (slice.bytes > 0 && self.pipeline.chunks.is_empty()) {
+            if state.stopping {
+                break;
+            }
+            let slice = self.next_slice(state)?;
+            if slice.bytes > 0 && self.pipeline.chunks.is_empty() {
                 break;
             }
             let chunk = self.pipeline.chunks.pop_if(|_| slice.bytes > 0);
@@ -135,23 +162,21 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn next_slice(&self, state: &State) -> Slice {
+    fn next_slice(&mut self, state: &State) -> Result<Slice> {
         if state.start_frames_due {
-            return Slice::new(self.series, 0, 0, true);
+            return Ok(Slice::new(self.series, self.start, 0, true));
         }
-        let mut steps = self
-            .pipeline
-            .device_pace
-            .steps()
-            .min(self.max_slice_steps)
-            .min(self.steps - state.submitted_steps);
+        let left = self.steps - state.submitted_steps;
+        let paced = self.pipeline.device_pace.steps().min(self.max_slice_steps);
+        let mut steps = self.engine.prepare(left)?.min(paced).min(left);
         if !self.series.is_empty() {
-            // Up to the next frame the sinks have nothing to do, however slow they are.
+            // Up to the next frame the sinks have nothing to do, however slow they are. A condition
+            // leaves their pace at one step, and so its frames end their slices.
             let start = self.start + state.submitted_steps;
             let idle = self.series.iter().map(|series| series.every - start % series.every).min();
             steps = steps.min(state.sink_pace.steps().max(idle.unwrap_or(1)));
         }
-        Slice::fitting(self.series, self.start + state.submitted_steps, steps, self.chunk_bytes)
+        Ok(Slice::fitting(self.series, self.start + state.submitted_steps, steps, self.chunk_bytes))
     }
 
     /// Takes what the sinks have emptied. It waits for them only if the device has nothing to do.

@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use crate::memory::ALIGNMENT;
 
-/// The most steps of a slice. They fit the status's 24 bits, and at up to 125 colours, its rounds
-/// fit 31.
+/// The most steps of a slice. They fit the status's 24 bits.
 pub const MAX_STEPS: u64 = 1 << 23;
 
 /// What one [`Snapshots`](super::Snapshots) records.

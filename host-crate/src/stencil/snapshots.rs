@@ -81,7 +81,7 @@ impl<'a, Cell: Pod> Snapshots<'a, Cell> {
         mut sink: impl FnMut(u64, &[Observed]) -> std::result::Result<(), SinkError> + Send + 'a,
     ) -> Self {
         let sink = Box::new(move |step, bytes: &[u8]| sink(step, bytemuck::cast_slice(bytes)));
-        Self { wanted: Wanted { every, part: None, cells: None, sink }, cell: PhantomData }
+        Self { wanted: Wanted { sink, ..Wanted::observables(every) }, cell: PhantomData }
     }
 
     /// Records only the cells `range.step_by(stride)`, counted in row-major order through all
@@ -94,6 +94,11 @@ impl<'a, Cell: Pod> Snapshots<'a, Cell> {
 }
 
 impl<'a> Wanted<'a> {
+    /// Those of the observables, with a sink that drops them.
+    pub(super) fn observables(every: u64) -> Self {
+        Self { every, part: None, cells: None, sink: Box::new(|_, _| Ok(())) }
+    }
+
     /// Checks the choices against a field of `len` cells, which has `observables` over all members.
     pub(super) fn resolve(self, len: usize, observables: usize) -> Result<(Series, Sink<'a>)> {
         let Self { every, part, cells, sink } = self;

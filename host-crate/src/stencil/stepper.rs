@@ -7,12 +7,15 @@ use std::{array, fmt};
 
 use bytemuck::Pod;
 use perennial_kernels::contract::stencil::EdgeKind;
+use perennial_kernels::contract::table;
+use perennial_kernels::stencil::Observed;
 use perennial_kernels::{Edge, ExportedStencil, Stencil, Table};
 
 use super::description::Description;
-use super::untyped::{Cells, Untyped};
+use super::untyped::{Cells, Output, Untyped};
 use super::{Report, Snapshots, Strategy};
-use crate::{Buffer, Device, Field, Progress, Result};
+use crate::memory::{ALIGNMENT, Allocation, Space};
+use crate::{Buffer, Device, Error, Field, Progress, Result};
 
 /// A model on a device, with the settings of its runs. It keeps its working memory between runs.
 ///
@@ -82,6 +85,47 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
         Ok(self)
     }
 
+    /// Replaces the parameters for later runs. All members then share them.
+    ///
+    /// ```
+    /// # use starter_kernels::heat::Heat;
+    /// # let device = perennial::Device::auto()?;
+    /// let mut plate = device.field(&[8.0, 0.0])?.reshape([1, 2])?;
+    /// let mut stepper = device.stencil(&Heat { rate: 0.125 })?;
+    /// stepper.run(&mut plate, 1)?;
+    /// stepper.set_model(&Heat { rate: 0.25 })?;
+    /// stepper.run(&mut plate, 1)?;
+    /// assert_eq!(plate.to_vec()?, [5.5, 2.5]);
+    /// # Ok::<(), perennial::Error>(())
+    /// ```
+    pub fn set_model(&mut self, model: &M) -> Result<()> {
+        self.untyped.set_parameters(bytemuck::bytes_of(model), None)
+    }
+
+    /// The same with other parameters for each member, as for [`Device::ensemble`].
+    pub fn set_models(&mut self, models: &[M]) -> Result<()> {
+        self.untyped.set_parameters(bytemuck::cast_slice(models), Some(models.len()))
+    }
+
+    /// Lets the model read a copy of `items` as `table` in later runs, in place of what it had. Unlike
+    /// [`table`](Self::table) this borrows nothing, and so suits a table that changes.
+    pub fn set_table<T: Pod>(&mut self, table: Table<T>, items: &[T]) -> Result<()> {
+        const { assert!(align_of::<T>() <= ALIGNMENT, "an item needs an alignment of at most 256") };
+        let Untyped { device, tables, own_tables, .. } = &mut self.untyped;
+        let mut bind = |address: u64, len: usize| {
+            // SAFETY: the stepper keeps the items, and empties the table before it changes them.
+            let bound = unsafe { table::bind(*tables, table, address as usize, len) };
+            bound
+                .map(|bound| *tables = bound)
+                .map_err(|clash| Error::Argument { reason: clash.to_string() })
+        };
+        bind(0, 0)?;
+        let slot = own_tables.entry(table::slot(table)).or_default();
+        let own = Allocation::reuse(slot, &device.memory, Space::Device, size_of_val(items))?;
+        own.upload(0, bytemuck::cast_slice(items))?;
+        bind(own.address(), items.len())
+    }
+
     /// Calls `callback` after each slice, which is about every 0.1 s. `Break` stops the run within
     /// a few slices, with the field whole and all its frames delivered.
     #[must_use]
@@ -118,7 +162,7 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
     }
 
     /// Asks that tiles exchange their margins after this many rounds, in the same way. A round is a
-    /// step, or one colour of a step.
+    /// step, or one stage and colour of a step.
     #[must_use]
     pub fn exchange_every(mut self, rounds: u32) -> Self {
         self.untyped.settings.wishes.rounds = Some(rounds);
@@ -158,6 +202,81 @@ impl<M: ExportedStencil<D>, const D: usize> Stepper<'_, M, D> {
         steps: u64,
         snapshots: impl IntoIterator<Item = Snapshots<'s, M::Cell>>,
     ) -> Result<Report> {
+        let wanted = snapshots.into_iter().map(|snapshots| snapshots.wanted).collect();
+        self.step(field, steps, Output::Snapshots(wanted))
+    }
+
+    /// As [`run`](Self::run), but stops as soon as `condition` holds for the
+    /// [observables](Snapshots::observables). It is asked whenever the field's step count reaches a
+    /// multiple of `every`, so the run ends at the same step on every device.
+    ///
+    /// ```
+    /// # use perennial_kernels::{Near, Site, Stencil, export_stencil};
+    /// # #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    /// # #[repr(C)]
+    /// # struct Halve;
+    /// # impl Stencil<1> for Halve {
+    /// #     type Cell = f64;
+    /// #     type Visible = ();
+    /// #     type Local = ();
+    /// #     const RADIUS: usize = 0;
+    /// #     const OBSERVABLES: usize = 1;
+    /// #     fn show(&self, _: &f64) {}
+    /// #     fn step(&self, cell: &mut f64, _: (), _: Near<(), 1>, _: Site<1>) { *cell /= 2.0 }
+    /// #     fn observe(&self, cell: &f64, _: Near<(), 1>, _: Site<1>, values: &mut [f64]) {
+    /// #         values[0] = *cell;
+    /// #     }
+    /// # }
+    /// # export_stencil!(halve: Halve);
+    /// # let device = perennial::Device::cpu();
+    /// // Each step halves a cell, which is also the one observable.
+    /// let (mut line, mut stepper) = (device.field(&[64.0, 32.0])?, device.stencil(&Halve)?);
+    /// let report = stepper.run_until(&mut line, 1_000, 2, |_, observed| observed[0].max < 10.0)?;
+    /// assert_eq!((report.steps, stepper.observe(&line)?[0].sum), (4, 6.0));
+    /// # Ok::<(), perennial::Error>(())
+    /// ```
+    pub fn run_until(
+        &mut self,
+        field: &mut Field<M::Cell, D>,
+        most_steps: u64,
+        every: u64,
+        mut condition: impl FnMut(u64, &[Observed]) -> bool,
+    ) -> Result<Report> {
+        let mut condition = |step, frame: &[u8]| condition(step, bytemuck::cast_slice(frame));
+        match most_steps {
+            0 => self.run(field, 0),
+            _ => self.step(field, most_steps, Output::Until(every, &mut condition)),
+        }
+    }
+
+    /// The [observables](Snapshots::observables) of the field as it is now.
+    pub fn observe(&mut self, field: &Field<M::Cell, D>) -> Result<Vec<Observed>> {
+        field.buffer()?.prepare(&self.untyped.device, "field")?;
+        let cells = Cells {
+            members: field.members(),
+            shape: &field.shape(),
+            is_shared: field.cells.is_shared(),
+            allocation: &field.cells.allocation,
+            step: &mut field.step(),
+            spoiled: &mut false,
+        };
+        let mut observed = Vec::new();
+        let mut keep = |_, frame: &[u8]| {
+            observed = bytemuck::cast_slice(frame).to_vec();
+            true
+        };
+        // SAFETY: the field has the model's cells and axes, was just found to be on this device, and
+        // takes no step.
+        unsafe { self.untyped.run(cells, 0, Output::Until(1, &mut keep))? };
+        Ok(observed)
+    }
+
+    fn step(
+        &mut self,
+        field: &mut Field<M::Cell, D>,
+        steps: u64,
+        output: Output<'_>,
+    ) -> Result<Report> {
         field.buffer()?.prepare(&self.untyped.device, "field")?;
         let cells = Cells {
             members: field.members(),
@@ -167,10 +286,9 @@ impl<M: ExportedStencil<D>, const D: usize> Stepper<'_, M, D> {
             step: &mut field.step,
             spoiled: &mut field.spoiled,
         };
-        let wanted = snapshots.into_iter().map(|snapshots| snapshots.wanted).collect();
         // SAFETY: the field has the model's cells and axes, and was just found to be on this
         // device.
-        unsafe { self.untyped.record(cells, steps, wanted) }
+        unsafe { self.untyped.record(cells, steps, output) }
     }
 }
 

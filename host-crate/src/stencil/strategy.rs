@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-/// How a field is laid over a GPU. Every strategy gives the same bits.
-///
-/// The first three serve a lone line. They suit heavy cells, and take snapshots as they go.
+use perennial_kernels::contract::stencil::Kernel;
+
+/// How a field is laid over a GPU. Every strategy gives the same bits, and a run finds the fastest by
+/// trying.
 ///
 /// ```
 /// # use perennial::Strategy;
@@ -22,22 +23,46 @@ pub enum Strategy {
     Team,
     /// Cells stay in registers, one in each thread.
     Resident,
-    /// Tiles of a cell to a thread pass through the GPU, a few steps at a time.
+    /// Overlapping tiles, with a cell in each thread, exchange their margins every so many steps.
     Streaming,
     /// Overlapping tiles, with up to 32 cells in a thread's registers, exchange their margins every
     /// so many steps. This suits light cells, and needs small ones.
     Tiled,
     /// A launch for each step, and a thread for each cell. This serves every model and field.
     Direct,
+    /// Tiles move along the first axis of a plane or a solid, with up to four steps in flight. This
+    /// suits large fields of small cells.
+    Marching,
+    /// Cells stay in registers, and four SMs each compute a quarter of every cell. This suits a few
+    /// thousand cells with a very long step.
+    Split,
 }
 
 impl Strategy {
-    pub(super) fn serves_lines_alone(self) -> bool {
-        matches!(self, Self::Team | Self::Resident | Self::Streaming)
+    pub(super) fn of(kernel: Kernel) -> Self {
+        match kernel {
+            Kernel::Team => Self::Team,
+            Kernel::Split => Self::Split,
+            Kernel::Resident => Self::Resident,
+            Kernel::Stream => Self::Streaming,
+            Kernel::Fine | Kernel::Coarse => Self::Tiled,
+            Kernel::March => Self::Marching,
+            _ => Self::Direct,
+        }
+    }
+
+    /// Whether its kernel takes snapshots of cells as it goes.
+    pub(super) fn records(self) -> bool {
+        matches!(self, Self::Team | Self::Split | Self::Resident | Self::Streaming)
+    }
+
+    /// Whether its tiles take several rounds on their own.
+    pub(super) fn overlaps(self) -> bool {
+        matches!(self, Self::Streaming | Self::Tiled | Self::Marching)
     }
 
     pub(super) fn needs_second_copy(self) -> bool {
-        !matches!(self, Self::Team | Self::Resident)
+        self.overlaps() || self == Self::Direct
     }
 }
 
@@ -49,6 +74,8 @@ impl fmt::Display for Strategy {
             Self::Streaming => "streaming",
             Self::Tiled => "tiled",
             Self::Direct => "direct",
+            Self::Marching => "marching",
+            Self::Split => "split",
         })
     }
 }

@@ -1,22 +1,23 @@
 //! A stepper that knows its model only by its description.
 
+use std::collections::BTreeMap;
 use std::mem;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use perennial_kernels::Tables;
-use perennial_kernels::contract::stencil::{EdgeKind, MAX_RECORDERS, Outline, Space};
+use perennial_kernels::contract::stencil::{EdgeKind, MAX_EXTENT, MAX_RECORDERS, Outline, Space};
 
 use super::cpu::row::RowFunction;
-use super::cpu::{CpuEngine, Cutting};
+use super::cpu::{CpuEngine, Cutting, Forms};
 use super::description::Description;
-use super::engine::Engine;
+use super::engine::{Copies, Engine};
 use super::gpu::{GpuEngine, Request, Route, Setup, Workspace};
 use super::job::Job;
 use super::pages::Pages;
-use super::run::{Ended, Pipeline, Run};
+use super::run::{Condition, Ended, Pipeline, Run};
 use super::slice::{MAX_STEPS, Series, Slice};
-use super::snapshots::Wanted;
+use super::snapshots::{Sink, Wanted};
 use super::tiles::Wishes;
 use super::{Report, Strategy, ring};
 use crate::error::require;
@@ -27,6 +28,8 @@ use crate::{Device, Result};
 
 /// The CPU's slices cost next to nothing, so its chunks need only stay in cache.
 const CPU_CHUNK_BYTES: usize = 1 << 20;
+/// From this many steps on, the length of a run makes no difference to its plans.
+const LONG_RUN: u64 = 64;
 
 /// What the user may choose, none of which changes a result.
 #[derive(Clone, Copy)]
@@ -39,14 +42,22 @@ pub struct Settings {
 }
 
 /// A field, without the type of its cells.
-pub struct Cells<'a> {
+pub struct Cells<'a, A> {
     pub members: usize,
     pub shape: &'a [usize],
     /// Whether others know the address, so that the cells must end where they started.
     pub is_shared: bool,
-    pub allocation: &'a mut Allocation,
+    /// A reference to it, which is exclusive if the cells are to move.
+    pub allocation: A,
     pub step: &'a mut u64,
     pub spoiled: &'a mut bool,
+}
+
+/// What a run gives its caller as it goes.
+pub enum Output<'a> {
+    Snapshots(Vec<Wanted<'a>>),
+    /// The observables at every multiple of so many steps.
+    Until(u64, Condition<'a>),
 }
 
 pub struct Untyped<'a> {
@@ -61,10 +72,13 @@ pub struct Untyped<'a> {
     pub edges: Vec<EdgeKind>,
     pub fixed: Vec<u8>,
     pub tables: Tables<'a>,
+    /// The items of the tables that the stepper holds itself, by their slots.
+    pub own_tables: BTreeMap<usize, Option<Allocation>>,
     pub on_progress: OnProgress<'a>,
     pub settings: Settings,
 
     workspace: Option<Workspace>,
+    forms: Forms,
     pipeline: Pipeline,
     spare: Option<Allocation>,
     /// The size of the last field, which the pace and the spare belong to.
@@ -72,6 +86,14 @@ pub struct Untyped<'a> {
 }
 
 impl Settings {
+    const NONE: Self = Self {
+        strategy: None,
+        wishes: Wishes { shape: None, rounds: None },
+        max_slice_steps: u64::MAX,
+        max_threads: u32::MAX,
+        timeout: DEFAULT_TIMEOUT,
+    };
+
     fn check(&self) -> Result<()> {
         let zeros = [
             ("`max_slice_steps`", self.max_slice_steps == 0),
@@ -83,24 +105,37 @@ impl Settings {
             .try_for_each(|(name, zero)| require(!zero, || format!("{name} is 0; use 1 or more")))
     }
 
+    /// The most steps of a slice. Its rounds fit 31 bits.
+    fn longest_slice(&self, job: &Job<'_>) -> u64 {
+        self.max_slice_steps.min(MAX_STEPS).min((i32::MAX as u32 / job.step_rounds()).into())
+    }
+
     /// What the planner must know of a run of `steps`.
     fn request(&self, job: &Job<'_>, series: &[Series], steps: u64) -> Request {
-        let longest = steps.min(self.max_slice_steps).clamp(1, MAX_STEPS);
+        let steps = if steps < LONG_RUN { steps.max(1) } else { Self::NONE.longest_slice(job) };
         let rounds_until = |stops: fn(&&Series) -> bool| {
             let intervals = series.iter().filter(stops).map(|series| series.every);
-            intervals.fold(longest, u64::min) as u32 * job.colours.count()
+            intervals.fold(steps.min(self.max_slice_steps), u64::min) as u32 * job.step_rounds()
         };
         Request {
             space: job.space,
             colours: job.colours.count(),
+            step_rounds: job.step_rounds(),
             forced: self.strategy,
             wishes: self.wishes,
             max_threads: self.max_threads,
             recorder_count: series.iter().filter(|series| series.parts.is_some()).count() as u32,
+            rounds: steps as u32 * job.step_rounds(),
             rounds_unobserved: rounds_until(|series| series.parts.is_none()),
             rounds_unrecorded: rounds_until(|_| true),
         }
     }
+}
+
+fn require_models(members: Option<usize>) -> Result<()> {
+    require(members != Some(0), || {
+        "an ensemble has no models; give it one for each member".to_owned()
+    })
 }
 
 impl Untyped<'_> {
@@ -110,9 +145,7 @@ impl Untyped<'_> {
         parameters: &[u8],
         members: Option<usize>,
     ) -> Result<Self> {
-        require(members != Some(0), || {
-            "an ensemble has no models; give it one for each member".to_owned()
-        })?;
+        require_models(members)?;
         let Description { outline, row, .. } = model;
         let name = model.program.label();
         let workspace = match &device.machine {
@@ -129,22 +162,34 @@ impl Untyped<'_> {
             edges: vec![EdgeKind::Clamped; outline.dimensions],
             fixed: vec![0; 2 * outline.dimensions * outline.visible_bytes],
             tables: Tables::EMPTY,
+            own_tables: BTreeMap::new(),
             on_progress: Box::new(|_| ControlFlow::Continue(())),
-            settings: Settings {
-                strategy: None,
-                wishes: Wishes::default(),
-                max_slice_steps: u64::MAX,
-                max_threads: u32::MAX,
-                timeout: DEFAULT_TIMEOUT,
-            },
+            settings: Settings::NONE,
             workspace,
+            forms: Forms::default(),
             pipeline: Pipeline::default(),
             spare: None,
             last_cells: 0,
         })
     }
 
-    fn check(&self, field: &Cells<'_>, steps: u64, series_count: usize) -> Result<()> {
+    pub fn set_parameters(&mut self, parameters: &[u8], members: Option<usize>) -> Result<()> {
+        require_models(members)?;
+        if let Some(workspace) = &mut self.workspace {
+            workspace.set_parameters(&self.device.memory, parameters)?;
+        }
+        (self.parameters, self.members) = (Pages::copy_of(parameters), members);
+        Ok(())
+    }
+
+    fn check<A>(&self, field: &Cells<'_, A>, steps: u64, series_count: usize) -> Result<()> {
+        let is_short = |&extent: &usize| extent as u64 <= MAX_EXTENT;
+        require(field.shape.len() == 1 || field.shape.iter().all(is_short), || {
+            format!(
+                "cannot step the shape {:?}; keep each extent under 2^31, or use one axis",
+                field.shape
+            )
+        })?;
         require(field.step.saturating_add(steps) < 1 << 63, || {
             format!("cannot take {steps} more steps; a field takes under 2^63")
         })?;
@@ -169,30 +214,61 @@ impl Untyped<'_> {
     /// The field has the model's cells and axes, and is on this device.
     pub unsafe fn record(
         &mut self,
-        field: Cells<'_>,
+        field: Cells<'_, &mut Allocation>,
         steps: u64,
-        snapshots: Vec<Wanted<'_>>,
+        output: Output<'_>,
     ) -> Result<Report> {
-        let began = Instant::now();
+        let Cells { members, shape, is_shared, allocation, step, spoiled } = field;
+        let (began, start) = (Instant::now(), *step);
+        let cells = Cells { members, shape, is_shared, allocation: &*allocation, step, spoiled };
+        // SAFETY: the caller's facts, and the allocation is borrowed exclusively.
+        let Ended { report, cells_address, served } = unsafe { self.run(cells, steps, output)? };
+        let bytes = self.last_cells * self.outline.cell_bytes;
+        match self.spare.as_mut().filter(|spare| spare.address() == cells_address) {
+            Some(spare) if is_shared => allocation.copy_from(spare, bytes)?,
+            Some(spare) => mem::swap(allocation, spare),
+            None => {}
+        }
+        (*step, *spoiled) = (start + report.steps, false);
+        let report = Report { elapsed: began.elapsed(), ..report };
+        tracing::debug!(model = self.name, cells = self.last_cells, ?report, "stepped a field");
+        served.map(|()| report)
+    }
+
+    /// Takes the steps, and leaves the field spoiled once it has begun.
+    ///
+    /// # Safety
+    /// As for [`record`](Self::record), and if there are steps, nothing else uses the cells.
+    pub unsafe fn run(
+        &mut self,
+        field: Cells<'_, &Allocation>,
+        steps: u64,
+        output: Output<'_>,
+    ) -> Result<Ended> {
+        let (snapshots, until) = match output {
+            Output::Snapshots(snapshots) => (snapshots, None),
+            Output::Until(every, condition) => (vec![Wanted::observables(every)], Some(condition)),
+        };
         self.check(&field, steps, snapshots.len())?;
         let space = Space::new(field.members, field.shape, &self.edges);
         let cells = space.cells() as usize;
         let observables = field.members * self.outline.observables;
-        let (series, sinks): (Vec<_>, Vec<_>) = snapshots
+        let (series, mut sinks): (Vec<_>, Vec<Sink<'_>>) = snapshots
             .into_iter()
             .map(|one| one.resolve(cells, observables))
             .collect::<Result<_>>()?;
+        sinks.retain(|_| until.is_none());
         if mem::replace(&mut self.last_cells, cells) != cells {
-            (self.pipeline.device_pace, self.spare) = Default::default();
+            (self.pipeline.device_pace, self.spare, self.forms) = Default::default();
         }
 
-        let start = *field.step;
-        let memory = &self.device.memory;
+        let (start, device) = (*field.step, &self.device);
         let preferred =
-            self.device.machine.as_ref().map_or(CPU_CHUNK_BYTES, |machine| machine.chunk_bytes());
+            device.machine.as_ref().map_or(CPU_CHUNK_BYTES, |machine| machine.chunk_bytes());
+        let framed_steps = if until.is_some() { 0 } else { steps };
         let chunk_bytes =
-            ring::chunk_bytes(&series, &Slice::new(&series, start, steps, false), preferred);
-        ring::provide(&mut self.pipeline.chunks, memory, chunk_bytes)?;
+            ring::chunk_bytes(&series, &Slice::new(&series, start, framed_steps, false), preferred);
+        ring::provide(&mut self.pipeline.chunks, &device.memory, chunk_bytes)?;
 
         let job = Job {
             name: self.name,
@@ -203,34 +279,35 @@ impl Untyped<'_> {
             fixed: &self.fixed,
             tables: self.tables,
         };
-        let bytes = cells * self.outline.cell_bytes;
-        let second_copy = |slot| Allocation::reuse(slot, memory, memory::Space::Device, bytes);
-        let (engine, strategy, tiles): (Box<dyn Engine>, _, _) = match &mut self.workspace {
+        let request = self.settings.request(&job, &series, steps);
+        let prepared = self.workspace.as_mut().map(|workspace| workspace.prepare(&job, request));
+        let mut copies = Copies { field: field.allocation.address(), spare: 0 };
+        if prepared.unwrap_or(Ok(true))? && steps > 0 {
+            let bytes = cells * self.outline.cell_bytes;
+            let spare =
+                Allocation::reuse(&mut self.spare, &device.memory, memory::Space::Device, bytes);
+            copies.spare = spare?.address();
+        }
+        let max_slice_steps = self.settings.longest_slice(&job);
+        let engine: Box<dyn Engine> = match &mut self.workspace {
             Some(workspace) => {
-                let plan = workspace.plan(&job, self.settings.request(&job, &series, steps))?;
+                let between_looks = if until.is_some() { series[0].every } else { u64::MAX };
                 let setup = Setup {
                     job,
-                    plan,
+                    device,
                     route: Route::choose(chunk_bytes, &mut self.pipeline.chunks, field.allocation)?,
                     timeout: self.settings.timeout,
                     observes: series.iter().any(|series| series.parts.is_none()),
-                    field: field.allocation,
-                    spare: match plan.strategy.needs_second_copy() {
-                        true => Some(second_copy(&mut self.spare)?),
-                        false => None,
-                    },
+                    longest: max_slice_steps.min(steps).min(between_looks),
+                    copies,
                 };
-                let tiles = plan.tiling.map(|(_, tiles)| tiles);
-                (Box::new(GpuEngine::new(setup, workspace, memory)?), Some(plan.strategy), tiles)
+                Box::new(GpuEngine::new(setup, workspace)?)
             }
             None => {
                 let cutting = Cutting::new(&job, self.settings.wishes);
-                let spare = second_copy(&mut self.spare)?;
                 // SAFETY: the field and the tables were checked to be on this device, the CPU, and
                 // the function is of the job's description.
-                let engine =
-                    unsafe { CpuEngine::new(job, self.row, cutting, field.allocation, spare) };
-                (Box::new(engine), None, Some(cutting.tiles()))
+                Box::new(unsafe { CpuEngine::new(job, self.row, cutting, copies, &mut self.forms) })
             }
         };
 
@@ -242,19 +319,10 @@ impl Untyped<'_> {
             chunk_bytes,
             start,
             steps,
-            max_slice_steps: self.settings.max_slice_steps,
+            max_slice_steps,
             on_progress: &mut self.on_progress,
+            until: until.map(|condition| condition as Condition<'_>),
         };
-        let Ended { report, cells_address, served } = run.execute(sinks)?;
-        match self.spare.as_mut().filter(|spare| spare.address() == cells_address) {
-            Some(spare) if field.is_shared => field.allocation.copy_from(spare, bytes)?,
-            Some(spare) => mem::swap(field.allocation, spare),
-            None => {}
-        }
-        *field.step = start + report.steps;
-        *field.spoiled = false;
-        let report = Report { elapsed: began.elapsed(), strategy, tiles, ..report };
-        tracing::debug!(model = self.name, cells, ?report, "stepped a field");
-        served.map(|()| report)
+        run.execute(sinks)
     }
 }

@@ -106,6 +106,28 @@ impl<T: Pod> Corner<T> {
     }
 }
 
+/// Transposes one small matrix of elements of up to 8 bytes, with no help from other threads.
+///
+/// # Safety
+/// As for [`Corner::transpose_to`].
+pub unsafe fn on_this_thread(element_bytes: u32, shape: [usize; 2], source: Rows, target: Rows) {
+    macro_rules! of {
+        ($element:ty, $side:literal) => {
+            Corner::<$element>::new(source, 0, 0)
+                .transpose_to::<$side>(Corner::new(target, 0, 0), shape)
+        };
+    }
+    // SAFETY: the caller's facts.
+    unsafe {
+        match element_bytes {
+            1 => of!(u8, 16),
+            2 => of!(u16, 8),
+            4 => of!(u32, 4),
+            _ => of!(u64, 2),
+        }
+    }
+}
+
 /// `SIDE` elements make 16 bytes.
 ///
 /// # Safety

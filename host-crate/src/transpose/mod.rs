@@ -9,11 +9,13 @@ use bytemuck::Pod;
 
 use crate::error::require;
 use crate::{Buffer, Device, Result};
+pub(crate) use cpu::on_this_thread;
 pub(crate) use gpu::Loaded;
 #[cfg(feature = "cuda")]
 pub(crate) use gpu::oldest_architecture;
 use layout::Job;
 pub use layout::Matrices;
+pub(crate) use layout::Rows;
 
 impl Device {
     /// Writes the transposes of the `matrices` in `source` to `target`, and nothing else. Elements
@@ -126,6 +128,24 @@ impl Device {
         };
         // SAFETY: the job is within the buffers, which this device reaches, and which are borrowed.
         unsafe { self.run_transpose(&job) }
+    }
+
+    /// Transposes a matrix of this `shape` between two addresses.
+    ///
+    /// # Safety
+    /// Each starts an allocation of this device that holds the matrix, and that nothing else uses.
+    pub(crate) unsafe fn transpose_at(
+        &self,
+        source: u64,
+        target: u64,
+        [rows, columns]: [u64; 2],
+        element_bytes: u32,
+    ) -> Result<()> {
+        let extent = |start: u64| start..start + rows * columns * u64::from(element_bytes);
+        let matrix = Matrices::new(rows as usize, columns as usize);
+        let job = matrix.check(element_bytes as usize, extent(source), extent(target))?;
+        // SAFETY: the caller's facts.
+        job.map_or(Ok(()), |job| unsafe { self.run_transpose(&job) })
     }
 
     unsafe fn run_transpose(&self, job: &Job) -> Result<()> {

@@ -1,13 +1,11 @@
 //! Records between global memory and the threads of a block.
 
-use core::ops::Range;
-
 use bytemuck::Pod;
 
 use crate::global::{Global, Readable};
 use crate::platform::{Caller, WARP_SIZE, thread};
 use crate::storage::Place;
-use crate::warp::{self, Span};
+use crate::warp;
 
 /// Storage through which a block loads or stores adjacent records, one for each thread.
 ///
@@ -43,7 +41,7 @@ use crate::warp::{self, Span};
 /// # Ok::<(), perennial::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
-pub struct Transpose<T>(pub(crate) warp::Transpose<T>);
+pub struct Transpose<T>(warp::Transpose<T>);
 
 // SAFETY: this is the warps' storage, unchanged.
 unsafe impl<T: Pod> Place for Transpose<T> {
@@ -86,11 +84,5 @@ impl<T: Pod> Transpose<T> {
         let _caller = Caller::here();
         // SAFETY: the caller's facts, and the warps' records do not overlap.
         unsafe { self.0.store(records, first.saturating_add(warp_start() as usize), record) }
-    }
-
-    /// This warp's share if thread t has record `first + t` of `array`, within `indices`.
-    #[inline(always)]
-    pub(crate) fn span(array: u64, first: i64, indices: Range<i64>) -> Span {
-        Span::new::<T>(array, first + i64::from(warp_start()), indices)
     }
 }

@@ -11,7 +11,12 @@ use bytemuck::Pod;
 
 use super::packet;
 use super::status::Watch;
-use crate::platform::atomic;
+use crate::platform::{WARP_SIZE, atomic, words};
+
+/// A *piece* is 8 bytes of a value, and with its tags one access of 16.
+const PIECE_BYTES: u64 = packet::bytes(8);
+/// The same piece of 32 mailboxes in a row is adjacent, so that a warp's accesses coalesce.
+const ROW_BYTES: u64 = WARP_SIZE as u64 * PIECE_BYTES;
 
 /// One sender's packets, for any number of readers. It starts as zeros, so neither of the first
 /// two tags may be 0.
@@ -21,48 +26,73 @@ pub struct Mailbox<T> {
     packet: PhantomData<T>,
 }
 
-/// The size of a mailbox for values of a size. Each of its slots fills whole 32-byte sectors, the
-/// unit in which the L2 cache is written.
-pub const fn bytes(value_bytes: usize) -> u64 {
-    2 * packet::bytes(value_bytes).next_multiple_of(32)
+/// The size of an array of `count` mailboxes for values of a size.
+pub const fn bytes(value_bytes: usize, count: u64) -> u64 {
+    count.div_ceil(WARP_SIZE as u64) * 2 * value_bytes.div_ceil(8) as u64 * ROW_BYTES
 }
 
 impl<T: Pod> Mailbox<T> {
-    pub const BYTES: u64 = bytes(size_of::<T>());
-    const SLOT_BYTES: u64 = Self::BYTES / 2;
+    const SLOT_BYTES: u64 = bytes(size_of::<T>(), 1) / 2;
 
     /// One of an array of mailboxes.
     #[inline(always)]
-    pub fn at(array: u64, index: u64) -> Self {
-        Self { address: array + index * Self::BYTES, packet: PhantomData }
+    pub fn at(array: u64, index: u32) -> Self {
+        let (row, lane) = (u64::from(index / WARP_SIZE), u64::from(index % WARP_SIZE));
+        Self {
+            address: array + row * 2 * Self::SLOT_BYTES + lane * PIECE_BYTES,
+            packet: PhantomData,
+        }
     }
 
     #[inline(always)]
-    fn word(self, tag: u32, index: u32) -> u64 {
-        self.address + u64::from(tag % 2) * Self::SLOT_BYTES + u64::from(index) * 8
+    fn piece(self, tag: u32, index: u32) -> u64 {
+        self.address + u64::from(tag % 2) * Self::SLOT_BYTES + u64::from(index) * ROW_BYTES
     }
 
+    /// Sends the pieces that are `wanted`. Each piece has only one sender.
+    ///
     /// # Safety
     /// The mailbox is in bounds.
     #[inline(always)]
-    pub unsafe fn post(self, tag: u32, packet: &T) {
-        packet::write(tag, packet, |index, word| {
-            // SAFETY: the word is within the mailbox, where all accesses are atomic.
-            // ORDERING: Relaxed, device scope. Read in `receive`; the word publishes only itself.
-            unsafe { atomic::store_relaxed(self.word(tag, index), word) }
+    pub unsafe fn post(self, tag: u32, value: &T, wanted: impl Fn(u32) -> bool) {
+        words::split(value, 8, |index, piece| {
+            let mut pair = [0; 2];
+            packet::write(tag, &piece, |half, word| pair[half as usize] = word);
+            if wanted(index) {
+                // SAFETY: the piece is within the mailbox, where all accesses are atomic.
+                // ORDERING: Relaxed, device scope. Read in `poll`; a word publishes only itself.
+                unsafe { atomic::store_relaxed_pair(self.piece(tag, index), pair) }
+            }
         });
     }
 
-    /// Waits for the packet with this tag.
+    /// `known`, with the pieces that are `wanted` from the packet with this tag, if they have come.
+    ///
+    /// # Safety
+    /// The mailbox is in bounds.
+    #[inline(always)]
+    pub unsafe fn poll(self, tag: u32, known: &T, wanted: impl Fn(u32) -> bool) -> Option<T> {
+        let mut complete = true;
+        let value = words::join(8, |index| {
+            if !wanted(index) {
+                return words::at(known, 8, index);
+            }
+            // SAFETY: the piece is within the mailbox, where all accesses are atomic.
+            // ORDERING: Relaxed, device scope. Written in `post`, and vouched for by its tags.
+            let pair = unsafe { atomic::load_relaxed_pair(self.piece(tag, index)) };
+            packet::unpack(tag, &mut complete, |half| pair[half as usize])
+        });
+        complete.then_some(value)
+    }
+
+    /// Waits for the whole packet with this tag.
     ///
     /// # Safety
     /// The mailbox is in bounds.
     #[inline(always)]
     pub unsafe fn receive(self, tag: u32, watch: Watch) -> T {
-        // SAFETY: the word is within the mailbox, where all accesses are atomic.
-        // ORDERING: Relaxed, device scope. Written in `post`, and vouched for by its tag.
-        let load = |index| unsafe { atomic::load_relaxed(self.word(tag, index)) };
-        watch.wait(|| packet::read(tag, load))
+        // SAFETY: the caller's fact.
+        watch.wait(|| unsafe { self.poll(tag, &T::zeroed(), |_| true) })
     }
 }
 
@@ -81,7 +111,7 @@ mod tests {
     /// after `rounds_of_block_1`, by calling `give_up`.
     fn correspond(seed: u64, rounds_of_block_1: u32, give_up: fn()) -> Status {
         let mut status = Status::zeroed();
-        let mut mailboxes = [0_u64; 2 * Mailbox::<Packet>::BYTES as usize / 8];
+        let mut mailboxes = [0_u128; bytes(size_of::<Packet>(), 2) as usize / 16];
         let (status_address, array) = (&raw mut status as u64, &raw mut mailboxes as u64);
         let shape = Shape {
             blocks: 2,
@@ -98,8 +128,8 @@ mod tests {
                     return give_up();
                 }
                 let tag = (u32::MAX - 9).wrapping_add(round);
-                Mailbox::at(array, block.into()).post(tag, &[round, block, !round]);
-                let packet: Packet = Mailbox::at(array, (1 - block).into()).receive(tag, watch);
+                Mailbox::at(array, block).post(tag, &[round, block, !round], |_| true);
+                let packet: Packet = Mailbox::at(array, 1 - block).receive(tag, watch);
                 assert_eq!(packet, [round, 1 - block, !round], "seed {seed}");
             }
         };

@@ -19,14 +19,21 @@ pub fn write<T: Pod>(tag: u32, value: &T, mut store: impl FnMut(u32, u64)) {
     words::split(value, 4, |index, bits| store(index, u64::from(tag) << 32 | bits));
 }
 
-/// The value, if each word that `load` gives for an index has the tag.
+/// The value in the words that `load` gives for each index. It is not `complete` if any lacks the
+/// tag.
+#[inline(always)]
+pub fn unpack<T: Pod>(tag: u32, complete: &mut bool, load: impl Fn(u32) -> u64) -> T {
+    words::join(4, |index| {
+        let word = load(index);
+        *complete &= (word >> 32) as u32 == tag;
+        word
+    })
+}
+
+/// The value, if it is complete.
 #[inline(always)]
 pub fn read<T: Pod>(tag: u32, load: impl Fn(u32) -> u64) -> Option<T> {
     let mut complete = true;
-    let value = words::join(4, |index| {
-        let word = load(index);
-        complete &= (word >> 32) as u32 == tag;
-        word
-    });
+    let value = unpack(tag, &mut complete, load);
     complete.then_some(value)
 }

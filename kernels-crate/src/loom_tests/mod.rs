@@ -11,7 +11,7 @@ use driver::{Memory, check};
 
 use crate::grid::Grid;
 use crate::grid::control::{self, Control, Header};
-use crate::grid::mailbox::Mailbox;
+use crate::grid::mailbox::{self, Mailbox};
 use crate::grid::thread::Thread;
 use crate::platform::{global, thread};
 use crate::pool::Pool;
@@ -46,14 +46,14 @@ fn a_step_is_visible_after_the_barrier() {
 
 #[test]
 fn packets_arrive_whole_and_in_turn() {
-    const BYTES: usize = 2 * Mailbox::<u64>::BYTES as usize;
-    let used = Vec::from_iter((0..BYTES).step_by(32).map(|slot| slot..slot + 16));
+    const BYTES: usize = mailbox::bytes(8, 2) as usize;
+    let used = [0, BYTES / 2].map(|slot| slot..slot + 32);
     // SAFETY: there are two mailboxes.
     let weakened = check(2, Memory::zeroed(BYTES), &used, |start, watch| unsafe {
-        let own = u64::from(thread::block_idx_x());
-        let packet = |from: u64, tag: u32| 0x1_0000_0001 * (10 * from + u64::from(tag));
+        let own = thread::block_idx_x();
+        let packet = |from: u32, tag: u32| 0x1_0000_0001 * u64::from(10 * from + tag);
         for tag in 1..=3 {
-            Mailbox::at(start, own).post(tag, &packet(own, tag));
+            Mailbox::at(start, own).post(tag, &packet(own, tag), |_| true);
             assert_eq!(
                 Mailbox::<u64>::at(start, 1 - own).receive(tag, watch),
                 packet(1 - own, tag)

@@ -116,6 +116,12 @@ macro_rules! accesses {
     )+};
 }
 
+#[track_caller]
+fn halves(address: u64) -> [u64; 2] {
+    assert!(address.is_multiple_of(16), "a GPU cannot access 16 bytes at {address:#x}");
+    [address, address + 8]
+}
+
 /// The block's shared memory.
 pub mod shared {
     use super::*;
@@ -144,12 +150,6 @@ pub mod global {
     accesses! {
         load(at: u64, width: u32) -> u64 = Global(at), width, Plain, Change::None;
         store(at: u64, width: u32, word: u64) = Global(at), width, Plain, Change::Store(word);
-    }
-
-    #[track_caller]
-    fn halves(address: u64) -> [u64; 2] {
-        assert!(address.is_multiple_of(16), "a GPU cannot access 16 bytes at {address:#x}");
-        [address, address + 8]
     }
 
     /// Reads 16 bytes.
@@ -194,6 +194,23 @@ pub mod atomic {
             Global(at), width, Relaxed, Change::Fetch(operation, word);
     }
 
+    /// Reads two words. Each is atomic by itself.
+    #[track_caller]
+    pub unsafe fn load_relaxed_pair(address: u64) -> [u64; 2] {
+        let [low, high] = halves(address);
+        // SAFETY: the duties pass to the caller.
+        unsafe { [load_relaxed(low), load_relaxed(high)] }
+    }
+
+    /// Writes them.
+    #[track_caller]
+    pub unsafe fn store_relaxed_pair(address: u64, words: [u64; 2]) {
+        for (half, word) in halves(address).into_iter().zip(words) {
+            // SAFETY: the duties pass to the caller.
+            unsafe { store_relaxed(half, word) };
+        }
+    }
+
     /// Replaces a word if it is `expected`, and says whether it was.
     #[track_caller]
     pub unsafe fn replace_relaxed(address: u64, expected: u64, word: u64) -> bool {
@@ -228,6 +245,25 @@ pub mod compiler {
     /// compiler finds out for itself. They then take the path that such models take there.
     pub fn vouch(are_harmless: bool) {
         IS_VOUCHED_FOR.set(are_harmless);
+    }
+
+    /// True, so that the simulator takes the paths that a GPU usually does.
+    #[inline(always)]
+    pub fn is_constant(_word: u64) -> bool {
+        true
+    }
+
+    /// False, since stable Rust cannot ask.
+    #[inline(always)]
+    pub fn is_always(_condition: bool) -> bool {
+        false
+    }
+
+    /// `count`, hidden from the compiler. Unrolled, the simulator's kernels would only take longer
+    /// to build.
+    #[inline(always)]
+    pub fn unrolled(count: u32) -> u32 {
+        std::hint::black_box(count)
     }
 
     /// `word`: where it is computed matters only to a GPU's speed.

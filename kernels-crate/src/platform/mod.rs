@@ -24,6 +24,7 @@ pub(crate) mod banks;
 pub(crate) mod driver;
 #[cfg(not(target_arch = "nvptx64"))]
 mod host;
+pub(crate) mod lazy;
 #[cfg(target_arch = "nvptx64")]
 mod ptx;
 mod shared_array;
@@ -41,7 +42,17 @@ pub(crate) use driver::Caller;
 #[cfg(target_arch = "nvptx64")]
 pub(crate) use ptx::Caller;
 pub use shared_array::SharedArray;
-pub(crate) use shared_array::array_bytes;
+pub(crate) use shared_array::{array_bytes, stride as array_stride};
+
+/// Functions that a GPU inlines. The simulator calls them, and so compiles each only once.
+macro_rules! inline_on_a_gpu {
+    ($($function:item)+) => {$(
+        #[cfg_attr(target_arch = "nvptx64", inline(always))]
+        #[cfg_attr(not(target_arch = "nvptx64"), inline(never))]
+        $function
+    )+};
+}
+pub(crate) use inline_on_a_gpu;
 
 /// The lanes of a warp.
 pub const WARP_SIZE: u32 = 32;

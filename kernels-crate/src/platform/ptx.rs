@@ -277,6 +277,20 @@ pub mod shared {
 
     accesses!("shared", u32, reg32);
 
+    /// The same place as an ordinary pointer.
+    #[inline(always)]
+    pub fn pointer(address: u32) -> *const u8 {
+        let pointer: *const u8;
+        // SAFETY: converts an address and touches no memory.
+        unsafe {
+            asm!(
+                "cvta.shared.u64 {}, {};",
+                out(reg64) pointer, in(reg64) u64::from(address), options(pure, nomem, nostack)
+            );
+        }
+        pointer
+    }
+
     /// Adds to 4 bytes atomically, with no ordering, and returns what they held.
     #[inline(always)]
     pub unsafe fn fetch_add(address: u32, amount: u32) -> u32 {
@@ -365,6 +379,32 @@ pub mod atomic {
             asm!("ld.relaxed.gpu.global.u64 {}, [{}];", out(reg64) word, in(reg64) address, options(nostack));
         }
         word
+    }
+
+    /// Reads two words at a multiple of 16, with no ordering. Each is atomic by itself.
+    #[inline(always)]
+    pub unsafe fn load_relaxed_pair(address: u64) -> [u64; 2] {
+        let (low, high);
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!(
+                "ld.relaxed.gpu.global.v2.u64 {{{}, {}}}, [{}];",
+                out(reg64) low, out(reg64) high, in(reg64) address, options(nostack)
+            );
+        }
+        [low, high]
+    }
+
+    /// Writes what [`load_relaxed_pair`] reads.
+    #[inline(always)]
+    pub unsafe fn store_relaxed_pair(address: u64, [low, high]: [u64; 2]) {
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!(
+                "st.relaxed.gpu.global.v2.u64 [{}], {{{}, {}}};",
+                in(reg64) address, in(reg64) low, in(reg64) high, options(nostack)
+            );
+        }
     }
 
     /// Reads 4 bytes, with no ordering.
@@ -542,6 +582,24 @@ pub mod compiler {
             unsafe { core::hint::assert_unchecked(unknown == 0) };
         }
         is_val_statically_known(before)
+    }
+
+    /// Whether `word` is a constant. Code may be simpler if so, but must mean the same.
+    #[inline(always)]
+    pub fn is_constant(word: u64) -> bool {
+        is_val_statically_known(word)
+    }
+
+    /// Whether a condition holds whatever the kernel is given.
+    #[inline(always)]
+    pub fn is_always(condition: bool) -> bool {
+        is_val_statically_known(condition) && condition
+    }
+
+    /// The length of a loop that must be unrolled, for its arrays to stay in registers.
+    #[inline(always)]
+    pub fn unrolled(count: u32) -> u32 {
+        count
     }
 
     /// `word`, as if it were new at each call. What is made of it then stays inside a loop.

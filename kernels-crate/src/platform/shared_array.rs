@@ -14,8 +14,9 @@ pub struct SharedArray<T> {
     item: PhantomData<T>,
 }
 
+/// The bytes from one item of a size to the next.
 #[inline(always)]
-const fn stride(item_bytes: usize) -> u32 {
+pub(crate) const fn stride(item_bytes: usize) -> u32 {
     let width = words::width_of(item_bytes);
     ((item_bytes as u32 / width) | 1) * width
 }
@@ -35,7 +36,7 @@ impl<T: Pod> SharedArray<T> {
         array_bytes(size_of::<T>(), len)
     }
 
-    /// The array that starts `offset` bytes into shared memory, a multiple of 8.
+    /// The array that starts `offset` bytes into shared memory, a multiple of its words' width.
     #[inline(always)]
     pub fn at(offset: u32) -> Self {
         Self { address: shared::base() + offset, item: PhantomData }

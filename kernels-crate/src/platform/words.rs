@@ -15,6 +15,12 @@ pub const fn width_of(bytes: usize) -> u32 {
     1 << (bytes | 8).trailing_zeros()
 }
 
+/// The width of the columns that a `T` is cut into: that of its numbers, but 4 bytes for narrower
+/// ones where that tiles it.
+pub const fn column_width<T>() -> u32 {
+    if align_of::<T>() >= 8 || width::<T>() < 4 { width::<T>() } else { 4 }
+}
+
 /// Builds a `T` from words of `width` bytes; the last one may be short.
 #[inline(always)]
 pub fn join<T: Pod>(width: u32, mut word: impl FnMut(u32) -> u64) -> T {
@@ -34,6 +40,25 @@ pub fn split<T: Pod>(value: &T, width: u32, mut word: impl FnMut(u32, u64)) {
         bytes[..chunk.len()].copy_from_slice(chunk);
         word(index as u32, u64::from_le_bytes(bytes));
     }
+}
+
+/// The word at a constant `index` of those that [`split`] hands out.
+#[inline(always)]
+pub fn at<T: Pod>(value: &T, width: u32, index: u32) -> u64 {
+    let (rest, mut bytes) = (&bytemuck::bytes_of(value)[(index * width) as usize..], [0; 8]);
+    let len = rest.len().min(width as usize);
+    bytes[..len].copy_from_slice(&rest[..len]);
+    u64::from_le_bytes(bytes)
+}
+
+/// One of two values, chosen word by word so that neither needs an address.
+#[inline(always)]
+pub fn select<T: Pod>(condition: bool, if_true: &T, if_false: &T) -> T {
+    let width = column_width::<T>();
+    join(width, |index| {
+        let [if_true, if_false] = [at(if_true, width, index), at(if_false, width, index)];
+        core::hint::select_unpredictable(condition, if_true, if_false)
+    })
 }
 
 /// The 4-byte word at `index` of those that [`split`] hands out.

@@ -12,8 +12,10 @@ use local::Parts;
 pub use observed::Observed;
 pub use view::{Near, Site};
 
-/// The largest [`Stencil::RADIUS`] in one dimension. In two it is 4, and in three 2.
+/// The largest [`Stencil::RADIUS`] in one dimension. In two and three it is 8.
 pub const MAX_RADIUS: usize = 16;
+/// The largest [`Stencil::STAGES`].
+pub const MAX_STAGES: usize = 16;
 /// The largest [`Stencil::OBSERVABLES`].
 pub const MAX_OBSERVABLES: usize = 8;
 
@@ -60,7 +62,7 @@ pub const MAX_OBSERVABLES: usize = 8;
 pub trait Stencil<const D: usize>: Pod + Send + Sync {
     /// The state of one cell: 1 to 1,024 bytes.
     type Cell: Pod + Send + Sync;
-    /// The part of a cell that its neighbours see: up to 256 bytes, or 128 in three dimensions.
+    /// The part of a cell that its neighbours see: up to 256 bytes.
     type Visible: Pod + Send + Sync;
     /// What [`local`](Self::local) hands to [`step`](Self::step): `()`, or a tuple of up to four
     /// parts and 1,024 bytes.
@@ -68,6 +70,45 @@ pub trait Stencil<const D: usize>: Pod + Send + Sync {
 
     /// How far a cell sees along each axis, corners included: 0 to [`MAX_RADIUS`].
     const RADIUS: usize;
+    /// The stages of a step: 1 to [`MAX_STAGES`]. [`local`](Self::local) and [`step`](Self::step)
+    /// are called for each, and see what all cells made of the one before. [`Site::stage`] tells
+    /// them apart.
+    ///
+    /// ```
+    /// use perennial_kernels::{Near, Site, Stencil, export_stencil};
+    ///
+    /// /// Light on a line, by Yee's scheme. A cell is [E, H].
+    /// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    /// #[repr(C)]
+    /// struct Light;
+    ///
+    /// impl Stencil<1> for Light {
+    ///     type Cell = [f32; 2];
+    ///     type Visible = [f32; 2];
+    ///     type Local = ();
+    ///     const RADIUS: usize = 1;
+    ///     const STAGES: usize = 2;
+    ///
+    ///     fn show(&self, cell: &[f32; 2]) -> [f32; 2] {
+    ///         *cell
+    ///     }
+    ///
+    ///     fn step(&self, [e, h]: &mut [f32; 2], _: (), near: Near<[f32; 2], 1>, site: Site<1>) {
+    ///         match site.stage() {
+    ///             0 => *e += *h - near[-1][1],
+    ///             _ => *h += near[1][0] - *e,
+    ///         }
+    ///     }
+    /// }
+    /// export_stencil!(light: Light);
+    ///
+    /// let device = perennial::Device::cpu();
+    /// let mut line = device.field(&[[0.0, 0.0], [0.0, 0.0], [1.0, 1.0], [0.0, 0.0], [0.0, 0.0]])?;
+    /// device.stencil(&Light)?.run(&mut line, 1)?;
+    /// assert_eq!(line.to_vec()?[1..4], [[0.0, 2.0], [2.0, -2.0], [-1.0, 1.0]]);
+    /// # Ok::<(), perennial::Error>(())
+    /// ```
+    const STAGES: usize = 1;
     /// Whether all cells move at once.
     const UPDATE: Update = Update::Together;
     /// How many quantities [`observe`](Self::observe) gives: 0 to [`MAX_OBSERVABLES`].
@@ -109,7 +150,7 @@ pub trait Stencil<const D: usize>: Pod + Send + Sync {
         Self::Local::zeroed()
     }
 
-    /// Moves `cell` on by one step.
+    /// Moves `cell` on by one step, or by one of its stages.
     fn step(
         &self,
         cell: &mut Self::Cell,
@@ -118,7 +159,7 @@ pub trait Stencil<const D: usize>: Pod + Send + Sync {
         site: Site<'_, D>,
     );
 
-    /// Checks a cell after each of its steps. The first `false` ends the run with an error that
+    /// Checks a cell after each of its whole steps. The first `false` ends the run with an error that
     /// names the step and the cell. Unlike an `assert!`, this keeps the step free of branches.
     #[inline(always)]
     fn is_valid(&self, _cell: &Self::Cell) -> bool {

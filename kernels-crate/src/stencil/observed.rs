@@ -50,3 +50,11 @@ pub struct Observed {
     /// The greatest value that is not NaN, or minus infinity.
     pub max: f64,
 }
+
+impl Observed {
+    /// That of one cell.
+    #[inline(always)]
+    pub(crate) fn of(value: f64) -> Self {
+        Self { sum: value, min: value, max: value }
+    }
+}

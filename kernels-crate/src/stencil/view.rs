@@ -5,6 +5,7 @@ use core::ops::Index;
 
 use bytemuck::Pod;
 
+use crate::platform::lazy::Fetcher;
 use crate::random::Random;
 use crate::{Table, Tables};
 
@@ -21,8 +22,9 @@ use crate::{Table, Tables};
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Near<'a, V, const D: usize> {
-    /// Holds the value at every offset within the radius.
+    /// Holds the value at every offset within the radius, unless the fetcher gives it.
     values: &'a [V],
+    fetcher: Fetcher<'a, V>,
     centre: usize,
     strides: [usize; D],
     radius: usize,
@@ -45,8 +47,17 @@ impl<'a, V, const D: usize> Near<'a, V, D> {
             Some(values.len()) == radius.saturating_mul(2).saturating_add(1).checked_pow(D as u32),
             "a neighbourhood has 2 * radius + 1 values along each axis"
         );
-        let strides = array::from_fn(|axis| (2 * radius + 1).pow((D - 1 - axis) as u32));
-        Self { values, centre: values.len() / 2, strides, radius }
+        // SAFETY: the values were just counted.
+        unsafe { Self::of_cube(values, Fetcher::NONE, radius) }
+    }
+
+    /// # Safety
+    /// Either `values` or the `fetcher` has all of a cube of this radius.
+    #[inline(always)]
+    pub(crate) unsafe fn of_cube(values: &'a [V], fetcher: Fetcher<'a, V>, radius: usize) -> Self {
+        let side = 2 * radius + 1;
+        let strides = array::from_fn(|axis| side.pow((D - 1 - axis) as u32));
+        Self { values, fetcher, centre: side.pow(D as u32) / 2, strides, radius }
     }
 
     /// A neighbourhood within a larger array of three axes, of which it has the last `D`.
@@ -60,7 +71,8 @@ impl<'a, V, const D: usize> Near<'a, V, D> {
         strides: [usize; 3],
         radius: usize,
     ) -> Self {
-        Self { values, centre, strides: array::from_fn(|axis| strides[axis + 3 - D]), radius }
+        let strides = array::from_fn(|axis| strides[axis + 3 - D]);
+        Self { values, fetcher: Fetcher::NONE, centre, strides, radius }
     }
 }
 
@@ -80,8 +92,12 @@ impl<V, const D: usize> Index<[isize; D]> for Near<'_, V, D> {
             index =
                 index.wrapping_add_signed(offsets[axis].wrapping_mul(self.strides[axis] as isize));
         }
-        // SAFETY: every offset is within the radius. A check here would stop a CPU vectorising.
-        unsafe { self.values.get_unchecked(index) }
+        let along = |axis: usize| if axis + D < 3 { 0 } else { offsets[axis + D - 3] as i32 };
+        match self.fetcher.get(index, [along(0), along(1), along(2)]) {
+            Some(value) => value,
+            // SAFETY: every offset is within the radius. A check here would stop a CPU vectorising.
+            None => unsafe { self.values.get_unchecked(index) },
+        }
     }
 }
 
@@ -108,6 +124,7 @@ pub struct Site<'a, const D: usize> {
     shape: [usize; D],
     member: usize,
     step: u64,
+    stage: usize,
     tables: &'a Tables<'a>,
 }
 
@@ -115,7 +132,7 @@ impl<'a, const D: usize> Site<'a, D> {
     /// A site, to call a model directly in a test.
     #[inline(always)]
     pub fn new(position: [usize; D], shape: [usize; D], step: u64, tables: &'a Tables<'a>) -> Self {
-        Self { position, shape, member: 0, step, tables }
+        Self { position, shape, member: 0, step, stage: 0, tables }
     }
 
     /// The same site in another member of an ensemble.
@@ -123,6 +140,19 @@ impl<'a, const D: usize> Site<'a, D> {
     #[must_use]
     pub fn in_member(self, member: usize) -> Self {
         Self { member, ..self }
+    }
+
+    /// The same site in another of a step's [stages](crate::Stencil::STAGES).
+    #[inline(always)]
+    #[must_use]
+    pub fn in_stage(self, stage: usize) -> Self {
+        Self { stage, ..self }
+    }
+
+    /// Which of the step's [stages](crate::Stencil::STAGES) this is, from 0.
+    #[inline(always)]
+    pub fn stage(self) -> usize {
+        self.stage
     }
 
     /// Which member of an ensemble the cell belongs to. A lone field is member 0.
@@ -152,7 +182,7 @@ impl<'a, const D: usize> Site<'a, D> {
     }
 
     /// Random numbers for this cell, member and step alone. Every call starts the same sequence
-    /// afresh, so where both halves of a step draw, give them different seeds.
+    /// afresh, so where both halves or several stages of a step draw, give them different seeds.
     #[inline(always)]
     pub fn random(self, seed: u64) -> Random {
         Random::of_cell(seed, self.index_after(self.member) as u64, self.step)

@@ -15,7 +15,6 @@ use crate::platform::{Caller, WARP_SIZE, thread, warp, words};
 pub(crate) use collective::reduce_first;
 pub use collective::{all_reduce, exclusive_scan, reduce, reduce_each, scan};
 pub use transpose::Transpose;
-pub(crate) use transpose::{Span, staging_bytes};
 
 /// This thread's place in its warp, below 32.
 ///

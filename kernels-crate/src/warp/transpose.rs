@@ -1,7 +1,6 @@
 //! Records between global memory and the lanes of a warp.
 
 use core::marker::PhantomData;
-use core::ops::Range;
 
 use bytemuck::Pod;
 
@@ -68,40 +67,25 @@ impl Staging {
     }
 }
 
-/// The shared memory in which a warp stages records of a size.
-#[inline(always)]
-pub(crate) const fn staging_bytes(record_bytes: usize) -> u32 {
-    Staging::new(record_bytes as u32).record(WARP_SIZE).next_multiple_of(8)
-}
-
-/// Adjacent records in global memory, for some lanes of a warp.
-pub struct Span {
-    /// Where lane 0's record is, or would be.
+/// Adjacent records in global memory, one for each of the first lanes of a warp.
+struct Span {
     address: u64,
-    lanes: Range<u32>,
+    lanes: u32,
 }
 
 impl Span {
-    /// Lane l has record `first + l` of `array`, provided that lies in `indices`.
-    #[inline(always)]
-    pub fn new<T>(array: u64, first: i64, indices: Range<i64>) -> Self {
-        let lane = |index: i64| (index - first).clamp(0, WARP_SIZE.into()) as u32;
-        Self {
-            address: array.wrapping_add_signed(first.wrapping_mul(size_of::<T>() as i64)),
-            lanes: lane(indices.start)..lane(indices.end),
-        }
-    }
-
     #[inline(always)]
     fn from<T>(records: impl Readable<T>, first: usize) -> Self {
         let (array, len) = records.locate();
-        Self::new::<T>(array, first.min(len) as i64, 0..len as i64)
+        let first = first.min(len);
+        let lanes = (len - first).min(WARP_SIZE as usize) as u32;
+        Self { address: array + (first * size_of::<T>()) as u64, lanes }
     }
 }
 
 // SAFETY: each warp stays within its own `WARP_BYTES`.
 unsafe impl<T: Pod> Place for Transpose<T> {
-    const WARP_BYTES: u32 = staging_bytes(size_of::<T>());
+    const WARP_BYTES: u32 = Self::STAGING.record(WARP_SIZE).next_multiple_of(8);
 
     #[inline(always)]
     unsafe fn at(offset: u32) -> Self {
@@ -125,7 +109,7 @@ impl<T: Pod> Transpose<T> {
         let _caller = Caller::here();
         let span = Span::from(records, first);
         // SAFETY: the caller's facts, and the span ends where the records do.
-        span.lanes.contains(&lane()).then_some(unsafe { self.load_span(&span) })
+        (lane() < span.lanes).then_some(unsafe { self.load_span(&span) })
     }
 
     /// Writes lane l's `record` at `first + l`, unless that is beyond the end.
@@ -146,33 +130,18 @@ impl<T: Pod> Transpose<T> {
     #[inline(always)]
     fn word(self, span: &Span, turn: u32) -> (Option<u64>, u32) {
         let (offset, bytes) = ((turn * WARP_SIZE + lane()) * Self::WIDTH, size_of::<T>() as u32);
-        let exists = (span.lanes.start * bytes..span.lanes.end * bytes).contains(&offset);
+        let exists = offset < span.lanes * bytes;
         let stored = span.address.wrapping_add(offset.into());
         (exists.then_some(stored), self.address + Self::STAGING.byte(offset))
     }
 
-    /// Puts a record in this lane's own place, and returns that address in shared memory.
-    ///
-    /// # Safety
-    /// The warp's next call, if any, is this or a store.
-    #[inline(always)]
-    pub(crate) unsafe fn stage(self, record: &T) -> u32 {
-        let (own, unit) = (self.address + Self::STAGING.record(lane()), Self::STAGING.unit);
-        // SAFETY: the place is whole units, and other lanes use it only within a load or a store.
-        words::split(record, unit, |word, bits| unsafe {
-            shared::store(own + word * unit, unit, bits);
-        });
-        own
-    }
-
-    /// Gives each lane its record. Lanes after the last record get that one again, and what the
-    /// others get is unspecified.
+    /// Gives each lane its record. Lanes after the last record get that one again.
     ///
     /// # Safety
     /// The whole warp calls this, the records are in bounds, and nobody writes them meanwhile.
     #[inline(always)]
-    pub(crate) unsafe fn load_span(self, span: &Span) -> T {
-        let lane = lane().min(span.lanes.end.saturating_sub(1));
+    unsafe fn load_span(self, span: &Span) -> T {
+        let lane = lane().min(span.lanes.saturating_sub(1));
         let (own, unit) = (self.address + Self::STAGING.record(lane), Self::STAGING.unit);
         // SAFETY: the storage is this warp's own, each of its words is written by one lane, and
         // `sync_warp` stands between writing, reading and the next use.
@@ -203,10 +172,11 @@ impl<T: Pod> Transpose<T> {
     /// # Safety
     /// The whole warp calls this, the records are in bounds, and nobody else uses them meanwhile.
     #[inline(always)]
-    pub(crate) unsafe fn store_span(self, span: &Span, record: &T) {
+    unsafe fn store_span(self, span: &Span, record: &T) {
         // SAFETY: as in `load_span`. Before the first `sync_warp` a lane uses only its own place.
         unsafe {
-            self.stage(record);
+            let (own, unit) = (self.address + Self::STAGING.record(lane()), Self::STAGING.unit);
+            words::split(record, unit, |word, bits| shared::store(own + word * unit, unit, bits));
             warp::sync_warp();
             let in_transit: T =
                 words::join(Self::WIDTH, |turn| shared::load(self.word(span, turn).1, Self::WIDTH));

@@ -5,25 +5,27 @@
 
 mod axis;
 mod cutting;
+mod form;
 mod observe;
 pub mod row;
 mod sweep;
 mod tile;
 
 use std::ops::Range;
+use std::slice;
 use std::time::{Duration, Instant};
-use std::{mem, slice};
 
 use perennial_kernels::stencil::Observed;
 use rayon::prelude::*;
 
-use super::engine::Engine;
+use super::engine::{Copies, Engine, Settled};
 use super::job::{Arguments, Job};
 use super::slice::{Frames, Slice};
 use crate::machine::Timing;
 use crate::memory::Allocation;
 use crate::{Error, Result, panics};
 pub use cutting::Cutting;
+pub use form::Forms;
 use row::{Member, RowFunction};
 use tile::{Scratch, TilePass};
 
@@ -43,37 +45,44 @@ impl Model<'_> {
 pub struct CpuEngine<'a> {
     model: Model<'a>,
     cutting: Cutting,
-    field: &'a mut Allocation,
-    spare: &'a mut Allocation,
+    copies: Copies,
+    forms: &'a mut Forms,
     outcome: Option<Result<Timing>>,
 }
 
 impl<'a> CpuEngine<'a> {
     /// # Safety
-    /// Both allocations are on the host and hold the job's cells, and so do its tables. The
+    /// Both copies are on the host and are the engine's while it lives, and so are the job's tables. The
     /// function is its model's, and the cutting is of its field.
     pub unsafe fn new(
         job: Job<'a>,
         row: RowFunction,
         cutting: Cutting,
-        field: &'a mut Allocation,
-        spare: &'a mut Allocation,
+        copies: Copies,
+        forms: &'a mut Forms,
     ) -> Self {
         let model = Model { job, arguments: job.arguments(), row };
-        Self { model, cutting, field, spare, outcome: None }
+        Self { model, cutting, copies, forms, outcome: None }
     }
 
     fn cells(&self) -> &[u8] {
         let job = &self.model.job;
         // SAFETY: `new` was promised that the field holds the cells on the host.
-        unsafe { self.field.as_slice(job.space.cells() as usize * job.outline.cell_bytes) }
+        unsafe {
+            slice::from_raw_parts(
+                self.copies.field as *const u8,
+                job.space.cells() as usize * job.outline.cell_bytes,
+            )
+        }
     }
 
     unsafe fn advance(&mut self, slice: &Slice, chunk: u64) -> Result<()> {
         let observed = |frames: &Frames| frames.series.parts.is_none();
         for segment in slice.segments(observed) {
-            // SAFETY: the caller vouches for the chunk.
-            unsafe { self.step(slice, &segment, chunk)? };
+            if !segment.is_empty() || !slice.frames.iter().all(observed) {
+                // SAFETY: the caller vouches for the chunk.
+                unsafe { self.step(slice, &segment, chunk)? };
+            }
             let step = slice.start + u64::from(segment.end);
             for frames in slice.frames.iter().filter(|frames| observed(frames)) {
                 let Some(number) = frames.number_at(step) else { continue };
@@ -96,13 +105,13 @@ impl<'a> CpuEngine<'a> {
         // A pass can end within a step, and the rest of that step may spoil an earlier cell.
         let mut invalid = None::<(u64, usize)>;
         for (first_round, rounds) in job.passes(segment, cutting.rounds) {
-            let step = slice.start + u64::from(first_round / job.colours.count());
+            let step = slice.start + u64::from(first_round / job.step_rounds());
             if invalid.is_some_and(|(invalid_step, _)| invalid_step < step) {
                 break;
             }
-            let (source, target) = (self.cells(), self.spare.address());
-            let model = &self.model;
-            let pass = TilePass { model, slice, chunk, source, target, first_round, rounds };
+            let (source, target, model) = (self.cells(), self.copies.spare, &self.model);
+            let (form, began) = (self.forms.next(job.outline), Instant::now());
+            let pass = TilePass { model, form, slice, chunk, source, target, first_round, rounds };
             let advance = |scratch: &mut Scratch, tile| {
                 // SAFETY: no two tiles own one cell, and the caller vouches for the chunk.
                 panics::forward(|| unsafe { pass.advance(cutting.locate(tile), scratch) })
@@ -110,7 +119,10 @@ impl<'a> CpuEngine<'a> {
             let tiles = (0..cutting.count()).into_par_iter();
             let found = tiles.map_init(Scratch::default, advance).flatten().min();
             invalid = invalid.into_iter().chain(found).min();
-            mem::swap(&mut self.field, &mut self.spare);
+            self.forms.learn(form, rounds, began.elapsed());
+            if rounds > 0 {
+                self.copies.swap();
+            }
         }
         invalid.map_or(Ok(()), |(step, cell)| Err(job.invalid(step, cell)))
     }
@@ -121,8 +133,16 @@ impl Engine for CpuEngine<'_> {
         1
     }
 
-    fn cells_address(&self) -> u64 {
-        self.field.address()
+    fn prepare(&mut self, _: u64) -> Result<u64> {
+        Ok(u64::MAX)
+    }
+
+    fn settle(&mut self) -> Result<Settled> {
+        Ok(Settled {
+            address: self.copies.field,
+            strategy: None,
+            tiles: Some(self.cutting.tiles()),
+        })
     }
 
     unsafe fn submit(&mut self, slice: &Slice, chunk: Option<&mut Allocation>) -> Result<()> {

@@ -1,13 +1,14 @@
 //! The innermost loops: the only code of the CPU's engine that is compiled for each model, and that
 //! once for each vector width.
 
-use std::ops::Range;
-use std::slice;
+use std::{array, ptr, slice};
 
-use perennial_kernels::contract::stencil::{Arguments, Totals, World, near};
-use perennial_kernels::{Stencil, Update};
+use bytemuck::Pod;
+use perennial_kernels::contract::stencil::{Arguments, Outline, World, near, values_in};
+use perennial_kernels::{Near, Stencil, Update};
 
-use super::observe::reduce;
+use super::form::{BLOCK, Form, visible_words};
+use super::observe::BATCH;
 
 /// Does a [`Task`] for a member of a field.
 ///
@@ -22,29 +23,46 @@ pub struct Member<'a> {
     pub number: u64,
 }
 
+/// Cells start with the first of `len`. What they show is in the form's arrays, `pitch` bytes apart.
 pub enum Task<'a> {
     /// Writes what each cell shows.
-    Show { cells: &'a [u8], shown: &'a mut [u8] },
+    Show { form: Form, cells: &'a [u8], len: usize, shown: &'a mut [u8], pitch: usize },
     /// Moves the first cell, and every one of its colour after it.
     Move {
+        form: Form,
         cells: &'a mut [u8],
-        /// What the cells show starts at item `place`, and goes on for the radius all round them.
         shown: &'a [u8],
-        place: usize,
-        strides: [usize; 3],
-        /// The position of the first cell.
-        first: [u64; 3],
-        step: u64,
+        work: Move,
         /// Gets the index in the field of the first cell that became invalid, if one did.
         invalid: &'a mut Option<u64>,
     },
-    /// Reduces the observables of a group of the member's `cells`, which are all that it has.
-    Observe { cells: &'a [u8], group: Range<u64>, step: u64, totals: &'a mut Totals },
+    /// Writes the observables of part of a row, each [`BATCH`] values after the one before. The `cells`
+    /// are the records of the whole member.
+    Observe { cells: &'a [u8], work: Observe, values: &'a mut [f64] },
 }
 
-/// The items in so many bytes. Of those that have no size there are any number.
-fn count<T>(bytes: &[u8]) -> usize {
-    bytes.len().checked_div(size_of::<T>()).unwrap_or(usize::MAX)
+#[derive(Clone, Copy)]
+pub struct Move {
+    pub len: usize,
+    pub pitch: usize,
+    /// What the cells show starts at this item, and goes on for the radius all round them.
+    pub place: usize,
+    pub strides: [usize; 3],
+    /// The position of the first cell.
+    pub first: [u64; 3],
+    pub step: u64,
+    pub stage: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Observe {
+    /// The index and the position of the first cell.
+    pub index: usize,
+    pub first: [u64; 3],
+    pub len: usize,
+    /// Whether all are at least the radius from every edge.
+    pub is_inner: bool,
+    pub step: u64,
 }
 
 /// The [`RowFunction`] of a model in Rust.
@@ -53,33 +71,31 @@ pub unsafe fn serve<M: Stencil<D>, const D: usize>(member: &Member<'_>, task: Ta
     // `Pod`.
     unsafe {
         let world = &(*member.arguments.as_ptr().cast::<Arguments<'_, M, D>>()).world;
-        let model = &*member.parameters.as_ptr().cast::<M>();
+        let row =
+            Row { world, model: *member.parameters.as_ptr().cast::<M>(), member: member.number };
         match task {
-            Task::Show { cells, shown } => {
-                let cells = slice::from_raw_parts(cells.as_ptr().cast(), count::<M::Cell>(cells));
-                show(
-                    model,
-                    cells,
-                    slice::from_raw_parts_mut(shown.as_mut_ptr().cast(), cells.len()),
-                );
-            }
-            Task::Move { cells, shown, place, strides, first, step, invalid } => {
-                let len = count::<M::Cell>(cells);
-                let cells = slice::from_raw_parts_mut(cells.as_mut_ptr().cast(), len);
-                let shown =
-                    slice::from_raw_parts(shown.as_ptr().cast(), count::<M::Visible>(shown));
-                let row = Row { world, model: *model, member: member.number, first, step };
-                if !row.move_all(cells, shown, place, strides) {
-                    *invalid = row.first_invalid(cells);
+            Task::Show { form, cells, len, shown, pitch } => {
+                if const { Form::has_columns(&Outline::of::<M, D>()) } && form == Form::Columns {
+                    row.show_columns(cells, len, shown, pitch);
+                } else {
+                    row.show(cells, len, shown);
                 }
             }
-            Task::Observe { cells, group, step, totals } if const { M::OBSERVABLES > 0 } => {
-                let cells = slice::from_raw_parts(cells.as_ptr().cast(), count::<M::Cell>(cells));
-                let of_cell =
-                    |index| Totals::of_cell(world, (member.number, model, cells), index, step);
-                *totals = reduce(M::OBSERVABLES, group.map(of_cell));
+            Task::Move { form, cells, shown, work, invalid } => {
+                *invalid = if const { Form::has_columns(&Outline::of::<M, D>()) }
+                    && form == Form::Columns
+                {
+                    row.move_all::<true>(cells, shown, work)
+                } else {
+                    row.move_all::<false>(cells, shown, work)
+                };
             }
-            Task::Observe { .. } => {}
+            Task::Observe { cells, work, values } => {
+                if const { M::OBSERVABLES > 0 } {
+                    let len = cells.len() / size_of::<M::Cell>();
+                    row.observe(slice::from_raw_parts(cells.as_ptr().cast(), len), work, values);
+                }
+            }
         }
     }
 }
@@ -112,79 +128,284 @@ fn vectorised<A, B, R>(written: &mut [A], read: &[B], work: impl FnOnce(&mut [A]
     work(written, read)
 }
 
-fn show<M: Stencil<D>, const D: usize>(model: &M, cells: &[M::Cell], shown: &mut [M::Visible]) {
-    vectorised(
-        shown,
-        cells,
-        #[inline(always)]
-        |shown, cells| {
-            for (value, cell) in shown.iter_mut().zip(cells) {
-                *value = model.show(cell);
-            }
-        },
-    );
+/// Copies `count` words of a `width`, each side with its own distance between them.
+#[inline(always)]
+unsafe fn copy_words(
+    count: usize,
+    width: usize,
+    source: (*const u8, usize),
+    target: (*mut u8, usize),
+) {
+    for word in 0..count {
+        let [from, to] = [word.wrapping_mul(source.1), word.wrapping_mul(target.1)];
+        // SAFETY: the caller vouches for both.
+        unsafe { ptr::copy_nonoverlapping(source.0.add(from), target.0.add(to), width) };
+    }
 }
 
-/// A run of cells whose first, and every `PERIOD`-th after it, moves.
+/// An item whose words are `pitch` bytes apart.
+#[inline(always)]
+unsafe fn gather<T: Pod>(first: *const u8, width: usize, pitch: usize) -> T {
+    let mut item = T::zeroed();
+    // SAFETY: the caller vouches for the words, and they fill the item.
+    unsafe {
+        copy_words(size_of::<T>() / width, width, (first, pitch), ((&raw mut item).cast(), width))
+    };
+    item
+}
+
+/// Visits 0 to `count`, which is at most 5, with no loop that the compiler could leave rolled.
+#[inline(always)]
+fn up_to_five(count: usize, mut visit: impl FnMut(usize)) {
+    macro_rules! each {
+        ($($number:literal)+) => {$(if count > $number { visit($number) })+};
+    }
+    each!(0 1 2 3 4);
+}
+
+/// Part of a row of one member.
 struct Row<'a, M: Stencil<D>, const D: usize> {
     world: &'a World<'a, M, D>,
     model: M,
     member: u64,
-    /// The position of the first.
-    first: [u64; 3],
-    step: u64,
 }
 
 impl<M: Stencil<D>, const D: usize> Row<'_, M, D> {
+    const OUTLINE: Outline = Outline::of::<M, D>();
     const PERIOD: usize = if matches!(M::UPDATE, Update::Together) { 1 } else { M::RADIUS + 1 };
+    const WIDTH: usize = Self::OUTLINE.word_bytes as usize;
+    const VISIBLE_WIDTH: usize = Self::OUTLINE.visible_word_bytes as usize;
 
     #[inline(always)]
-    fn position(&self, offset: usize) -> [u64; 3] {
-        [self.first[0], self.first[1], self.first[2].wrapping_add(offset as u64)]
+    unsafe fn cell<const COLUMNS: bool>(cells: &[u8], offset: usize) -> M::Cell {
+        // SAFETY: the caller's offset is one of the cells'.
+        unsafe {
+            match COLUMNS {
+                true => gather(
+                    cells.as_ptr().add(offset.wrapping_mul(Self::WIDTH)),
+                    Self::WIDTH,
+                    BLOCK * Self::WIDTH,
+                ),
+                false => *cells.as_ptr().cast::<M::Cell>().add(offset),
+            }
+        }
     }
 
-    /// Whether all stay valid. The loop has no early exit, so it vectorises if the model inlines.
-    ///
-    /// # Safety
-    /// What the cells show starts at `place`, and `shown` goes on for the radius all round them.
-    unsafe fn move_all(
-        &self,
-        cells: &mut [M::Cell],
-        shown: &[M::Visible],
-        place: usize,
-        [plane, row, _]: [usize; 3],
-    ) -> bool {
+    unsafe fn show(&self, cells: &[u8], len: usize, shown: &mut [u8]) {
         vectorised(
+            shown,
+            cells,
+            #[inline(always)]
+            |shown, cells| {
+                let (cells, shown) =
+                    (cells.as_ptr().cast::<M::Cell>(), shown.as_mut_ptr().cast::<M::Visible>());
+                for offset in 0..len {
+                    // SAFETY: the caller vouches for `len` items of each.
+                    unsafe { *shown.add(offset) = self.model.show(&*cells.add(offset)) };
+                }
+            },
+        );
+    }
+
+    /// Batches go through columns on the stack, whose distances the compiler knows.
+    unsafe fn show_columns(&self, cells: &[u8], len: usize, shown: &mut [u8], pitch: usize) {
+        const LEN: usize = 64;
+        let (width, words) = (Self::VISIBLE_WIDTH, const { visible_words(&Self::OUTLINE) });
+        vectorised(
+            shown,
+            cells,
+            #[inline(always)]
+            // SAFETY: the caller vouches for `len` items of each, and a batch is read only as far as it
+            // has been written.
+            |shown, cells| unsafe {
+                let (model, mut batch) =
+                    (self.model, [const { std::mem::MaybeUninit::<M::Visible>::uninit() }; LEN]);
+                let batch = batch.as_mut_ptr().cast::<u8>();
+                for start in (0..len).step_by(LEN) {
+                    let count = LEN.min(len - start);
+                    for offset in 0..count {
+                        let value =
+                            model.show(&Self::cell::<true>(cells, start.wrapping_add(offset)));
+                        copy_words(
+                            words,
+                            width,
+                            ((&raw const value).cast(), width),
+                            (batch.add(offset.wrapping_mul(width)), LEN * width),
+                        );
+                    }
+                    copy_words(
+                        words,
+                        count * width,
+                        (batch, LEN * width),
+                        (shown.as_mut_ptr().add(start * width), pitch),
+                    );
+                }
+            },
+        );
+    }
+
+    /// Gives `work` what the cell sees whose own item is at `place`. Values of several columns are put
+    /// together in a small cube, of which the compiler keeps only the words that are read.
+    #[inline(always)]
+    unsafe fn look<const COLUMNS: bool>(
+        shown: &[u8],
+        place: usize,
+        row: &Move,
+        work: impl FnOnce(Near<'_, M::Visible, D>),
+    ) {
+        let [plane, line, _] = row.strides;
+        // SAFETY: the caller vouches for the radius all round the place. A model that has columns has no
+        // more neighbours than the cube holds, nor a side over 5.
+        unsafe {
+            if const { !COLUMNS || visible_words(&Self::OUTLINE) <= 1 } {
+                let len = shown.len().checked_div(size_of::<M::Visible>()).unwrap_or(usize::MAX);
+                return work(near(
+                    slice::from_raw_parts(shown.as_ptr().cast(), len),
+                    place,
+                    [plane, line, 1],
+                    M::RADIUS,
+                ));
+            }
+            let radii = Self::OUTLINE.radii().map(|radius| radius as usize);
+            let sides: [usize; 3] = array::from_fn(|axis| 2 * radii[axis] + 1);
+            let corner = place
+                .wrapping_sub(radii[0].wrapping_mul(plane))
+                .wrapping_sub(radii[1].wrapping_mul(line))
+                .wrapping_sub(radii[2]);
+            let mut cube = [const { std::mem::MaybeUninit::<M::Visible>::uninit() }; 125];
+            up_to_five(
+                sides[0],
+                #[inline(always)]
+                |z| {
+                    up_to_five(
+                        sides[1],
+                        #[inline(always)]
+                        |y| {
+                            up_to_five(
+                                sides[2],
+                                #[inline(always)]
+                                |x| {
+                                    let item = corner
+                                        .wrapping_add(z.wrapping_mul(plane))
+                                        .wrapping_add(y.wrapping_mul(line))
+                                        .wrapping_add(x);
+                                    let first =
+                                        shown.as_ptr().add(item.wrapping_mul(Self::VISIBLE_WIDTH));
+                                    cube.get_unchecked_mut((z * sides[1] + y) * sides[2] + x)
+                                        .write(gather(first, Self::VISIBLE_WIDTH, row.pitch));
+                                },
+                            );
+                        },
+                    );
+                },
+            );
+            let values =
+                cube.get_unchecked(..Self::OUTLINE.neighbourhood() as usize).assume_init_ref();
+            work(near(values, values.len() / 2, [sides[1] * sides[2], sides[2], 1], M::RADIUS));
+        }
+    }
+
+    /// Returns the index in the field of the first cell that became invalid. The loop has no early
+    /// exit, so it vectorises if the model inlines.
+    unsafe fn move_all<const COLUMNS: bool>(
+        &self,
+        cells: &mut [u8],
+        shown: &[u8],
+        work: Move,
+    ) -> Option<u64> {
+        let position = |offset: usize| {
+            [work.first[0], work.first[1], work.first[2].wrapping_add(offset as u64)]
+        };
+        let stage = work.stage as usize % M::STAGES;
+        let valid = vectorised(
             cells,
             shown,
             #[inline(always)]
-            |cells, shown| {
+            // SAFETY: each offset is one of the cells', and the caller vouches for their surroundings.
+            |cells, shown| unsafe {
                 // With the parameters behind a reference, the loop stays scalar.
-                let (model, mut valid) = (self.model, true);
-                for mover in 0..cells.len().div_ceil(Self::PERIOD) {
+                let (model, work, mut valid) = (self.model, work, true);
+                for mover in 0..work.len.div_ceil(Self::PERIOD) {
                     let offset = mover.wrapping_mul(Self::PERIOD);
-                    let site = self.world.site(self.member, self.position(offset), self.step);
-                    // SAFETY: the offset is one of the cells', and the caller vouches for their
-                    // surroundings.
-                    let (cell, near) = unsafe {
-                        (
-                            cells.get_unchecked_mut(offset),
-                            near(shown, place.wrapping_add(offset), [plane, row, 1], M::RADIUS),
-                        )
+                    let site =
+                        self.world.site(self.member, position(offset), work.step).in_stage(stage);
+                    let mut gathered;
+                    let cell = if COLUMNS {
+                        gathered = Self::cell::<true>(cells, offset);
+                        &mut gathered
+                    } else {
+                        &mut *cells.as_mut_ptr().cast::<M::Cell>().add(offset)
                     };
-                    model.step(cell, model.local(cell, site), near, site);
+                    Self::look::<COLUMNS>(
+                        shown,
+                        work.place.wrapping_add(offset),
+                        &work,
+                        #[inline(always)]
+                        |near| model.step(cell, model.local(cell, site), near, site),
+                    );
                     valid &= model.is_valid(cell);
+                    if COLUMNS {
+                        let first = cells.as_mut_ptr().add(offset.wrapping_mul(Self::WIDTH));
+                        copy_words(
+                            Self::OUTLINE.words(),
+                            Self::WIDTH,
+                            ((&raw const *cell).cast(), Self::WIDTH),
+                            (first, BLOCK * Self::WIDTH),
+                        );
+                    }
                 }
                 valid
             },
-        )
+        );
+        if valid || stage + 1 < M::STAGES {
+            return None;
+        }
+        // SAFETY: each offset is one of the cells'.
+        let is_invalid = |&offset: &usize| {
+            !self.model.is_valid(&unsafe { Self::cell::<COLUMNS>(cells, offset) })
+        };
+        let offset = (0..work.len).step_by(Self::PERIOD).find(is_invalid)?;
+        Some(self.world.index(self.member, position(offset)))
     }
 
-    /// Its index in the field.
-    #[cold]
-    fn first_invalid(&self, cells: &[M::Cell]) -> Option<u64> {
-        let mut movers = cells.iter().enumerate().step_by(Self::PERIOD);
-        let (offset, _) = movers.find(|(_, cell)| !self.model.is_valid(cell))?;
-        Some(self.world.index(self.member, self.position(offset)))
+    unsafe fn observe(&self, cells: &[M::Cell], work: Observe, values: &mut [f64]) {
+        // SAFETY: the caller's facts.
+        unsafe {
+            match work.is_inner {
+                true => vectorised(
+                    values,
+                    cells,
+                    #[inline(always)]
+                    |values, cells| self.observe_as::<true>(cells, work, values),
+                ),
+                false => self.observe_as::<false>(cells, work, values),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn observe_as<const INNER: bool>(
+        &self,
+        cells: &[M::Cell],
+        work: Observe,
+        values: &mut [f64],
+    ) {
+        let model = self.model;
+        for offset in 0..work.len.min(BATCH) {
+            let position =
+                [work.first[0], work.first[1], work.first[2].wrapping_add(offset as u64)];
+            let site = self.world.site(self.member, position, work.step);
+            // SAFETY: the caller vouches for the cells, and for the room for their values.
+            unsafe {
+                let own = values_in::<M, D, INNER>(
+                    (self.world, &model, cells),
+                    (work.index.wrapping_add(offset), position),
+                    site,
+                );
+                for (quantity, &value) in own[..M::OBSERVABLES].iter().enumerate() {
+                    *values.get_unchecked_mut((quantity * BATCH).wrapping_add(offset)) = value;
+                }
+            }
+        }
     }
 }

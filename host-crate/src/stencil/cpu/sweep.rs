@@ -4,10 +4,11 @@ use std::array;
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use perennial_kernels::contract::stencil::EdgeKind;
+use perennial_kernels::contract::stencil::Clock;
 
 use super::axis::Axis;
-use super::row::{Member, RowFunction, Task};
+use super::form::Form;
+use super::row::{Member, Move, RowFunction, Task};
 use crate::stencil::job::Job;
 
 /// A tile with its margins.
@@ -15,10 +16,11 @@ pub struct Sweep<'a> {
     pub job: &'a Job<'a>,
     pub row: RowFunction,
     pub member: Member<'a>,
+    pub form: Form,
     pub axes: [Axis; 3],
     /// All that the axes hold, in row-major order.
     pub cells: &'a mut [u8],
-    /// What they show, with the radius more at both ends of each axis.
+    /// What they show, with the radius more at both ends of each axis, in each of the form's arrays.
     pub shown: &'a mut [u8],
 }
 
@@ -53,12 +55,11 @@ fn fill(bytes: &mut [u8], item: &[u8]) {
 }
 
 impl Sweep<'_> {
-    /// Where some columns of a row are in `cells`.
+    /// The numbers in `cells` of some columns of a row.
     #[inline(always)]
-    pub fn bytes_of(&self, plane: usize, row: usize, columns: Range<usize>) -> Range<usize> {
+    pub fn numbers(&self, plane: usize, row: usize, columns: Range<usize>) -> Range<usize> {
         let start = (plane * self.axes[1].len + row) * self.axes[2].len;
-        let bytes = self.job.outline.cell_bytes;
-        (start + columns.start) * bytes..(start + columns.end) * bytes
+        start + columns.start..start + columns.end
     }
 
     /// The items between neighbours in `shown`.
@@ -79,19 +80,23 @@ impl Sweep<'_> {
         self.axes.each_ref().map(|axis| axis.current.clone())
     }
 
-    /// Moves the cells of colour `turn`. Returns the first that became invalid.
-    pub fn round(&mut self, step: u64, turn: u32) -> Option<u64> {
+    /// Moves the cells whose turn it is. Returns the first that became invalid.
+    pub fn round(&mut self, step: u64, clock: Clock) -> Option<u64> {
         let [planes, rows, columns] = self.current();
-        let size = self.job.outline.visible_bytes;
+        let (form, model) = (self.form, self.job.outline);
+        let [arrays, size] = form.shown(model);
+        let pitch = self.shown.len() / arrays;
         each_row(planes, rows, |plane, row| {
-            let cells = &self.cells[self.bytes_of(plane, row, columns.clone())];
-            let start = self.place([plane, row, columns.start]) * size;
-            let shown = &mut self.shown[start..][..columns.len() * size];
-            // SAFETY: both are whole items of aligned arrays, and equally many.
-            unsafe { (self.row)(&self.member, Task::Show { cells, shown }) };
+            let start = self.place([plane, row, columns.start]);
+            form.runs(model, self.numbers(plane, row, columns.clone()), |before, len, bytes| {
+                let shown = &mut self.shown[(start + before) * size..];
+                let task = Task::Show { form, cells: &self.cells[bytes], len, shown, pitch };
+                // SAFETY: both are aligned and have this form, and there is room for what the cells show.
+                unsafe { (self.row)(&self.member, task) };
+            });
         });
-        for axis in (3 - self.job.outline.dimensions..3).rev() {
-            self.pad(axis);
+        for axis in (3 - model.dimensions..3).rev() {
+            (0..arrays).for_each(|array| self.pad(axis, array, [pitch, size]));
         }
         self.axes.iter_mut().for_each(Axis::shrink);
 
@@ -100,29 +105,39 @@ impl Sweep<'_> {
         each_row(planes, rows, |plane, row| {
             let outer = [self.axes[0].position(plane) as u64, self.axes[1].position(row) as u64];
             for (run, position) in self.axes[2].runs(columns.clone()) {
-                let movers =
-                    self.movers(outer, position as u64..(position + run.len()) as u64, turn);
+                let movers = self.movers(
+                    outer,
+                    position as u64..(position + run.len()) as u64,
+                    clock.colour,
+                );
                 if movers.is_empty() {
                     continue;
                 }
                 let [start, end] =
                     [movers.start, movers.end].map(|at| run.start + at as usize - position);
-                let bytes = self.bytes_of(plane, row, start..end);
-                let mut invalid = None;
-                let task = Task::Move {
-                    place: self.place([plane, row, start]),
-                    strides: self.strides(),
-                    cells: &mut self.cells[bytes],
-                    shown: self.shown,
-                    first: [outer[0], outer[1], movers.start],
-                    step,
-                    invalid: &mut invalid,
-                };
-                // SAFETY: `shown` has the radius to spare all round the cells.
-                unsafe { (self.row)(&self.member, task) };
-                if let Some(cell) = invalid {
-                    earliest = Some(earliest.map_or(cell, |earliest| earliest.min(cell)));
-                }
+                let (place, strides) = (self.place([plane, row, start]), self.strides());
+                form.runs(model, self.numbers(plane, row, start..end), |before, len, bytes| {
+                    let mut invalid = None;
+                    let first = [outer[0], outer[1], movers.start + before as u64];
+                    let work = Move {
+                        len,
+                        pitch,
+                        place: place + before,
+                        strides,
+                        first,
+                        step,
+                        stage: clock.stage,
+                    };
+                    let (cells, shown) = (&mut self.cells[bytes], &*self.shown);
+                    // SAFETY: `shown` has the radius to spare all round the cells.
+                    unsafe {
+                        (self.row)(
+                            &self.member,
+                            Task::Move { form, cells, shown, work, invalid: &mut invalid },
+                        )
+                    };
+                    earliest = earliest.into_iter().chain(invalid).min();
+                });
             }
         });
         earliest
@@ -141,11 +156,11 @@ impl Sweep<'_> {
         if colour < along.count() { along.cells(colour, positions) } else { 0..0 }
     }
 
-    /// Fills in what lies beyond the ends of an axis. Later axes have been padded, so the first
-    /// decides the corners.
-    fn pad(&mut self, axis: usize) {
+    /// Fills in what lies beyond the ends of an axis, in one of the arrays of items of a `size` that are
+    /// `pitch` bytes apart. Later axes have been padded, so the first decides the corners.
+    fn pad(&mut self, axis: usize, array: usize, [pitch, size]: [usize; 2]) {
         let (&Axis { len, radius, ends, .. }, strides) = (&self.axes[axis], self.strides());
-        let (current, size) = (self.current(), self.job.outline.visible_bytes);
+        let (current, shown) = (self.current(), &mut self.shown[array * pitch..]);
         let [planes, rows, columns] = array::from_fn(|other| {
             let (&Range { start, end }, radius) = (&current[other], self.axes[other].radius);
             match other.cmp(&axis) {
@@ -156,25 +171,21 @@ impl Sweep<'_> {
         });
         for (side, end) in ends.into_iter().enumerate() {
             let Some(edge) = end else { continue };
-            // Outwards, so that even a ring shorter than the radius copies what is already there.
-            for depth in 0..radius {
-                let back = if edge == EdgeKind::Periodic { len } else { 1 };
-                let (target, source) = match side {
-                    0 => (radius - 1 - depth, radius - 1 - depth + back),
-                    _ => (radius + len + depth, radius + len + depth - back),
-                };
+            let (from, outwards) = if side == 0 { (0, -1) } else { (len as u64 - 1, 1) };
+            let fixed = &self.job.fixed_value(axis, side)[array * size..][..size];
+            for depth in 1..=radius as i32 {
+                let (seen, is_fixed) = edge.walk(from, len as u64 - 1, outwards * depth);
+                let target =
+                    (radius + from as usize).wrapping_add_signed((outwards * depth) as isize);
                 each_row(planes.clone(), rows.clone(), |plane, row| {
                     let start = plane * strides[0] + row * strides[1] + columns.start;
-                    let [target, source] =
-                        [target, source].map(|layer| (start + layer * strides[axis]) * size);
+                    let [target, source] = [target, radius + seen as usize]
+                        .map(|layer| (start + layer * strides[axis]) * size);
                     let bytes = columns.len() * size;
-                    match edge {
-                        EdgeKind::Fixed => fill(
-                            &mut self.shown[target..][..bytes],
-                            self.job.fixed_value(axis, side),
-                        ),
-                        _ if axis == 2 => copy_item(self.shown, source, target, size),
-                        _ => self.shown.copy_within(source..source + bytes, target),
+                    match is_fixed {
+                        true => fill(&mut shown[target..][..bytes], fixed),
+                        false if axis == 2 => copy_item(shown, source, target, size),
+                        false => shown.copy_within(source..source + bytes, target),
                     }
                 });
             }

@@ -1,8 +1,10 @@
-//! Estimates of the cycles that a round takes. They only rank plans, and were set so that on an
-//! H100 the `heat` and `pimc` rows get the fastest of their tiles.
+//! Estimates of the cycles that a round takes on an H100. They say which plans to try first, and
+//! which not at all; the [trial](super::trial) decides.
 
 use perennial_kernels::contract::platform::WARP_SIZE;
-use perennial_kernels::contract::stencil::{Patch, Tiling};
+use perennial_kernels::contract::stencil::{Kernel, March, Outline, Patch, Tiling};
+
+use super::plan::{Plan, Request};
 
 /// A launch, when the host must keep up with a stream of them.
 const LAUNCH: f64 = 5000.0;
@@ -16,92 +18,208 @@ const SHUFFLE: f64 = 30.0;
 const BARRIER: f64 = 60.0;
 /// What each instruction takes a warp that has its scheduler to itself.
 const LONE_WARP: f64 = 1.5;
-/// A longer loop falls out of the instruction cache, and is taken to run at half speed.
+/// A longer loop falls out of the instruction cache, and a lone warp takes it at half speed.
 const CACHED_INSTRUCTIONS: f64 = 3000.0;
-const SCHEDULERS: u64 = 4;
-/// What an SM gets of memory's bandwidth.
+const SCHEDULERS: u32 = 4;
+/// What an SM gets of the bandwidth of memory, and of the L2 cache.
 const BYTES_PER_CYCLE: f64 = 12.0;
-/// The instructions of a round that are not the model's, in a kernel with a cell to a thread.
-const BOOKKEEPING: f64 = 40.0;
+const CACHED_BYTES_PER_CYCLE: f64 = 24.0;
+/// Both copies of a field of this size stay in that cache.
+const CACHED_BYTES: f64 = 12e6;
+/// A load from there.
+const CACHE_LATENCY: f64 = 400.0;
+/// The instructions of a round that are not the model's, in a kernel with a cell to a thread, and
+/// those with which such a thread finds its cell.
+const BOOKKEEPING: f64 = 20.0;
+const SEATING: f64 = 120.0;
 
 /// A model, on a field, on a device.
 #[derive(Clone, Copy)]
-pub struct Costs {
+pub struct Costs<'a> {
     pub sm_count: u32,
-    /// The instructions of a cell's step.
-    pub weight: u32,
-    /// The rounds of a step.
-    pub colours: u32,
-    pub cell_bytes: usize,
-    pub visible_bytes: usize,
-    pub cells: u64,
-    /// The rounds after which the run ends, or must stop for a frame that the kernel cannot take.
-    pub segment_rounds: u32,
+    pub model: &'a Outline,
+    pub step_instructions: u32,
+    pub request: Request,
 }
 
-impl Costs {
-    /// The time in which each of `warps` on an SM issues `instructions`.
-    fn issue(instructions: f64, warps: u64) -> f64 {
-        let fetches = if instructions > CACHED_INSTRUCTIONS { 2.0 } else { 1.0 };
-        instructions * fetches * (warps.div_ceil(SCHEDULERS) as f64).max(LONE_WARP)
+/// The time in which each of `warps` on an SM issues `instructions`.
+fn issue(instructions: f64, warps: u32) -> f64 {
+    let fetches = if instructions > CACHED_INSTRUCTIONS { 2.0 } else { 1.0 };
+    instructions * f64::from(warps.div_ceil(SCHEDULERS)).max(LONE_WARP * fetches)
+}
+
+impl Costs<'_> {
+    /// That of a plan, with room on the device for `resident` of its blocks.
+    pub fn round(&self, plan: &Plan, resident: u32) -> f64 {
+        let blocks = (plan.tiling.tiles * plan.kernel.blocks_per_tile()).min(resident);
+        let warps = blocks.div_ceil(self.sm_count) * plan.block.threads / WARP_SIZE;
+        match plan.kernel {
+            Kernel::Team | Kernel::Split | Kernel::Resident => self.resident(plan, warps),
+            Kernel::Stream => self.streaming(plan, blocks, warps),
+            Kernel::Fine | Kernel::Coarse => self.tiled(plan, blocks, warps),
+            Kernel::March => self.marching(plan, blocks, warps),
+            _ => self.direct(plan, warps),
+        }
     }
 
-    /// The time in which every cell's thread issues `instructions`.
-    fn sweep(&self, instructions: f64) -> f64 {
-        Self::issue(instructions, self.cells.div_ceil(u64::from(WARP_SIZE * self.sm_count)))
+    /// A round's share in changing the field to columns and back.
+    pub fn conversion(&self) -> f64 {
+        let bytes = 2.0 * self.field_bytes() / f64::from(self.sm_count);
+        2.0 * (bytes / self.bandwidth() + 4.0 * LAUNCH) / f64::from(self.request.rounds)
     }
 
-    /// Reading and writing the field once.
-    fn traffic(&self) -> f64 {
-        2.0 * self.cells as f64 * self.cell_bytes as f64
-            / BYTES_PER_CYCLE
-            / f64::from(self.sm_count)
+    fn weight(&self) -> f64 {
+        f64::from(self.step_instructions + 1)
     }
 
-    /// Cells that stay in registers, with their work shared among `parts` warps.
-    pub fn resident(&self, parts: u32) -> f64 {
-        let work = f64::from(self.weight) + BOOKKEEPING;
-        let lone = work * LONE_WARP / f64::from(parts);
-        (PACKET + lone).max(self.sweep(work) / LONE_WARP) + LAUNCH / f64::from(self.segment_rounds)
+    /// The words that a cell is taken to read of its neighbours: all that one shows, or one along each
+    /// axis.
+    fn reads(&self) -> f64 {
+        let along_axes = 2 * self.model.radius * self.model.dimensions as u32;
+        f64::from(along_axes).max(self.visible_words())
     }
 
-    pub fn streaming(&self, rounds: u32) -> f64 {
-        let rounds = f64::from(rounds.min(self.segment_rounds));
-        let work = self.sweep(f64::from(self.weight) + BOOKKEEPING) + BARRIER;
-        (work + self.traffic() / rounds).max(LAUNCH / rounds)
+    fn visible_words(&self) -> f64 {
+        self.model.visible_bytes.div_ceil(self.model.visible_word_bytes as usize) as f64
     }
 
-    /// Each cell looks at `seen` others.
-    pub fn direct(&self, seen: u32) -> f64 {
-        let work = f64::from(self.weight) + 3.0 * BOOKKEEPING + 4.0 * f64::from(seen);
-        self.sweep(work).max(self.traffic()).max(LAUNCH)
+    fn field_bytes(&self) -> f64 {
+        self.request.space.cells() as f64 * self.model.cell_bytes as f64
     }
 
-    /// With room on the device for `resident` such tiles.
-    pub fn tiled(&self, patch: &Patch, tiling: &Tiling, resident: u32) -> f64 {
+    fn bandwidth(&self) -> f64 {
+        if self.field_bytes() <= CACHED_BYTES { CACHED_BYTES_PER_CYCLE } else { BYTES_PER_CYCLE }
+    }
+
+    /// How much more is moved for rows of so many cells than they hold. A row takes whole sectors of
+    /// 32 bytes, and lanes that read records take one each.
+    fn waste(&self, plan: &Plan, cells: u32) -> f64 {
+        let is_coalesced = plan.in_columns || self.model.words() == 1;
+        let (bytes, length) = (f64::from(cells * self.model.word_bytes), &plan.tiling.cuts[2]);
+        let is_aligned =
+            length.tiles == 1 || (length.owned * self.model.word_bytes).is_multiple_of(32);
+        let partial = if is_aligned { 4.0 } else { 24.0 } / bytes.max(32.0);
+        (1.0 + partial)
+            * if is_coalesced { (32.0 / bytes).max(1.0).min(f64::from(length.tiles)) } else { 1.5 }
+    }
+
+    /// The instructions of a round with a cell to a thread, and its neighbours in shared memory.
+    fn cellwise(&self) -> f64 {
+        self.weight() + BOOKKEEPING + self.reads() + self.visible_words()
+    }
+
+    fn resident(&self, plan: &Plan, warps: u32) -> f64 {
+        let (tiling, blocks) = (&plan.tiling, f64::from(warps * WARP_SIZE / plan.block.threads));
+        let seats = tiling.volume(|cut| cut.threads);
+        let halo = tiling.volume(|cut| cut.side) - seats;
+        let turns = f64::from(halo.div_ceil(tiling.seated_threads()));
+        let messages = |count: u32, bytes: usize| {
+            blocks * f64::from(count) * 4.0 * bytes as f64 / CACHED_BYTES_PER_CYCLE / 2.0
+        };
+        let latency = if halo > 0 { PACKET + (turns - 1.0) * CACHE_LATENCY } else { 0.0 };
+        let exchange = latency + messages(halo, self.model.visible_bytes);
+        let round = match (plan.kernel, self.model.parts) {
+            (Kernel::Split, _) => {
+                let exchange = PACKET
+                    + turns * CACHE_LATENCY
+                    + messages(seats + halo, self.model.cell_bytes) / 2.0;
+                exchange + issue(self.cellwise() / 2.0, warps)
+            }
+            (Kernel::Team, parts) => {
+                let work = BOOKKEEPING + self.cellwise() / f64::from(parts);
+                exchange.max(issue(work, warps - blocks as u32)) + BARRIER
+            }
+            (_, 0) => exchange + issue(self.cellwise(), warps),
+            _ => exchange.max(issue(self.cellwise(), warps)),
+        };
+        round + BARRIER + LAUNCH / f64::from(self.request.rounds_unobserved)
+    }
+
+    /// Tiles that overlap, in a run that stops after so many `rounds`.
+    fn overlapping(tiling: &Tiling, blocks: u32, rounds: u32, [round, exchange]: [f64; 2]) -> f64 {
+        let time_blocks = f64::from(rounds.div_ceil(tiling.rounds));
+        // The last wave of each time block is filled up from the next.
+        let waves =
+            (f64::from(tiling.tiles) / f64::from(blocks) * time_blocks).ceil() / time_blocks;
+        waves * (round + exchange * time_blocks / f64::from(rounds)) + LAUNCH / f64::from(rounds)
+    }
+
+    fn streaming(&self, plan: &Plan, blocks: u32, warps: u32) -> f64 {
+        let tiling = &plan.tiling;
+        let cells = tiling.volume(|cut| cut.side) + tiling.volume(|cut| cut.owned);
+        let side_by_side = f64::from(blocks.div_ceil(self.sm_count));
+        let bytes = side_by_side * f64::from(cells) * self.model.cell_bytes as f64;
+        let traffic = bytes * self.waste(plan, tiling.cuts[2].owned) / self.bandwidth();
+        // While one block waits, the others on its SM go on.
+        let exchange = (EXCHANGE + traffic) / side_by_side.sqrt() + issue(2.0 * SEATING, warps);
+        let round = issue(self.cellwise(), warps) + BARRIER;
+        let rounds = f64::from(tiling.rounds.min(self.request.rounds_unobserved));
+        let exchange = exchange.max(traffic - rounds * round);
+        Self::overlapping(tiling, blocks, self.request.rounds_unobserved, [round, exchange])
+    }
+
+    fn tiled(&self, plan: &Plan, blocks: u32, warps: u32) -> f64 {
+        let patch = Patch::new(self.model, plan.kernel == Kernel::Coarse);
         let [planes, rows, length] = patch.cells;
         let rim = (planes + 2 * patch.radius[0]) * (rows + 2 * patch.radius[1]);
         let halo =
             patch.slot_count + (rim - planes * rows) * length + planes * rows * 2 * patch.radius[2];
-        let words = self.visible_bytes.div_ceil(4) as u32;
-        // A cell moves in one round of each step, but a lone cell's lane sits through the others.
-        let colours = f64::from(self.colours);
+        let words = self.model.visible_bytes.div_ceil(4) as u32;
+        // A cell moves in one round of each stage, but a lone cell's lane sits through the others.
+        let colours = f64::from(self.request.colours);
         let share = if patch.volume() == 1 { colours.sqrt().recip() } else { colours.recip() };
-        let work = f64::from(patch.volume() * self.weight) * share;
-        let instructions = work + f64::from(halo * words) + 10.0;
+        let instructions =
+            f64::from(patch.volume()) * self.weight() * share + f64::from(halo * words) + 10.0;
+        let fetches =
+            if instructions > CACHED_INSTRUCTIONS && warps > SCHEDULERS { 2.0 } else { 1.0 };
         let latency = SHUFFLE + if patch.slot_count > 0 { BARRIER } else { 0.0 };
+        let bytes =
+            f64::from(2 * warps * WARP_SIZE * patch.volume()) * self.model.cell_bytes as f64;
+        let costs = [
+            fetches * issue(instructions, warps) + latency,
+            EXCHANGE + bytes / CACHED_BYTES_PER_CYCLE,
+        ];
+        Self::overlapping(&plan.tiling, blocks, self.request.rounds_unrecorded, costs)
+    }
 
-        let blocks = tiling.tiles.min(resident);
-        let warps = u64::from(blocks.div_ceil(self.sm_count) * tiling.block_threads() / WARP_SIZE);
-        let round = Self::issue(instructions, warps) + latency;
-        let bytes = 2 * warps * u64::from(WARP_SIZE * patch.volume()) * self.cell_bytes as u64;
-        let exchange = EXCHANGE + bytes as f64 / BYTES_PER_CYCLE / 2.0;
+    fn marching(&self, plan: &Plan, blocks: u32, warps: u32) -> f64 {
+        let (tiling, patch) = (&plan.tiling, March::new(self.model).patch);
+        let (first, cells) = (&tiling.cuts[3 - self.model.dimensions], f64::from(patch.volume()));
+        let work =
+            cells * (self.weight() + 2.0 * self.visible_words()) + cells.sqrt() * self.reads();
+        let level = issue(work + BOOKKEEPING, warps) + 2.0 * BARRIER;
+        let moved = tiling.volume(|cut| cut.owned) / first.owned
+            + tiling.volume(|cut| cut.side) / first.side;
+        let bytes =
+            f64::from(blocks.div_ceil(self.sm_count) * moved) * self.model.cell_bytes as f64;
+        let traffic = bytes * self.waste(plan, tiling.cuts[2].owned) / self.bandwidth();
+        let plane = (f64::from(tiling.rounds) * level).max(traffic).max(2.0 * CACHE_LATENCY);
+        let pass =
+            f64::from(tiling.tiles.div_ceil(blocks)) * (f64::from(first.side) * plane + EXCHANGE);
+        let rounds = self.request.rounds_unrecorded;
+        (pass + LAUNCH / 2.0) * f64::from(rounds.div_ceil(tiling.rounds)) / f64::from(rounds)
+    }
 
-        let (rounds, waves) =
-            (f64::from(self.segment_rounds), f64::from(tiling.tiles) / f64::from(blocks));
-        let time_blocks = f64::from(self.segment_rounds.div_ceil(tiling.rounds));
-        // The last wave of each time block is filled up from the next.
-        let waves = (waves * time_blocks).ceil() / time_blocks;
-        waves * (round + exchange * time_blocks / rounds) + LAUNCH / rounds
+    fn direct(&self, plan: &Plan, warps: u32) -> f64 {
+        let (tiling, sms) = (&plan.tiling, f64::from(self.sm_count));
+        let first = &tiling.cuts[3 - self.model.dimensions];
+        let turns = f64::from(first.owned.div_ceil(first.threads));
+        let instructions = SEATING
+            + turns * (self.weight() + 4.0 * self.reads() + 4.0 * self.model.words() as f64);
+        let blocks = (f64::from(tiling.tiles) / sms).ceil();
+        let all_warps = blocks * f64::from(plan.block.threads / WARP_SIZE);
+        let work = instructions * (all_warps / f64::from(SCHEDULERS)).max(LONE_WARP);
+        let waiting = (all_warps / f64::from(warps)).max(1.0) * turns * 2.0 * CACHE_LATENCY;
+
+        let traffic = 2.0 * self.field_bytes() * self.waste(plan, tiling.cuts[2].threads) / sms;
+        // What lies around a tile comes from the L2 cache again.
+        let around = (0..3).filter(|&axis| tiling.cuts[axis].tiles > 1).map(|axis| {
+            let depth =
+                if axis == 2 { 32 } else { self.model.radius * self.model.visible_word_bytes };
+            f64::from(2 * depth) / f64::from(tiling.cuts[axis].owned)
+        });
+        let cached = self.request.space.cells() as f64 * around.sum::<f64>() / sms;
+        let memory = traffic / self.bandwidth() + cached / CACHED_BYTES_PER_CYCLE / 2.0;
+        (work.max(waiting).max(memory) + work.min(memory) / 4.0 + LAUNCH / 2.0).max(LAUNCH)
     }
 }

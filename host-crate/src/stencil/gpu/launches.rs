@@ -1,12 +1,14 @@
 //! The launches of a slice.
 
-use std::mem;
 use std::ops::Range;
 
 use perennial_kernels::contract::platform::WARP_SIZE;
-use perennial_kernels::contract::stencil::{Groups, Kernel, Outline, Pass, Recorder, gather_words};
+use perennial_kernels::contract::stencil::{
+    Groups, Kernel, Outline, Pass, Recorder, Tiling, gather_words,
+};
 
 use super::GpuEngine;
+use super::workspace::Counts;
 use crate::Result;
 use crate::machine::{Block, Grid};
 use crate::stencil::slice::{Frames, Parts, Slice};
@@ -15,8 +17,8 @@ use crate::stencil::slice::{Frames, Parts, Slice};
 const GATHER_BLOCKS: u32 = 16;
 
 fn largest_block(kernel: Kernel, model: &Outline) -> Block {
-    let [threads, _] = kernel.shape(model);
-    Block { kernel: kernel as usize, threads, shared_bytes: kernel.shared_bytes(model, threads, 0) }
+    let [threads, shared_bytes] = kernel.block(model, &Tiling::default(), 0);
+    Block { kernel: kernel as usize, threads, shared_bytes }
 }
 
 /// A slice, and where its results go.
@@ -47,7 +49,7 @@ impl GpuEngine<'_> {
     /// # Safety
     /// The batch has begun, and its status and chunk are its own until it has finished.
     pub(super) unsafe fn launch_all(&mut self, batch: &Batch<'_>) -> Result<()> {
-        let records = self.setup.plan.strategy.serves_lines_alone();
+        let records = self.plan.strategy().records() && batch.slice.steps > 0;
         let between_segments = |frames: &Frames| !records || frames.series.parts.is_none();
         // SAFETY: the caller's facts, and the launches run in order.
         unsafe {
@@ -71,10 +73,9 @@ impl GpuEngine<'_> {
     }
 
     fn pass(&self, batch: &Batch<'_>) -> Pass {
-        let (source, spare) = (self.setup.field.address(), self.setup.spare.as_ref());
         Pass {
-            source,
-            target: spare.map_or(source, |spare| spare.address()),
+            source: self.setup.copies.field,
+            target: self.setup.copies.spare,
             status: batch.status,
             slice_step: batch.slice.start,
             ..self.common
@@ -84,7 +85,7 @@ impl GpuEngine<'_> {
     unsafe fn launch(&mut self, block: Block, grid: Grid, pass: Pass) -> Result<()> {
         self.arguments.set_pass(pass);
         // SAFETY: the caller meets the kernel's conditions.
-        unsafe { self.queue.launch(block, grid, self.arguments.as_ptr()) }
+        unsafe { self.workspace.queue.launch(block, grid, self.arguments.as_ptr()) }
     }
 
     /// Takes a segment's steps, and if the kernel `records`, its frames of cells.
@@ -94,34 +95,43 @@ impl GpuEngine<'_> {
         segment: &Range<u32>,
         records: bool,
     ) -> Result<()> {
-        let (job, plan) = (self.setup.job, self.setup.plan);
-        for (first_round, rounds) in job.passes(segment, plan.rounds) {
-            let mut pass = Pass { first_round, rounds, ..self.pass(batch) };
-            let step = batch.slice.start + u64::from(first_round / job.colours.count());
-            for frames in batch.slice.frames.iter().filter(|_| records) {
-                if let Some(parts) = &frames.series.parts {
-                    let next = if first_round == 0 {
-                        frames.numbers.start
-                    } else {
-                        step / frames.series.every + 1
-                    };
-                    pass.recorders[pass.recorder_count as usize] =
-                        batch.recorder(frames, parts, next);
-                    pass.recorder_count += 1;
-                }
+        let (job, plan) = (self.setup.job, self.plan);
+        let (mut recorders, mut recorder_count) = (Pass::default().recorders, 0);
+        for frames in batch.slice.frames.iter().filter(|_| records) {
+            if let Some(parts) = &frames.series.parts {
+                recorders[recorder_count as usize] =
+                    batch.recorder(frames, parts, frames.numbers.start);
+                recorder_count += 1;
             }
-            if rounds == 0 && pass.recorder_count == 0 {
-                continue;
-            }
-            // SAFETY: the plan was made for this kernel, field and number of recorders, and the
-            // engine borrows all the memory.
+        }
+        for (first_round, rounds) in
+            job.passes(segment, plan.rounds).filter(|&(_, rounds)| rounds > 0)
+        {
+            let counts = self.counts.expect("a slice of steps is prepared before it is submitted");
+            let pass = Pass {
+                mailboxes: self.workspace.signals.as_ref().map_or(0, |signals| signals.address()),
+                first_round,
+                rounds,
+                first_tag: counts.tag,
+                recorder_count,
+                recorders,
+                tiling: Tiling { first_time_block: counts.time_blocks, ..plan.tiling },
+                ..self.pass(batch)
+            };
+            // SAFETY: the plan was made for this kernel, field and number of recorders, the field is
+            // laid out for it, and the engine borrows all the memory.
             unsafe { self.launch(plan.block, plan.grid, pass)? };
 
-            let time_blocks = plan.tiling.map_or(1, |(tiling, _)| rounds.div_ceil(tiling.rounds));
-            self.common.first_tag = pass.first_tag.wrapping_add(rounds);
-            self.common.tiling.first_time_block += u64::from(time_blocks);
-            if let (Some(spare), 1) = (&mut self.setup.spare, time_blocks % 2) {
-                mem::swap(&mut self.setup.field, spare);
+            let time_blocks = rounds.div_ceil(plan.tiling.rounds);
+            let tag = counts.tag.wrapping_add(rounds + u32::from(plan.kernel == Kernel::Split));
+            self.counts = Some(Counts {
+                tag,
+                time_blocks: counts.time_blocks + u64::from(time_blocks),
+                ..counts
+            });
+            self.common.has_constants = true;
+            if plan.strategy().needs_second_copy() && time_blocks % 2 == 1 {
+                self.setup.copies.swap();
             }
         }
         Ok(())
@@ -132,8 +142,9 @@ impl GpuEngine<'_> {
         let block = largest_block(Kernel::Gather, model);
         let mut pass = self.pass(batch);
         pass.recorders[0] = recorder;
-        let blocks = gather_words(&recorder, model.cell_bytes).div_ceil(block.threads.into());
-        let grid = Grid::Ordinary(blocks.min((GATHER_BLOCKS * self.sm_count).into()) as u32);
+        let blocks = gather_words(&recorder, model.word_bytes).div_ceil(block.threads.into());
+        let grid =
+            Grid::Ordinary(blocks.min((GATHER_BLOCKS * self.workspace.sm_count).into()) as u32);
         // SAFETY: the series was checked against the field, and the frame is in the batch's chunk.
         unsafe { self.launch(block, grid, pass) }
     }

@@ -3,28 +3,33 @@
 mod cost;
 mod launches;
 mod plan;
+mod planner;
+mod shapes;
+mod trial;
 mod workspace;
 
-use std::sync::Arc;
+use std::mem;
 use std::time::{Duration, Instant};
 
 use perennial_kernels::contract::status::{Failure, Status};
-use perennial_kernels::contract::stencil::{FLAG_BYTES, Groups, Pass, mailbox_bytes};
+use perennial_kernels::contract::stencil::{FLAG_BYTES, Groups, Pass, Pitches};
 use perennial_kernels::stencil::Observed;
 
-use super::engine::Engine;
+use super::engine::{Copies, Engine, Settled};
 use super::job::{Arguments, Job};
 use super::ring::MAX_STAGED_BYTES;
 use super::slice::Slice;
-use crate::Result;
-use crate::machine::{QUEUE_DEPTH, Queue, Timing, Transfer, status};
-use crate::memory::{Allocation, Memory, Space};
+use crate::machine::{QUEUE_DEPTH, Timing, Transfer, status};
+use crate::memory::{Allocation, Space};
+use crate::{Device, Result};
 use launches::Batch;
 use plan::Plan;
 pub use plan::Request;
+use trial::Attempt;
+use workspace::Counts;
 pub use workspace::Workspace;
 
-/// Tags start just short of wrapping around, so that every run shows that they may.
+/// Tags start just short of wrapping around, so that every plan shows that they may.
 const FIRST_TAG: u32 = u32::MAX - 8;
 const STATUS_BYTES: usize = size_of::<Status>();
 
@@ -57,21 +62,28 @@ impl Route {
 
 pub struct Setup<'a> {
     pub job: Job<'a>,
-    pub plan: Plan,
+    pub device: &'a Device,
     pub route: Route,
     pub timeout: Duration,
     /// Whether any series is of observables.
     pub observes: bool,
-    pub field: &'a mut Allocation,
-    /// The second copy of the field, if the strategy needs one.
-    pub spare: Option<&'a mut Allocation>,
+    /// The most steps of a slice of this run.
+    pub longest: u64,
+    pub copies: Copies,
 }
 
 pub struct GpuEngine<'a> {
     setup: Setup<'a>,
-    queue: &'a mut dyn Queue,
-    sm_count: u32,
-    /// What all passes share, and the counts that go on from each to the next.
+    workspace: &'a mut Workspace,
+    /// The plan in use, and its number and counts.
+    plan: Plan,
+    counts: Option<Counts>,
+    /// Whether slices are still timed, one at a time.
+    is_trying: bool,
+    /// What the next slice is to time, and the seconds that went into preparing for that.
+    attempt: Option<(Attempt, f64)>,
+    in_columns: bool,
+    /// What all passes share.
     common: Pass,
     arguments: Arguments,
     statuses: u64,
@@ -83,26 +95,15 @@ pub struct GpuEngine<'a> {
 }
 
 impl<'a> GpuEngine<'a> {
-    pub fn new(
-        setup: Setup<'a>,
-        workspace: &'a mut Workspace,
-        memory: &Arc<dyn Memory>,
-    ) -> Result<Self> {
-        let Setup { job, plan, .. } = &setup;
+    /// The workspace has been prepared for the run.
+    pub fn new(setup: Setup<'a>, workspace: &'a mut Workspace) -> Result<Self> {
+        let (job, memory) = (&setup.job, &setup.device.memory);
         let any = |slot: &mut Option<Allocation>, space: Space, bytes: usize| {
             Allocation::reuse(slot, memory, space, bytes).map(|allocation| allocation.address())
-        };
-        let zeroed = |slot: &mut Option<Allocation>, bytes: usize| {
-            let allocation = Allocation::reuse(slot, memory, Space::Device, bytes)?;
-            allocation.upload(0, &vec![0; bytes]).map(|()| allocation.address())
         };
         let staging_bytes = match setup.route {
             Route::Staged { chunk_bytes } => QUEUE_DEPTH * chunk_bytes.next_multiple_of(8),
             Route::Direct { .. } => 0,
-        };
-        let mailbox_bytes = match plan.strategy.needs_second_copy() {
-            true => u64::from(plan.flag_count()) * FLAG_BYTES,
-            false => mailbox_bytes(job.outline, job.space.cells()),
         };
         let partial_count = match Groups::new(job.member_cells()).count() {
             groups @ 2.. if setup.observes => {
@@ -110,45 +111,98 @@ impl<'a> GpuEngine<'a> {
             }
             _ => 0,
         };
+        let status_bytes = QUEUE_DEPTH * STATUS_BYTES;
+        let statuses =
+            Allocation::reuse(&mut workspace.statuses, memory, Space::Device, status_bytes)?;
+        statuses.zero(status_bytes)?;
+        let (counts, trial) = (workspace.counts.take(), &workspace.trials[0]);
         Ok(Self {
+            plan: trial.plan(counts.map_or(0, |counts| counts.plan)),
+            counts,
+            is_trying: true,
+            attempt: None,
+            in_columns: false,
             common: Pass {
+                pitches: Pitches::records(job.outline, &job.space),
                 models: workspace.models.address(),
                 model_stride: job.parameter_stride() as u64,
-                mailboxes: zeroed(&mut workspace.mailboxes, mailbox_bytes as usize)?,
                 timeout_nanoseconds: status::nanoseconds(setup.timeout),
-                first_tag: FIRST_TAG,
-                tiling: plan.tiling.map(|(tiling, _)| tiling).unwrap_or_default(),
                 ..Pass::default()
             },
             arguments: job.arguments(),
-            statuses: zeroed(&mut workspace.statuses, QUEUE_DEPTH * STATUS_BYTES)?,
-            host_statuses: any(
-                &mut workspace.host_statuses,
-                Space::Pinned,
-                QUEUE_DEPTH * STATUS_BYTES,
-            )?,
+            statuses: statuses.address(),
+            host_statuses: any(&mut workspace.host_statuses, Space::Pinned, status_bytes)?,
             staging: any(&mut workspace.staging, Space::Device, staging_bytes)?,
             partials: any(
                 &mut workspace.partials,
                 Space::Device,
                 partial_count * size_of::<Observed>(),
             )?,
-            queue: &mut *workspace.queue,
-            sm_count: workspace.sm_count,
+            workspace,
             setup,
             submitted: 0,
             finished: 0,
         })
     }
+
+    /// Goes over to one of the trial's plans. No slice is in flight.
+    fn adopt(&mut self, number: usize) -> Result<()> {
+        if self.counts.is_none_or(|counts| counts.plan != number) {
+            self.plan = self.workspace.trials[0].plan(number);
+            let Setup { job, device, .. } = &self.setup;
+            let flag_bytes = u64::from(self.plan.flag_count()) * FLAG_BYTES;
+            let mailbox_bytes = self.plan.kernel.mailbox_bytes(job.outline, job.space.cells());
+            let bytes = mailbox_bytes.unwrap_or(flag_bytes) as usize;
+            Allocation::reuse(&mut self.workspace.signals, &device.memory, Space::Device, bytes)?
+                .zero(bytes)?;
+            self.counts = Some(Counts { plan: number, tag: FIRST_TAG, time_blocks: 0 });
+            self.common.has_constants = false;
+        }
+        self.lay_out(self.plan.in_columns)
+    }
+
+    /// Changes the field to columns or to records, if need be. No slice is in flight.
+    fn lay_out(&mut self, in_columns: bool) -> Result<()> {
+        let Setup { job: Job { outline, space, .. }, device, copies, .. } = &mut self.setup;
+        if mem::replace(&mut self.in_columns, in_columns) == in_columns {
+            return Ok(());
+        }
+        let (cells, words) = (space.cells(), outline.words() as u64);
+        let (shape, pitches) = match in_columns {
+            true => ([cells, words], Pitches::columns(outline, space)),
+            false => ([words, cells], Pitches::records(outline, space)),
+        };
+        // SAFETY: a plan in columns has a second copy, and both are this run's alone.
+        unsafe { device.transpose_at(copies.field, copies.spare, shape, outline.word_bytes)? };
+        copies.swap();
+        (self.common.pitches, self.common.has_constants) = (pitches, false);
+        Ok(())
+    }
 }
 
 impl Engine for GpuEngine<'_> {
     fn depth(&self) -> usize {
-        QUEUE_DEPTH
+        if self.is_trying { 1 } else { QUEUE_DEPTH }
     }
 
-    fn cells_address(&self) -> u64 {
-        self.setup.field.address()
+    fn prepare(&mut self, left: u64) -> Result<u64> {
+        if self.is_trying {
+            let (trial, began) = (&self.workspace.trials[0], Instant::now());
+            let attempt = trial.next(left, self.setup.longest);
+            self.adopt(attempt.map_or(trial.best(), |attempt| attempt.number))?;
+            self.attempt = attempt.map(|attempt| (attempt, began.elapsed().as_secs_f64()));
+            self.is_trying = attempt.is_some();
+        }
+        Ok(self.attempt.map_or(u64::MAX, |(attempt, _)| attempt.steps))
+    }
+
+    fn settle(&mut self) -> Result<Settled> {
+        self.lay_out(false)?;
+        self.workspace.counts = self.counts;
+        let trial = &self.workspace.trials[0];
+        let plan = trial.plan(trial.best());
+        let address = self.setup.copies.field;
+        Ok(Settled { address, strategy: Some(plan.strategy()), tiles: plan.tiles() })
     }
 
     unsafe fn submit(&mut self, slice: &Slice, chunk: Option<&mut Allocation>) -> Result<()> {
@@ -174,12 +228,12 @@ impl Engine for GpuEngine<'_> {
             }
         }
 
-        self.queue.begin(slot)?;
+        self.workspace.queue.begin(slot)?;
         // SAFETY: the caller vouches for the chunk, and the slot's status and staging are reused
         // only after this slice has finished.
         unsafe {
             self.launch_all(&batch)?;
-            self.queue.end(slot, &transfers)
+            self.workspace.queue.end(slot, &transfers)
         }
     }
 
@@ -187,10 +241,13 @@ impl Engine for GpuEngine<'_> {
         let Setup { job, route, timeout, .. } = &self.setup;
         let slot = self.finished % QUEUE_DEPTH;
         self.finished += 1;
-        let mut timing = self.queue.finish(slot)?;
+        let mut timing = self.workspace.queue.finish(slot)?;
         if let Route::Direct { seconds_per_byte } = route {
             timing.transfer = Duration::from_secs_f64(seconds_per_byte * slice.bytes as f64);
             timing.compute = timing.compute.saturating_sub(timing.transfer);
+        }
+        if slice.steps > 0 {
+            self.workspace.trials[0].learn(slice.steps, timing.compute.as_secs_f64(), self.attempt);
         }
         // SAFETY: the slot's copy is in pinned memory, and its transfer has just finished.
         let status = unsafe { (self.host_statuses as *const Status).add(slot).read() };
@@ -203,6 +260,6 @@ impl Engine for GpuEngine<'_> {
 
 impl Drop for GpuEngine<'_> {
     fn drop(&mut self) {
-        self.queue.drain();
+        self.workspace.queue.drain();
     }
 }

@@ -1,15 +1,18 @@
 //! The one argument of every stencil kernel.
 
 use core::mem::offset_of;
-use core::slice;
 
-use super::World;
-use super::tiled::Tiling;
-use crate::Stencil;
+use super::array::Array;
+use super::{Clock, Pitches, Tiling, World};
 use crate::fingerprint::{hash, model_bytes};
 use crate::grid::status::Status;
+use crate::platform::words;
 use crate::stencil::local::Parts;
-use crate::stencil::{MAX_OBSERVABLES, MAX_RADIUS};
+use crate::stencil::{MAX_OBSERVABLES, MAX_RADIUS, MAX_STAGES};
+use crate::{Site, Stencil};
+
+/// Parameters up to this size are kept in registers.
+const COPIED_BYTES: usize = 64;
 
 /// The series of snapshots that one run can take.
 pub const MAX_RECORDERS: usize = 4;
@@ -27,27 +30,37 @@ pub struct Arguments<'a, M: Stencil<D>, const D: usize> {
 }
 
 impl<M: Stencil<D>, const D: usize> Arguments<'_, M, D> {
-    /// Where a member's parameters are.
-    #[inline(always)]
-    pub(super) fn model_address(&self, member: u64) -> u64 {
-        self.pass.models + member * self.pass.model_stride
-    }
-
-    /// A member's parameters and cells.
+    /// Gives `work` a member's parameters. If they are too many for registers, `work` is compiled
+    /// twice, so that those which all members share are operands from constant memory.
     ///
     /// # Safety
-    /// The member exists, and nothing writes the source during the launch.
+    /// The member exists.
     #[inline(always)]
-    pub(super) unsafe fn member(&self, member: u64) -> (&M, &[M::Cell]) {
-        let len = self.world.member_cells();
-        let cells = self.pass.source + member * len * size_of::<M::Cell>() as u64;
-        // SAFETY: the caller's facts, and the addresses are as `Pass` describes them.
+    pub(super) unsafe fn with_model(&self, member: u64, mut work: impl FnMut(&M)) {
+        let address = self.pass.models + member * self.pass.model_stride;
+        // SAFETY: the member's parameters are there, and nobody writes them during a launch.
         unsafe {
-            (
-                &*(self.model_address(member) as *const M),
-                slice::from_raw_parts(cells as *const M::Cell, len as usize),
-            )
+            if const { size_of::<M>() <= COPIED_BYTES } {
+                work(&words::load(address, 0));
+            } else if self.pass.model_stride == 0 {
+                work(&self.model);
+            } else {
+                work(&*(address as *const M));
+            }
         }
+    }
+
+    /// The copy of the field at an address.
+    #[inline(always)]
+    pub(super) fn cells(&self, address: u64) -> Array<M::Cell> {
+        Array::new(address, self.pass.pitches)
+    }
+
+    /// What the model is told of a cell in a round.
+    #[inline(always)]
+    pub(super) fn site(&self, member: u64, position: [u64; 3], clock: Clock) -> Site<'_, D> {
+        let step = self.pass.slice_step + u64::from(clock.steps);
+        self.world.site(member, position, step).in_stage(clock.stage as usize)
     }
 }
 
@@ -57,13 +70,18 @@ impl<M: Stencil<D>, const D: usize> Arguments<'_, M, D> {
 pub struct Pass {
     /// The cells before the pass.
     pub source: u64,
-    /// The cells after it: `source` again for a resident kernel, and otherwise a second array.
+    /// A second array for the cells after it, unless they are resident.
     pub target: u64,
+    /// How the cells lie in both.
+    pub pitches: Pitches,
+    /// Whether the pass before went the other way between the two, so that the target already has
+    /// the words that no step changes.
+    pub has_constants: bool,
     /// The members' parameters.
     pub models: u64,
     /// The bytes from one member's to the next, which is 0 if they share them.
     pub model_stride: u64,
-    /// A resident kernel's mailboxes, or a tiled one's flags, zeroed before a run's first pass.
+    /// The cells' mailboxes or the tiles' flags, which were zeros before the plan's first pass.
     pub mailboxes: u64,
     /// The slice's [`Status`].
     pub status: u64,
@@ -81,7 +99,7 @@ pub struct Pass {
     pub recorder_count: u32,
     /// The snapshots to take.
     pub recorders: [Recorder; MAX_RECORDERS],
-    /// How a tiled kernel cuts the field.
+    /// How the field is cut into tiles.
     pub tiling: Tiling,
 }
 
@@ -89,7 +107,7 @@ pub struct Pass {
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Recorder {
-    /// Where the pass's first frame goes. The others follow it.
+    /// Where the slice's first frame goes. The others follow it.
     pub frames: u64,
     /// The first cell of a frame.
     pub first_cell: u64,
@@ -113,15 +131,13 @@ pub struct Recorder {
 pub const fn fingerprint<M: Stencil<D>, const D: usize>() -> u64 {
     assert!(matches!(D, 1..=3), "a stencil must have 1, 2 or 3 dimensions");
     assert!(
-        M::RADIUS <= [MAX_RADIUS, 4, 2][D - 1],
-        "a stencil's RADIUS must be at most 16 in one dimension, 4 in two and 2 in three"
+        M::RADIUS <= if D == 1 { MAX_RADIUS } else { 8 },
+        "a stencil's RADIUS must be at most 16 in one dimension, and 8 in two or three"
     );
+    assert!(matches!(M::STAGES, 1..=MAX_STAGES), "a stencil must have 1 to 16 STAGES");
     assert!(M::OBSERVABLES <= MAX_OBSERVABLES, "a stencil must have at most 8 OBSERVABLES");
     assert!(matches!(size_of::<M::Cell>(), 1..=1024), "a stencil's Cell must be 1 to 1,024 bytes");
-    assert!(
-        size_of::<M::Visible>() <= if D == 3 { 128 } else { 256 },
-        "a stencil's Visible must be at most 256 bytes, or 128 in three dimensions"
-    );
+    assert!(size_of::<M::Visible>() <= 256, "a stencil's Visible must be at most 256 bytes");
     assert!(size_of::<M::Local>() <= 1024, "a stencil's Local must be at most 1,024 bytes");
 
     hash(&[
@@ -132,10 +148,12 @@ pub const fn fingerprint<M: Stencil<D>, const D: usize>() -> u64 {
         size_of::<Status>(),
         model_bytes::<M>(),
         size_of::<M::Cell>(),
+        align_of::<M::Cell>(),
         size_of::<M::Visible>(),
         M::Local::COUNT as usize,
         M::Local::SHARED_BYTES as usize,
         M::RADIUS,
+        M::STAGES,
         M::UPDATE as usize,
         M::OBSERVABLES,
     ])

@@ -1,48 +1,152 @@
-//! One round straight from memory, with a thread for each cell. It suits every model and field, and
-//! is the choice for cells too large or too heavy to gain from tiles.
+//! One round straight from memory, with a thread for each cell. It serves every model and field, and
+//! is what a plain CUDA kernel does: it loads only the words that the model reads, and leaves their
+//! reuse to the caches.
 
-use super::Arguments;
-use super::window::Window;
+use core::array;
+
+use super::array::Array;
+use super::space::narrow;
+use super::{Arguments, MEMBERS, Outline, model};
 use crate::Stencil;
-use crate::block::Transpose;
-use crate::grid::status::{self, Watch};
-use crate::platform::thread;
-use crate::storage::Place;
+use crate::grid::status::Watch;
+use crate::platform::lazy::Source;
+use crate::platform::{compiler, thread, words};
+
+impl Outline {
+    /// Whether a direct step is likely to be so short that finding a cell and its neighbours would
+    /// be much of it. Tiles that touch no edge then have their own code, and a thread takes several
+    /// cells along the first axis.
+    pub const fn is_light(&self) -> bool {
+        self.cell_bytes <= 32
+    }
+}
 
 /// The kernel.
 ///
 /// # Safety
-/// The pass has one round. Blocks are whole warps and have this kernel's shared memory, and there
-/// are just enough of them. The addresses are as `Pass` describes them, for this launch alone.
+/// The pass has one round. The tiles have no margins, and a block each, with its seated threads and
+/// the status's shared memory. The addresses are as `Pass` describes them, for this launch alone.
 #[inline(always)]
 pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
-    let Arguments { pass, world, .. } = arguments;
-    let first = u64::from(thread::block_idx_x()) * u64::from(thread::block_dim_x());
-    let (index, cells) = (first + u64::from(thread::thread_idx_x()), world.space.cells());
-    let span = |address| Transpose::<M::Cell>::span(address, first as i64, 0..cells as i64);
-    let (colours, member_cells) = (world.colours(), world.member_cells().max(1));
-    let (member, position) = (index / member_cells, world.position(index % member_cells));
-    let rounds = colours.count().max(1);
-    let (steps, turn) = (pass.first_round / rounds, pass.first_round % rounds);
+    let (Arguments { pass, world, .. }, radius) = (arguments, M::RADIUS as u64);
+    let (cuts, space) = (&pass.tiling.cuts, &world.space);
+    // SAFETY: the whole block is here.
+    let watch = unsafe { Watch::start(pass.status, pass.timeout_nanoseconds) };
 
-    // SAFETY: the whole block loads and stores, each thread its own cell, and nobody writes the
-    // source. A thread that looks around has a cell, and so a member and a position.
+    let tile = pass.tiling.tile::<D>(thread::block_idx_x());
+    let seat = pass.tiling.seat::<D>(thread::thread_idx_x());
+    let start = |axis: usize| narrow::<D>(u64::from(tile[axis]) * u64::from(cuts[axis].owned));
+    let end = |axis: usize| narrow::<D>(start(axis) + u64::from(cuts[axis].owned));
+    let place = |axis: usize| narrow::<D>(start(axis) + u64::from(seat[axis]));
+    let extent = |axis: usize| narrow::<D>(space.extent(axis));
+    let is_seated = seat[MEMBERS] < cuts[MEMBERS].threads;
+    if !(3 - D..4).fold(is_seated, |all, axis| all & (place(axis) < extent(axis))) {
+        return;
+    }
+    let is_inner = (3 - D..3).fold(true, |all, axis| {
+        all & (start(axis) >= radius) & (narrow::<D>(end(axis) + radius) <= extent(axis))
+    });
+
+    let (member, first) = (place(MEMBERS), 3 - D);
+    let mut position: [u64; 3] = array::from_fn(place);
+    // SAFETY: the cells are in the field, and each is this thread's alone.
     unsafe {
-        let watch = Watch::start(pass.status, pass.timeout_nanoseconds);
-        let staging = Transpose::<M::Cell>::at(status::SHARED_BYTES).0;
-        let mut cell = staging.load_span(&span(pass.source));
-        if index < cells && colours.of(position) == turn {
-            let (model, member_cells) = arguments.member(member);
-            let site = world.site(member, position, pass.slice_step + u64::from(steps));
-            let mut room = Window::room();
-            let mut window = Window::of_one_cell::<M, D>(&mut room);
-            world.look(&mut window, model, member_cells, position);
-            let local = model.local(&cell, site);
-            model.step(&mut cell, local, window.near([0; 3]), site);
-            if !model.is_valid(&cell) {
-                watch.report_invalid(steps, index);
+        arguments.with_model(
+            member,
+            #[inline(always)]
+            |model| {
+                let cell = Cell { arguments, watch, model, member };
+                if const { !Outline::of::<M, D>().is_light() } {
+                    return cell.step::<false>(position);
+                }
+                let (end, stride) = (end(first).min(extent(first)), cuts[first].threads);
+                while position[first] < end {
+                    // Otherwise each neighbour's address would take registers of its own.
+                    let afresh = array::from_fn(|axis| match axis + D < 3 {
+                        true => 0,
+                        false => narrow::<D>(compiler::afresh(position[axis])),
+                    });
+                    if is_inner {
+                        cell.step::<true>(afresh)
+                    } else {
+                        cell.step::<false>(afresh)
+                    }
+                    position[first] = narrow::<D>(position[first] + u64::from(stride));
+                }
+            },
+        );
+    }
+}
+
+/// What is seen at an `offset` from a cell of the source.
+///
+/// # Safety
+/// The cell is in the field, and nobody writes the source.
+#[inline(always)]
+pub(super) unsafe fn see<M: Stencil<D>, const D: usize>(
+    arguments: &Arguments<'_, M, D>,
+    model: &M,
+    (member, position): (u64, [u64; 3]),
+    offset: [i32; 3],
+) -> M::Visible {
+    let world = &arguments.world;
+    let here = arguments.cells(arguments.pass.source).from(world.index(member, position));
+    world.see(
+        position,
+        offset,
+        #[inline(always)]
+        // SAFETY: a sight stays within the member.
+        |away| model::show(model, &unsafe { here.shifted(away).load(0) }),
+    )
+}
+
+struct Cell<'a, M: Stencil<D>, const D: usize> {
+    arguments: &'a Arguments<'a, M, D>,
+    watch: Watch,
+    model: &'a M,
+    member: u64,
+}
+
+impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
+    /// # Safety
+    /// The cell is in the field, and if `INNER`, so is all within its radius.
+    #[inline(always)]
+    unsafe fn step<const INNER: bool>(&self, position: [u64; 3]) {
+        let &Self { arguments, watch, model, member } = self;
+        let Arguments { pass, world, .. } = arguments;
+        let (index, clock) = (world.index(member, position), world.clock(pass.first_round));
+        let here = arguments.cells(pass.source).from(index);
+        // SAFETY: the caller's facts. Nobody writes the source, and nobody else this cell.
+        unsafe {
+            let before = here.load(0);
+            let mut cell = before;
+            if clock.is_turn_of(world.colours().of(position)) {
+                let site = arguments.site(member, position, clock);
+                let local = model::local(model, &cell, site);
+                model::look::<M, D, _>(
+                    #[inline(always)]
+                    |offset| {
+                        let away = array::from_fn(|axis| offset[axis].into());
+                        Source::Value(match INNER {
+                            true => model::show(model, &here.shifted(away).load(0)),
+                            false => see(arguments, model, (member, position), offset),
+                        })
+                    },
+                    #[inline(always)]
+                    |near| model::step(model, &mut cell, local, near, site),
+                );
+                if clock.is_last_stage() && !model.is_valid(&cell) {
+                    watch.report_invalid(clock.steps, index);
+                }
             }
+            arguments.cells(pass.target).from(index).store_words(
+                &cell,
+                #[inline(always)]
+                |word| {
+                    let at = |cell| words::at(cell, Array::<M::Cell>::WIDTH, word);
+                    !(compiler::is_always(at(&before) == at(&cell)) && pass.has_constants)
+                },
+            );
         }
-        staging.store_span(&span(pass.target), &cell);
     }
 }

@@ -1,21 +1,25 @@
 //! A model's kernels: which can serve it, and the blocks that each is compiled for.
 
-use super::tiled::Patch;
-use super::{Layout, Outline};
+use super::cellwise::{Layout, SPLIT_PARTS};
+use super::{March, Outline, Patch, Tiling};
 use crate::bounds::Bounds;
-use crate::grid::status;
+use crate::grid::{mailbox, status};
 use crate::platform::WARP_SIZE;
-use crate::warp::staging_bytes;
+
+/// With more neighbours than a plane of radius 8 has, a tile in shared memory is nearly all margin.
+const MOST_SHARED_NEIGHBOURS: u32 = 289;
 
 /// The entry points, each named after its function.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Kernel {
     Team,
+    Split,
     Resident,
     Stream,
     Fine,
     Coarse,
+    March,
     Direct,
     Gather,
     Observe,
@@ -25,47 +29,100 @@ pub enum Kernel {
 impl Kernel {
     /// Whether it can run a model. If not, it is not compiled for it.
     pub const fn serves(self, model: &Outline) -> bool {
+        let is_shared = model.neighbourhood() <= MOST_SHARED_NEIGHBOURS;
         match self {
-            Self::Team => model.dimensions == 1 && model.parts > 0,
-            Self::Resident | Self::Stream => model.dimensions == 1,
-            Self::Fine | Self::Weigh => Patch::new(model, false).fits,
+            Self::Team => is_shared && model.parts > 0,
+            // A step that overflows the instruction cache has a large cell, which shows little of
+            // itself. A model with parts has said how it divides.
+            Self::Split => {
+                let is_heavy = matches!(model.cell_bytes, 80..=512) && model.visible_bytes <= 32;
+                is_shared && is_heavy && model.parts < 2
+            }
+            Self::Resident | Self::Stream => is_shared,
+            Self::Fine => Patch::new(model, false).fits,
             Self::Coarse => Patch::new(model, true).fits,
-            Self::Direct | Self::Gather => true,
+            Self::March => March::new(model).patch.fits,
+            Self::Direct | Self::Gather | Self::Weigh => true,
             Self::Observe => model.observables > 0,
         }
     }
 
-    /// The most threads of a block, and the blocks that must fit on an SM.
+    /// The most threads of a block, and the blocks that must fit on an SM. With none, the assembler
+    /// chooses the registers as it does for any CUDA kernel.
     pub const fn shape(self, model: &Outline) -> [u32; 2] {
-        // 384 threads of 168 registers are 5% faster than 256 or 512 threads (`cable-4m`, H100),
-        // but a larger cell needs all 255.
-        let heavy = if model.cell_bytes <= 192 { 384 } else { 256 };
+        // What an SM holds, if a step needs some three times the registers of its cell. 384 threads
+        // of 168 registers are 5% faster than 256 or 512 threads (`cable-4m`, H100).
+        let threads = match model.cell_bytes {
+            0..=40 if model.dimensions > 1 => 1024,
+            0..=96 if model.dimensions > 1 => 512,
+            0..=192 => 384,
+            _ => 256,
+        };
         match self {
             // Three teams on an SM still beat lone warps, and making room for a fourth slows a
             // single one by a fifth (cable, H100).
             Self::Team => [(1 + model.parts) * WARP_SIZE, 3],
-            // A lone warp runs faster the more registers it has.
-            Self::Resident => [WARP_SIZE, 1],
-            Self::Stream => [heavy, 1],
-            // A line has no other axis to spread warps over.
-            Self::Fine | Self::Coarse => [if model.dimensions == 1 { WARP_SIZE } else { 512 }, 1],
-            Self::Direct | Self::Gather | Self::Observe | Self::Weigh => [128, heavy / 128],
+            Self::Split => [256, 1],
+            // A lone warp runs faster the more registers it has, and a line gains nothing from more.
+            Self::Resident if model.dimensions == 1 => [WARP_SIZE, 1],
+            Self::Resident => [if model.cell_bytes <= 96 { 512 } else { 256 }, 1],
+            Self::Stream => [threads, 1],
+            Self::Fine | Self::Coarse => [Patch::new(model, false).most_threads(), 1],
+            Self::March => [March::new(model).patch.most_threads(), 1],
+            Self::Direct if model.cell_bytes <= 96 => [512, 0],
+            Self::Direct => [128, threads / 128],
+            Self::Gather | Self::Observe | Self::Weigh => [128, 0],
         }
     }
 
-    /// The shared memory of a block of `threads`, in a run with so many series of snapshots of
-    /// cells.
-    pub const fn shared_bytes(self, model: &Outline, threads: u32, recorders: u32) -> u32 {
+    /// Whether it can step a field that is in columns, and gains by that.
+    pub const fn takes_columns(self, model: &Outline) -> bool {
+        model.words() > 1
+            && match self {
+                Self::Stream | Self::Direct => true,
+                Self::March => March::new(model).patch.takes_columns(),
+                _ => false,
+            }
+    }
+
+    /// The blocks of each tile.
+    pub const fn blocks_per_tile(self) -> u32 {
+        if matches!(self, Self::Split) { SPLIT_PARTS } else { 1 }
+    }
+
+    /// The size of the mailboxes of a field of so many cells, if its tiles send messages.
+    pub const fn mailbox_bytes(self, model: &Outline, cells: u64) -> Option<u64> {
         match self {
-            Self::Team => Layout::team(model).shared_bytes(recorders),
-            Self::Resident => Layout::resident(model).shared_bytes(recorders),
-            Self::Stream => Layout::stream(model, threads).shared_bytes(recorders),
+            Self::Team | Self::Resident => Some(mailbox::bytes(model.visible_bytes, cells)),
+            Self::Split => Some(mailbox::bytes(model.cell_bytes, cells)),
+            _ => None,
+        }
+    }
+
+    /// The threads and the shared memory of a block, in a run with so many series of snapshots of
+    /// cells.
+    pub fn block(self, model: &Outline, tiling: &Tiling, recorders: u32) -> [u32; 2] {
+        let threads = match self {
+            Self::Team | Self::Gather | Self::Observe | Self::Weigh => self.shape(model)[0],
+            Self::Split | Self::Resident | Self::Stream | Self::Direct => tiling.seated_threads(),
+            Self::Fine | Self::Coarse | Self::March => Patch::block_threads(tiling),
+        };
+        let of_layout = match self {
+            Self::Team | Self::Split | Self::Resident | Self::Stream => {
+                Layout::of(model, self == Self::Team, tiling).shared_bytes(recorders)
+            }
+            _ => 0,
+        };
+        [threads, self.shared_bytes(model, threads, of_layout)]
+    }
+
+    const fn shared_bytes(self, model: &Outline, threads: u32, of_layout: u32) -> u32 {
+        match self {
+            Self::Team | Self::Split | Self::Resident | Self::Stream => of_layout,
             Self::Fine => Patch::new(model, false).shared_bytes(model.visible_bytes, threads),
             Self::Coarse => Patch::new(model, true).shared_bytes(model.visible_bytes, threads),
-            Self::Direct => {
-                status::SHARED_BYTES + threads / WARP_SIZE * staging_bytes(model.cell_bytes)
-            }
-            Self::Gather | Self::Observe | Self::Weigh => status::SHARED_BYTES,
+            Self::March => March::new(model).shared_bytes(threads),
+            Self::Direct | Self::Gather | Self::Observe | Self::Weigh => status::SHARED_BYTES,
         }
     }
 
@@ -73,8 +130,10 @@ impl Kernel {
         if !self.serves(model) {
             return Bounds::UNUSED;
         }
-        let shape = self.shape(model);
-        Bounds::new(shape, self.shared_bytes(model, shape[0], 0), model.max_registers)
+        let (shape @ [threads, _], is_team) = (self.shape(model), matches!(self, Self::Team));
+        let seats = if is_team { WARP_SIZE } else { threads };
+        let of_layout = Layout::new(model, is_team, seats, seats).shared_bytes(0);
+        Bounds::new(shape, self.shared_bytes(model, threads, of_layout), model.max_registers)
     }
 }
 
@@ -93,7 +152,7 @@ pub mod bounds {
     }
 
     named!(
-        team Team, resident Resident, stream Stream, fine Fine, coarse Coarse, direct Direct,
-        gather Gather, observe Observe, weigh Weigh
+        team Team, split Split, resident Resident, stream Stream, fine Fine, coarse Coarse,
+        march March, direct Direct, gather Gather, observe Observe, weigh Weigh
     );
 }

@@ -7,12 +7,12 @@
 
 use core::ops::Range;
 
-use super::window::Window;
-use super::{Arguments, World};
+use super::{Arguments, World, direct, model};
 use crate::grid::status::Watch;
+use crate::platform::lazy::Source;
 use crate::platform::{WARP_SIZE, thread, words};
 use crate::stencil::{MAX_OBSERVABLES, Observed};
-use crate::{Stencil, warp};
+use crate::{Site, Stencil, warp};
 
 /// What some cells give for each of a model's observables.
 #[derive(Clone, Copy)]
@@ -23,48 +23,23 @@ impl Totals {
     pub const NONE: Self =
         Self([Observed { sum: 0.0, min: f64::INFINITY, max: f64::NEG_INFINITY }; MAX_OBSERVABLES]);
 
-    /// Those of one of a member's `cells`.
-    ///
-    /// # Safety
-    /// `cells` has the world's shape.
-    #[inline(always)]
-    pub unsafe fn of_cell<M: Stencil<D>, const D: usize>(
-        world: &World<'_, M, D>,
-        (member, model, cells): (u64, &M, &[M::Cell]),
-        index: u64,
-        step: u64,
-    ) -> Self {
-        let (cell, position) = (&cells[index as usize], world.position(index));
-        let (mut room, mut values) = (Window::room(), [0.0; MAX_OBSERVABLES]);
-        let mut window = Window::of_one_cell::<M, D>(&mut room);
-        // SAFETY: the index was just checked, and looking fills the window.
-        let near = unsafe {
-            world.look(&mut window, model, cells, position);
-            window.near([0; 3])
-        };
-        model.observe(
-            cell,
-            near,
-            world.site(member, position, step),
-            &mut values[..M::OBSERVABLES],
-        );
-        Self(core::array::from_fn(|quantity| Observed {
-            sum: values[quantity],
-            min: values[quantity],
-            max: values[quantity],
-        }))
-    }
-
     /// Takes in the first `count` quantities of `other`.
     #[inline(always)]
     pub fn merge(&mut self, count: usize, other: impl Fn(usize) -> Observed) {
         for quantity in 0..count {
-            let (own, other) = (&mut self.0[quantity], other(quantity));
-            own.sum += other.sum;
-            // Unlike `f64::min`, these choose between two zeros in the same way everywhere.
-            own.min = if other.min < own.min { other.min } else { own.min };
-            own.max = if other.max > own.max { other.max } else { own.max };
+            self.0[quantity] = merged(self.0[quantity], other(quantity));
         }
+    }
+}
+
+/// A quantity over some cells and then others. Unlike `f64::min`, this chooses between two zeros in
+/// the same way everywhere.
+#[inline(always)]
+pub fn merged(own: Observed, other: Observed) -> Observed {
+    Observed {
+        sum: own.sum + other.sum,
+        min: if other.min < own.min { other.min } else { own.min },
+        max: if other.max > own.max { other.max } else { own.max },
     }
 }
 
@@ -120,11 +95,16 @@ pub unsafe fn observe<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M
             return;
         }
         if pass.rounds == 0 {
-            let (model, cells) = arguments.member(member);
-            for index in own(groups.cells(warp % warps_per_member)) {
-                let cell = Totals::of_cell(world, (member, model, cells), index, pass.slice_step);
-                totals.merge(count, |quantity| cell.0[quantity]);
-            }
+            arguments.with_model(
+                member,
+                #[inline(always)]
+                |model| {
+                    for index in own(groups.cells(warp % warps_per_member)) {
+                        let values = values(arguments, model, member, index);
+                        totals.merge(count, |quantity| Observed::of(values[quantity]));
+                    }
+                },
+            );
         } else {
             for group in own(member * groups.count()..(member + 1) * groups.count()) {
                 let first = group * count as u64;
@@ -145,4 +125,66 @@ pub unsafe fn observe<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M
             }
         }
     }
+}
+
+/// The observables of the cell that has `index` in its member.
+///
+/// # Safety
+/// The cell is in the source, which nobody writes.
+#[inline(always)]
+unsafe fn values<M: Stencil<D>, const D: usize>(
+    arguments: &Arguments<'_, M, D>,
+    model: &M,
+    member: u64,
+    index: u64,
+) -> [f64; MAX_OBSERVABLES] {
+    let Arguments { pass, world, .. } = arguments;
+    let (position, mut values) = (world.position(index), [0.0; MAX_OBSERVABLES]);
+    let site = world.site(member, position, pass.slice_step);
+    // SAFETY: the caller's facts.
+    unsafe {
+        let cell = arguments.cells(pass.source).load(member * world.member_cells() + index);
+        model::look::<M, D, _>(
+            #[inline(always)]
+            |offset| Source::Value(direct::see(arguments, model, (member, position), offset)),
+            #[inline(always)]
+            |near| model.observe(&cell, near, site, &mut values[..M::OBSERVABLES]),
+        );
+    }
+    values
+}
+
+/// The same for a CPU, from all the `cells` of a member. An `INNER` cell sees no edge, and a loop over
+/// such cells vectorises.
+///
+/// # Safety
+/// `cells` has the world's shape, the index and the site are those of `position`, and an `INNER` cell
+/// is at least the radius from every edge.
+#[inline(always)]
+pub unsafe fn values_in<M: Stencil<D>, const D: usize, const INNER: bool>(
+    (world, model, cells): (&World<'_, M, D>, &M, &[M::Cell]),
+    (index, position): (usize, [u64; 3]),
+    site: Site<'_, D>,
+) -> [f64; MAX_OBSERVABLES] {
+    let ([_, rows, length], mut values) = (world.shape(), [0.0; MAX_OBSERVABLES]);
+    let cell_at = |[planes, down, along]: [i64; 3]| {
+        let away = planes.wrapping_mul(rows as i64).wrapping_add(down).wrapping_mul(length as i64);
+        // SAFETY: the caller's facts, and a sight stays within the member.
+        unsafe { cells.get_unchecked(index.wrapping_add(away.wrapping_add(along) as usize)) }
+    };
+    // SAFETY: the values are at hand.
+    unsafe {
+        model::look::<M, D, _>(
+            #[inline(always)]
+            |offset @ [plane, row, column]| {
+                Source::Value(match INNER {
+                    true => model.show(cell_at([plane.into(), row.into(), column.into()])),
+                    false => world.see(position, offset, |away| model.show(cell_at(away))),
+                })
+            },
+            #[inline(always)]
+            |near| model.observe(cell_at([0; 3]), near, site, &mut values[..M::OBSERVABLES]),
+        );
+    }
+    values
 }

@@ -3,6 +3,7 @@
 use core::mem::offset_of;
 
 use super::{Arguments, AxisColours, Colours, Space, World};
+use crate::platform::words;
 use crate::stencil::local::Parts;
 use crate::{Stencil, Update};
 
@@ -13,14 +14,20 @@ pub struct Outline {
     pub dimensions: usize,
     /// How far a cell sees.
     pub radius: u32,
+    /// The stages of a step.
+    pub stages: u32,
     /// Which cells move together.
     pub update: Update,
     /// The size of a member's parameters.
     pub parameter_bytes: usize,
     /// The size of a cell.
     pub cell_bytes: usize,
+    /// The width of its columns.
+    pub word_bytes: u32,
     /// The size of what a cell shows.
     pub visible_bytes: usize,
+    /// The width of the columns of that.
+    pub visible_word_bytes: u32,
     /// The parts of the local half of a step.
     pub parts: u32,
     /// The shared memory through which a team passes them.
@@ -56,10 +63,13 @@ impl Outline {
         Self {
             dimensions: D,
             radius: M::RADIUS as u32,
+            stages: M::STAGES as u32,
             update: M::UPDATE,
             parameter_bytes: size_of::<M>(),
             cell_bytes: size_of::<M::Cell>(),
+            word_bytes: words::column_width::<M::Cell>(),
             visible_bytes: size_of::<M::Visible>(),
+            visible_word_bytes: words::column_width::<M::Visible>(),
             parts: M::Local::COUNT,
             parts_bytes: M::Local::SHARED_BYTES,
             observables: M::OBSERVABLES,
@@ -79,6 +89,16 @@ impl Outline {
     pub const fn radii(&self) -> [u32; 3] {
         let Self { dimensions, radius, .. } = *self;
         [if dimensions > 2 { radius } else { 0 }, if dimensions > 1 { radius } else { 0 }, radius]
+    }
+
+    /// The cells that one can see, itself included.
+    pub const fn neighbourhood(&self) -> u32 {
+        (2 * self.radius + 1).pow(self.dimensions as u32)
+    }
+
+    /// The columns of a field.
+    pub const fn words(&self) -> usize {
+        self.cell_bytes / self.word_bytes as usize
     }
 
     /// Which cells of a field move when.

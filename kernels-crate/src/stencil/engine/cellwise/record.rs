@@ -6,8 +6,10 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::Layout;
+use super::seat::Seat;
+use crate::Stencil;
 use crate::platform::{SharedArray, global, shared, thread, words};
-use crate::stencil::engine::{MAX_RECORDERS, Pass};
+use crate::stencil::engine::MAX_RECORDERS;
 
 const NEVER: u32 = u32::MAX;
 
@@ -31,13 +33,16 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// Starts to record the cell at `index`, if this thread `owns` it.
+    /// Starts to record a seat's cell, if its tile owns it, with the frames after `steps` steps of
+    /// the slice.
     ///
     /// # Safety
-    /// This is one of the layout's cell threads, no other owns the same cell, and the recorders
+    /// This is one of the layout's threads, no other records the same seat, and the recorders
     /// have room for every frame of the pass.
     #[inline(always)]
-    pub unsafe fn start(pass: &Pass, layout: Layout, index: u64, owns: bool) -> Self {
+    pub unsafe fn start<M: Stencil<D>, const D: usize>(seat: &Seat<'_, M, D>, steps: u32) -> Self {
+        let (pass, layout, index) = (&seat.arguments.pass, seat.layout, seat.index());
+        let owns = seat.is_own && seat.distance() == 0;
         let mut recording = Self { layout, recorder_count: pass.recorder_count, due: NEVER };
         // A constant trip count keeps the arguments out of local memory.
         for number in 0..MAX_RECORDERS as u32 {
@@ -50,10 +55,13 @@ impl Recording {
                     && column < recorder.cell_count
                     && column * recorder.cell_stride == distance;
                 let part_bytes = u64::from(recorder.part_bytes);
+                let past = steps.checked_sub(recorder.due);
+                let taken = past.map_or(0, |past| past / recorder.every.max(1) + 1);
+                let item = column.wrapping_add(u64::from(taken) * recorder.cell_count);
                 let cursor = Cursor {
-                    target: recorder.frames.wrapping_add(column.wrapping_mul(part_bytes)),
+                    target: recorder.frames.wrapping_add(item.wrapping_mul(part_bytes)),
                     frame_bytes: recorder.cell_count * part_bytes,
-                    due: if chosen { recorder.due } else { NEVER },
+                    due: if chosen { recorder.due + taken * recorder.every } else { NEVER },
                     every: recorder.every,
                     part_offset: recorder.part_offset,
                     part_bytes: recorder.part_bytes,
@@ -69,7 +77,7 @@ impl Recording {
 
     #[inline(always)]
     fn cursor(&self, number: u32) -> (SharedArray<Cursor>, u32) {
-        let own = number * self.layout.cell_threads + thread::thread_idx_x();
+        let own = number * self.layout.threads + thread::thread_idx_x();
         (SharedArray::at(self.layout.cursors), own)
     }
 
@@ -86,7 +94,9 @@ impl Recording {
         // SAFETY: the staged cell and the cursors are this thread's own. So is its column of each
         // frame, and a width that divides the part's offset and size divides both its addresses.
         unsafe {
-            let staged = self.layout.staging().0.stage(cell);
+            let staging = SharedArray::at(self.layout.staging);
+            staging.write(thread::thread_idx_x(), cell);
+            let staged = staging.address(thread::thread_idx_x());
             for number in 0..self.recorder_count {
                 let (cursors, own) = self.cursor(number);
                 let mut cursor = cursors.read(own);

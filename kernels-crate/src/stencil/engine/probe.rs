@@ -2,8 +2,8 @@
 
 use core::slice;
 
+use super::Arguments;
 use crate::platform::compiler;
-use crate::stencil::engine::Arguments;
 use crate::{Near, Stencil};
 
 /// Steps a cell of which nothing is known, nor of its neighbours, its place or its parameters.
@@ -18,8 +18,9 @@ unsafe fn specimen<M: Stencil<D>, const D: usize>(
     // SAFETY: the caller's fact.
     unsafe {
         let (model, mut cell) = (&*(pass.models as *const M), *(pass.source as *const M::Cell));
-        let [member, plane, row, column] = *(pass.mailboxes as *const [u64; 4]);
+        let [member, plane, row, column, stage] = *(pass.mailboxes as *const [u64; 5]);
         let site = world.site(member, [plane, row, column], pass.slice_step);
+        let site = site.in_stage(stage as usize % M::STAGES);
         let around = (2 * M::RADIUS + 1).pow(D as u32);
         let shown = slice::from_raw_parts(pass.target as *const M::Visible, around);
         let local = model.local(&cell, site);

@@ -6,9 +6,9 @@
 //! blocks take it, so with all blocks resident the earliest unfinished work can always proceed. A
 //! block may put off raising a flag, but never waits or steps while it owes one.
 
+use super::{MEMBERS, Pass};
 use crate::grid::status::Watch;
 use crate::platform::{atomic, thread, warp};
-use crate::stencil::engine::Pass;
 
 /// A flag fills a sector, the unit in which the L2 cache is written.
 pub const FLAG_BYTES: u64 = 32;
@@ -18,19 +18,21 @@ pub struct Flags<'a> {
     watch: Watch,
     /// How far ahead along each axis, round its end if need be, the tile is that this thread
     /// awaits.
-    ahead: Option<[u32; 3]>,
+    ahead: Option<[u32; 4]>,
 }
 
 impl<'a> Flags<'a> {
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "an iterator can put the array in memory")]
     pub fn new<const D: usize>(pass: &'a Pass, watch: Watch) -> Self {
-        let (beyond, mut ahead) = pass.tiling.split::<D>(thread::thread_idx_x(), |cut| cut.span());
+        let mut ahead = pass.tiling.split::<D>(thread::thread_idx_x(), |cut, number| {
+            (cut.span(), number / cut.span().max(1))
+        });
         for axis in 3 - D..3 {
             let cut = &pass.tiling.cuts[axis];
             ahead[axis] = (ahead[axis] + cut.tiles - cut.span() / 2) % cut.tiles.max(1);
         }
-        Self { pass, watch, ahead: (beyond == 0).then_some(ahead) }
+        Self { pass, watch, ahead: (ahead[MEMBERS] == 0).then_some(ahead) }
     }
 
     #[inline(always)]
@@ -38,11 +40,12 @@ impl<'a> Flags<'a> {
         self.pass.mailboxes + u64::from(tile) * FLAG_BYTES
     }
 
-    /// The flag that this thread watches for the tile at `place` in `member`, if any.
+    /// The flag that this thread watches for a tile, if any.
     #[inline(always)]
-    pub fn neighbour(&self, member: u32, place: [u32; 3]) -> Option<u32> {
+    pub fn neighbour<const D: usize>(&self, tile: u32) -> Option<u32> {
+        let place = self.pass.tiling.tile::<D>(tile);
         self.ahead.map(|ahead| {
-            (0..3).fold(member, |number, axis| {
+            (3 - D..3).fold(place[MEMBERS], |number, axis| {
                 let (tiles, at) = (self.pass.tiling.cuts[axis].tiles, place[axis] + ahead[axis]);
                 number * tiles + if at >= tiles { at - tiles } else { at }
             })

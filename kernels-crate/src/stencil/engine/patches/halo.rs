@@ -8,11 +8,10 @@
 use core::array;
 
 use super::patch::{MAX_CELLS, Patch};
-use super::place::seat;
+use super::window::{Window, each, number};
 use crate::grid::status;
-use crate::platform::{SharedArray, WARP_SIZE, thread};
-use crate::stencil::engine::window::{Window, each, number};
-use crate::stencil::engine::{Arguments, EdgeKind, Outline};
+use crate::platform::{SharedArray, WARP_SIZE, thread, words};
+use crate::stencil::engine::{Arguments, EdgeKind, Outline, model};
 use crate::{Stencil, warp};
 
 pub struct Halo<'a, M: Stencil<D>, const D: usize, const COARSE: bool> {
@@ -29,7 +28,7 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Halo<'a, M, D, COARS
 
     #[inline(always)]
     pub fn new(arguments: &'a Arguments<'a, M, D>) -> Self {
-        Self { arguments, seat: seat(arguments), slots: 0 }
+        Self { arguments, seat: Self::PATCH.seat(&arguments.pass.tiling), slots: 0 }
     }
 
     /// For a coordinate of the window: how many threads away its cell is, and where in their patch.
@@ -66,14 +65,16 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Halo<'a, M, D, COARS
     ) {
         let (Patch { cells: shape, radius, slots, .. }, stride) =
             (Self::PATCH, Self::PATCH.stride());
-        let shared = SharedArray::<M::Visible>::at(status::SHARED_BYTES);
+        let shared = SharedArray::<M::Visible>::at(
+            status::SHARED_BYTES + Self::PATCH.staging_bytes(Self::PATCH.most_threads()),
+        );
         let slot = |thread: u32, slot: u32| self.slots + thread * stride + slot;
 
         // SAFETY: a thread writes its own slots before the barrier and reads others' after it. Each
         // stage reads only values that an earlier one has set.
         unsafe {
             each(shape, |at| {
-                let shown = model.show(&cells[number(at, shape)]);
+                let shown = model::show(model, &cells[number(at, shape)]);
                 window.set(array::from_fn(|axis| at[axis] + radius[axis]), shown);
                 if let Some(own) = slots[number(at, shape)] {
                     shared.write(slot(thread::thread_idx_x(), own), &shown);
@@ -144,11 +145,9 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Halo<'a, M, D, COARS
             };
             // SAFETY: the window is full.
             let (seen, inner) = unsafe { (window.get(at), window.get(inner)) };
-            let beyond = match world.space.edges[AXIS] {
-                EdgeKind::Fixed => world.fixed(AXIS)[side],
-                _ => inner,
-            };
-            window.set(at, if at_edge[side] & (to_edge[side] <= depth) { beyond } else { seen });
+            let is_fixed = world.space.edges[AXIS] == EdgeKind::Fixed;
+            let beyond = words::select(is_fixed, &world.fixed(AXIS)[side], &inner);
+            window.set(at, words::select(at_edge[side] & (to_edge[side] <= depth), &beyond, &seen));
         };
         each(layers, |at| mend(0, at));
         each(layers, |at| mend(1, at));

@@ -6,8 +6,8 @@
 use core::mem::MaybeUninit;
 use core::slice;
 
-use super::radius;
-use crate::{Near, Stencil};
+use crate::Near;
+use crate::platform::compiler::unrolled;
 
 /// The most values of a window.
 pub const CAPACITY: u32 = 256;
@@ -21,9 +21,9 @@ pub const fn volume(sides: [u32; 3]) -> u32 {
 /// where it would refuse one long one.
 #[inline(always)]
 pub fn each(sides: [u32; 3], mut visit: impl FnMut([u32; 3])) {
-    for plane in 0..sides[0] {
-        for row in 0..sides[1] {
-            for column in 0..sides[2] {
+    for plane in 0..unrolled(sides[0]) {
+        for row in 0..unrolled(sides[1]) {
+            for column in 0..unrolled(sides[2]) {
                 visit([plane, row, column]);
             }
         }
@@ -60,13 +60,6 @@ impl<'a, V: Copy> Window<'a, V> {
     #[inline(always)]
     pub fn new(values: &'a mut Room<V>, cells: [u32; 3], radius: [u32; 3]) -> Self {
         Self { values, sides: Self::sides(cells, radius), radius }
-    }
-
-    #[inline(always)]
-    pub fn of_one_cell<M: Stencil<D, Visible = V>, const D: usize>(
-        values: &'a mut Room<V>,
-    ) -> Self {
-        Self::new(values, [1; 3], const { radius::<M, D>() })
     }
 
     #[inline(always)]

@@ -1,0 +1,164 @@
+//! Choosing a plan by trying. Every plan gives the same bits, so a run takes its first slices with
+//! different ones, wastes no step, and keeps the fastest.
+
+use perennial_kernels::contract::stencil::Kernel;
+
+use super::plan::{Plan, Request};
+
+/// The cycles of the estimates in a second.
+const CLOCK: f64 = 1.7e9;
+/// A slice of this many seconds is timed to within a percent.
+const SLICE: f64 = 500e-6;
+/// The share of its time that a stepper may lose to plans that prove slower.
+const BUDGET: f64 = 0.05;
+/// A plan is tried if it is expected to take less than this times the best.
+const PROMISE: f64 = 1.2;
+/// The estimate for a kernel that has not yet run is believed only to within this factor.
+const DOUBT: f64 = 2.0;
+/// The most plans that are tried of each kernel.
+const MOST_PLANS: usize = 8;
+/// A plan is timed again if it took less than this times the best, since a first launch is cold.
+const CLOSE: f64 = 1.5;
+/// A slice that is cut short overstates a plan's time, so it counts as half a timing.
+const ENOUGH_HALVES: u32 = 4;
+
+struct Candidate {
+    plan: Plan,
+    /// The least that a step has taken.
+    seconds: Option<f64>,
+    halves: u32,
+}
+
+/// The plans for one request, and what is known of them. It lasts from run to run.
+pub struct Trial {
+    pub request: Request,
+    candidates: Vec<Candidate>,
+    /// Whether times mean anything. In the simulator the estimates stand in for them, so that a seed
+    /// replays a run.
+    is_timed: bool,
+    spent: f64,
+    lost: f64,
+}
+
+/// A plan to time, and the steps that this takes.
+#[derive(Clone, Copy)]
+pub struct Attempt {
+    pub number: usize,
+    pub steps: u64,
+}
+
+impl Trial {
+    /// There is at least one plan, and the likeliest is first.
+    pub fn new(request: Request, plans: Vec<Plan>, is_timed: bool) -> Self {
+        let untried = |plan| Candidate { plan, seconds: None, halves: 0 };
+        let candidates = plans.into_iter().map(untried).collect();
+        Self { request, candidates, is_timed, spent: 0.0, lost: 0.0 }
+    }
+
+    pub fn plan(&self, number: usize) -> Plan {
+        self.candidates[number].plan
+    }
+
+    pub fn needs_second_copy(&self) -> bool {
+        self.candidates.iter().any(|candidate| candidate.plan.strategy().needs_second_copy())
+    }
+
+    fn in_seconds(&self, round_cycles: f64) -> f64 {
+        round_cycles * f64::from(self.request.step_rounds) / CLOCK
+    }
+
+    fn timed(&self, kernel: Option<Kernel>) -> impl Iterator<Item = (usize, f64)> {
+        let candidates = self.candidates.iter().enumerate();
+        let chosen = candidates
+            .filter(move |(_, one)| kernel.is_none_or(|kernel| one.plan.kernel == kernel));
+        chosen.filter_map(|(number, candidate)| Some((number, candidate.seconds?)))
+    }
+
+    fn fastest(&self, kernel: Option<Kernel>) -> Option<(usize, f64)> {
+        self.timed(kernel).min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// The number of the fastest plan so far.
+    pub fn best(&self) -> usize {
+        self.fastest(None).map_or(0, |(number, _)| number)
+    }
+
+    /// What a step is expected to take, by the estimate and by how wrong that was for the same kernel.
+    fn expected(&self, candidate: &Candidate) -> f64 {
+        let total = |plan: Plan| plan.cycles + plan.conversion_cycles;
+        candidate.seconds.unwrap_or_else(|| match self.fastest(Some(candidate.plan.kernel)) {
+            Some((number, seconds)) => seconds * total(candidate.plan) / total(self.plan(number)),
+            None => self.in_seconds(total(candidate.plan)) / DOUBT,
+        })
+    }
+
+    /// Whole time blocks that last about a [`SLICE`], unless slices are never that long.
+    fn attempt(&self, number: usize, longest: u64) -> Attempt {
+        let candidate = &self.candidates[number];
+        let block = u64::from(candidate.plan.time_block().unwrap_or(1));
+        let blocks =
+            if self.is_timed { SLICE / self.expected(candidate) / block as f64 } else { 0.0 };
+        // Time blocks that share a launch overlap.
+        let least = if candidate.plan.flag_count() > 0 { 2 } else { 1 };
+        Attempt { number, steps: (block * (blocks as u64).max(least)).min(longest) }
+    }
+
+    /// The plan to time next, if one is worth it with so many steps `left` in slices of up to
+    /// `longest`.
+    pub fn next(&self, left: u64, longest: u64) -> Option<Attempt> {
+        let Some((_, best)) = self.fastest(None) else {
+            return (self.candidates.len() > 1).then(|| self.attempt(0, longest));
+        };
+        let is_open = |candidate: &Candidate| match candidate.seconds {
+            Some(seconds) => {
+                candidate.halves < ENOUGH_HALVES && (seconds < CLOSE * best || candidate.halves < 2)
+            }
+            None => {
+                self.expected(candidate) < PROMISE * best
+                    && self.timed(Some(candidate.plan.kernel)).count() < MOST_PLANS
+            }
+        };
+        // A timing is completed first, and a kernel is tried before another's further plans.
+        let rank = |candidate: &Candidate| {
+            let is_known = self.fastest(Some(candidate.plan.kernel)).is_some();
+            (candidate.halves == 0, is_known, self.expected(candidate).to_bits())
+        };
+        let open = self.candidates.iter().enumerate().filter(|(_, candidate)| is_open(candidate));
+        let (number, candidate) = open.min_by_key(|(_, candidate)| rank(candidate))?;
+
+        let attempt = self.attempt(number, longest);
+        let risk =
+            candidate.seconds.map_or(best / 2.0, |seconds| seconds - best) * attempt.steps as f64;
+        let allowed = BUDGET * (self.spent + left as f64 * best);
+        (attempt.steps <= left && self.lost + risk <= allowed).then_some(attempt)
+    }
+
+    /// Learns from a slice of `steps`. If it was an `attempt`, so many more seconds went into
+    /// preparing for its plan.
+    pub fn learn(&mut self, steps: u64, seconds: f64, attempt: Option<(Attempt, f64)>) {
+        let plan = self.plan(attempt.map_or(self.best(), |(attempt, _)| attempt.number));
+        let seconds =
+            if self.is_timed { seconds } else { self.in_seconds(plan.cycles) * steps as f64 };
+        self.spent += seconds;
+        let Some((attempt, preparing)) = attempt else { return };
+
+        let each = seconds / steps as f64 + self.in_seconds(plan.conversion_cycles);
+        if let Some((_, best)) = self.fastest(None).filter(|&(best, _)| best != attempt.number) {
+            self.lost +=
+                (each - best).max(0.0) * steps as f64 + if self.is_timed { preparing } else { 0.0 };
+        }
+        let candidate = &mut self.candidates[attempt.number];
+        candidate.seconds = Some(candidate.seconds.map_or(each, |least| least.min(each)));
+        candidate.halves += if steps < attempt.steps { 1 } else { 2 };
+        tracing::debug!(
+            strategy = %plan.strategy(),
+            threads = plan.block.threads,
+            tile = ?plan.tiling.cuts.map(|cut| cut.side),
+            rounds = plan.tiling.rounds,
+            steps,
+            expected = self.in_seconds(plan.cycles) * 1e6,
+            microseconds = each * 1e6,
+            "tried a plan"
+        );
+    }
+}

@@ -1,0 +1,119 @@
+//! A field's cells in global memory: as records, or as a column for each word of a cell.
+
+use core::marker::PhantomData;
+
+use bytemuck::Pod;
+
+use super::{Outline, Space};
+use crate::platform::{global, words};
+
+/// The bytes from a cell to the next along each axis, and from one of its words to the next.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct Pitches {
+    word: u64,
+    plane: u64,
+    row: u64,
+    cell: u32,
+}
+
+impl Pitches {
+    fn new(space: &Space, cell: u32, word: u64) -> Self {
+        let row = space.shape[2] * u64::from(cell);
+        Self { word, plane: space.shape[1] * row, row, cell }
+    }
+
+    /// Each cell is whole, as users have them.
+    pub fn records(model: &Outline, space: &Space) -> Self {
+        Self::new(space, model.cell_bytes as u32, model.word_bytes.into())
+    }
+
+    /// The first words of all cells come first, so that the lanes of a warp read adjacent ones.
+    pub fn columns(model: &Outline, space: &Space) -> Self {
+        Self::new(space, model.word_bytes, space.cells() * u64::from(model.word_bytes))
+    }
+}
+
+/// One copy of a field.
+#[derive(Clone, Copy)]
+pub struct Array<C> {
+    address: u64,
+    pitches: Pitches,
+    cell: PhantomData<C>,
+}
+
+impl<C: Pod> Array<C> {
+    pub const WIDTH: u32 = words::column_width::<C>();
+
+    #[inline(always)]
+    pub fn new(address: u64, pitches: Pitches) -> Self {
+        // A cell of one word has only the one layout.
+        let cell = if size_of::<C>() == Self::WIDTH as usize { Self::WIDTH } else { pitches.cell };
+        Self { address, pitches: Pitches { cell, ..pitches }, cell: PhantomData }
+    }
+
+    /// The array that starts so many cells further on, wrapping.
+    #[inline(always)]
+    pub fn from(self, cells: u64) -> Self {
+        let bytes = cells.wrapping_mul(self.pitches.cell.into());
+        Self { address: self.address.wrapping_add(bytes), ..self }
+    }
+
+    /// The array that starts so far away along each axis.
+    #[inline(always)]
+    pub fn shifted(self, [planes, rows, cells]: [i64; 3]) -> Self {
+        let Pitches { plane, row, cell, .. } = self.pitches;
+        let bytes = planes * plane as i64 + rows * row as i64 + cells * i64::from(cell);
+        Self { address: self.address.wrapping_add_signed(bytes), ..self }
+    }
+
+    /// The address of one of the first cell's words.
+    #[inline(always)]
+    pub fn word(self, word: u32) -> u64 {
+        self.address + u64::from(word) * self.pitches.word
+    }
+
+    /// The first cell, with zeros for the words that are not `wanted`. Words that go unused are not
+    /// loaded.
+    ///
+    /// # Safety
+    /// The cell is in bounds, and no other thread writes those words without a barrier in between.
+    #[inline(always)]
+    pub unsafe fn load_words(self, wanted: impl Fn(u32) -> bool) -> C {
+        words::join(Self::WIDTH, |word| match wanted(word) {
+            // SAFETY: the word is the cell's.
+            true => unsafe { global::load(self.word(word), Self::WIDTH) },
+            false => 0,
+        })
+    }
+
+    /// Writes the `wanted` words of the first cell.
+    ///
+    /// # Safety
+    /// The cell is in bounds, and no other thread uses those words without a barrier in between.
+    #[inline(always)]
+    pub unsafe fn store_words(self, cell: &C, wanted: impl Fn(u32) -> bool) {
+        words::split(cell, Self::WIDTH, |word, bits| {
+            if wanted(word) {
+                // SAFETY: the word is the cell's.
+                unsafe { global::store(self.word(word), Self::WIDTH, bits) }
+            }
+        });
+    }
+
+    /// # Safety
+    /// As for [`load_words`](Self::load_words).
+    #[inline(always)]
+    pub unsafe fn load(self, index: u64) -> C {
+        // SAFETY: the caller's facts.
+        unsafe { self.from(index).load_words(|_| true) }
+    }
+
+    /// # Safety
+    /// As for [`store_words`](Self::store_words).
+    #[inline(always)]
+    pub unsafe fn store(self, index: u64, cell: &C) {
+        // SAFETY: the caller's facts.
+        unsafe { self.from(index).store_words(cell, |_| true) }
+    }
+}

@@ -1,0 +1,103 @@
+//! Tiles that overlap, and so wait for their neighbours seldom.
+//!
+//! A block holds a tile in registers, and takes a *time block* of many rounds with no word from
+//! other tiles. In each round the outermost `RADIUS` cells fall behind, so tiles overlap by that
+//! margin and each stores only the middle that it owns, into the other of two copies of the field.
+//! Then it raises its flag, and the tiles around it may go on.
+//!
+//! The blocks take the (time block, tile) pairs in turn. So a field that fits on the GPU stays
+//! there, exchanging margins through the L2 cache, and a larger one streams through, a time block
+//! for each pass over memory. No barrier ever spans the grid.
+
+use super::Pass;
+use super::flags::Flags;
+use crate::grid::status::Watch;
+use crate::platform::thread;
+
+/// How the threads of a block share a tile.
+pub trait Work {
+    /// Where a thread's cells are.
+    type Place;
+    type Cells;
+
+    fn place(&self, tile: u32) -> Self::Place;
+
+    /// # Safety
+    /// The field is at `source`, and nobody writes the tile's cells there meanwhile.
+    unsafe fn load(&self, place: &Self::Place, source: u64) -> Self::Cells;
+
+    /// Takes `count` rounds, after `first` of the slice.
+    ///
+    /// # Safety
+    /// The whole block calls this with the same tile and rounds.
+    unsafe fn take(&mut self, place: &Self::Place, cells: &mut Self::Cells, first: u32, count: u32);
+
+    /// Writes the cells that the tile owns.
+    ///
+    /// # Safety
+    /// The whole block calls this. The field is at `target`, and nobody else uses those cells there
+    /// meanwhile.
+    unsafe fn store(&self, place: &Self::Place, target: u64, cells: &Self::Cells);
+}
+
+/// How far from those that its tile owns a cell may be, and still move with so many rounds to come.
+/// One that is further out has fallen behind. If it moved, the model would see a state that cannot
+/// occur, and might panic on it.
+#[inline(always)]
+pub fn needed(radius: usize, rounds_to_come: u32) -> u32 {
+    // This is more than any margin, and small enough to double.
+    rounds_to_come.min(1 << 16) * radius as u32
+}
+
+/// Takes the rounds of a pass.
+///
+/// # Safety
+/// The whole grid calls this. The tiling was made for the `work` and the field, and there are no
+/// more blocks than tiles. If the pass has several time blocks, they are all resident and every tile
+/// has a flag. The addresses are as `Pass` describes them, for this launch alone; the result is in
+/// the source again after an even number of time blocks.
+#[inline(always)]
+pub unsafe fn time_blocks<const D: usize>(pass: &Pass, watch: Watch, work: &mut impl Work) {
+    let tiling = &pass.tiling;
+    let wrap = |tile: u32| if tile >= tiling.tiles { tile - tiling.tiles } else { tile };
+
+    // SAFETY: all threads of a block take the same tiles and rounds, and the flags order each
+    // tile's loads and stores against those of the tiles that overlap it.
+    unsafe {
+        let flags = Flags::new::<D>(pass, watch);
+        let (mut source, mut target) = (pass.source, pass.target);
+        let (mut turn, mut shift) = (thread::block_idx_x(), 0);
+        let (mut time_block, mut done) = (0, 0);
+        // Raising a flag waits for the tile's stores to land. A block with many tiles seldom finds
+        // its neighbours late, so it looks at their flags, and loads its next tile, meanwhile.
+        let (has_many, mut owed) = (tiling.tiles > thread::grid_dim_x(), None);
+        let settle = |owed: &mut Option<(u32, u32)>| {
+            if let Some((tile, time_blocks)) = owed.take() {
+                flags.raise(tile, time_blocks);
+            }
+        };
+        while done < pass.rounds {
+            let (tile, count) = (wrap(turn + shift), tiling.rounds.min(pass.rounds - done));
+            let neighbour = flags.neighbour::<D>(tile);
+            let place = work.place(tile);
+            if time_block > 0 && !(has_many && flags.have_stored(neighbour, time_block)) {
+                settle(&mut owed);
+                flags.wait(neighbour, time_block);
+            }
+            let mut cells = work.load(&place, source);
+            settle(&mut owed);
+            work.take(&place, &mut cells, pass.first_round + done, count);
+            work.store(&place, target, &cells);
+            owed = (done + count < pass.rounds).then_some((tile, time_block + 1));
+            if !has_many {
+                settle(&mut owed);
+            }
+
+            turn += thread::grid_dim_x();
+            if turn >= tiling.tiles {
+                (turn, shift) = (turn - tiling.tiles, wrap(shift + tiling.rotation));
+                (time_block, done, source, target) = (time_block + 1, done + count, target, source);
+            }
+        }
+    }
+}
