@@ -156,6 +156,8 @@ pub const SLAB: Slab = Slab(Setup {
 pub fn slab(bench: &mut Bench) -> Result<Comparison> {
     const SHAPE: [usize; 3] = [30, 70, 200];
     const STEPS: u64 = 400;
+    // The model bridges its L-type current's singularity with a mean, and the baseline takes the limit.
+    const TOLERANCE_MILLIVOLTS: f64 = 1e-5;
     let (gpu, cell) = (bench.gpu()?, Timed { state: plain_cell(), activated: F64(-1.0) });
     let start = || gpu.field_from_fn(SHAPE.iter().product(), |_| cell)?.reshape(SHAPE);
     let (mut field, mut stepper) = (start()?, gpu.stencil(&SLAB)?);

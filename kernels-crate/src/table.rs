@@ -137,6 +137,11 @@ impl<'a> Tables<'a> {
         Ok(self)
     }
 
+    /// The address and the bytes of each slot's array.
+    pub(crate) fn spans(&self) -> [(u64, u64); SLOTS] {
+        self.slots.map(|binding| (binding.address as u64, binding.bytes as u64))
+    }
+
     /// The items of a table, which is empty if nothing was bound to it.
     #[inline(always)]
     pub fn get<T: Pod>(&self, table: Table<T>) -> &'a [T] {

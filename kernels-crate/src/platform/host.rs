@@ -149,6 +149,7 @@ pub mod global {
 
     accesses! {
         load(at: u64, width: u32) -> u64 = Global(at), width, Plain, Change::None;
+        load_frozen(at: u64, width: u32) -> u64 = Global(at), width, Plain, Change::None;
         store(at: u64, width: u32, word: u64) = Global(at), width, Plain, Change::Store(word);
     }
 
@@ -264,6 +265,12 @@ pub mod compiler {
     #[inline(always)]
     pub fn unrolled(count: u32) -> u32 {
         std::hint::black_box(count)
+    }
+
+    /// `word`: how it is computed matters only to a GPU's speed.
+    #[inline(always)]
+    pub fn whole(word: u32) -> u32 {
+        word
     }
 
     /// `word`: where it is computed matters only to a GPU's speed.

@@ -14,8 +14,8 @@ use super::SharedArray;
 pub enum Source<V> {
     /// It is at hand.
     Value(V),
-    /// It is at this offset in shared memory, and stays unchanged while the cube is in use.
-    Shared(u32),
+    /// It is the first item of this array, and stays unchanged while the cube is in use.
+    Shared(SharedArray<V>),
 }
 
 impl<V: Pod> Source<V> {
@@ -23,8 +23,8 @@ impl<V: Pod> Source<V> {
     unsafe fn value(self) -> V {
         match self {
             Self::Value(value) => value,
-            // SAFETY: the caller vouches for the offset.
-            Self::Shared(offset) => unsafe { SharedArray::at(offset).read(0) },
+            // SAFETY: the caller vouches for the item.
+            Self::Shared(array) => unsafe { array.read(0) },
         }
     }
 }
@@ -70,11 +70,11 @@ mod side {
             unsafe {
                 let source = (self.source)([plane, row, column]);
                 // With an index that varies, the places would have to be in local memory.
-                if let Source::Shared(offset) = source
+                if let Source::Shared(array) = source
                     && align_of::<V>() <= 8
                     && !compiler::is_constant(index as u64)
                 {
-                    return &*shared::pointer(shared::base() + offset).cast();
+                    return &*shared::pointer(array.address(0)).cast();
                 }
                 let place = self.values.get_unchecked(index).get();
                 if !self.is_filled.get_unchecked(index).replace(true) {

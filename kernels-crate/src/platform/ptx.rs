@@ -210,11 +210,11 @@ pub mod warp {
 
 /// `load` and `store` for one state space. PTX lets an integer register be wider than the access:
 /// a load fills it with zeros and a store drops the high bits.
-macro_rules! accesses {
-    ($space:literal, $address:ty, $class:ident) => {
-        /// Reads `width` bytes. A load whose result is unused is removed.
+macro_rules! loads {
+    ($(#[$doc:meta])* $name:ident, $space:literal, $address:ty, $class:ident) => {
+        $(#[$doc])*
         #[inline(always)]
-        pub unsafe fn load(address: $address, width: u32) -> u64 {
+        pub unsafe fn $name(address: $address, width: u32) -> u64 {
             let word: u64;
             macro_rules! load {
                 ($type:literal) => {
@@ -235,18 +235,27 @@ macro_rules! accesses {
             }
             word
         }
+    };
+}
+
+macro_rules! accesses {
+    ($space:literal, $address:ty, $class:ident) => {
+        loads! {
+            /// Reads `width` bytes. A load whose result is unused is removed.
+            load, $space, $address, $class
+        }
 
         /// Writes the low `width` bytes of `word`.
         #[inline(always)]
         pub unsafe fn store(address: $address, width: u32, word: u64) {
             macro_rules! store {
-                ($type:literal) => {
-                    asm!(
-                        concat!("st.", $space, $type, " [{}], {};"),
-                        in($class) address, in(reg64) word, options(nostack)
-                    )
-                };
-            }
+                        ($type:literal) => {
+                            asm!(
+                                concat!("st.", $space, $type, " [{}], {};"),
+                                in($class) address, in(reg64) word, options(nostack)
+                            )
+                        };
+                    }
             // SAFETY: the caller vouches for the address.
             unsafe {
                 match width {
@@ -311,6 +320,11 @@ pub mod global {
     use super::*;
 
     accesses!("global", u64, reg64);
+    loads! {
+        /// The same for bytes that nobody writes during the launch. The assembler may move stores
+        /// before it, and so need not hold all their values at once.
+        load_frozen, "global.nc", u64, reg64
+    }
 
     /// Reads 16 bytes.
     #[inline(always)]
@@ -600,6 +614,15 @@ pub mod compiler {
     #[inline(always)]
     pub fn unrolled(count: u32) -> u32 {
         count
+    }
+
+    /// `word`, with its making hidden. A constant that is added to it then stays in the instruction
+    /// that uses the sum, rather than being added to each of its terms in a register of its own.
+    #[inline(always)]
+    pub fn whole(mut word: u32) -> u32 {
+        // SAFETY: a comment does nothing.
+        unsafe { asm!("// {} is whole", inout(reg32) word, options(pure, nomem, nostack)) }
+        word
     }
 
     /// `word`, as if it were new at each call. What is made of it then stays inside a loop.

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use super::{shared, words};
+use super::{compiler, shared, words};
 
 /// Items in shared memory, an odd number of words apart, so that lanes that each take one item
 /// meet in no bank.
@@ -40,6 +40,12 @@ impl<T: Pod> SharedArray<T> {
     #[inline(always)]
     pub fn at(offset: u32) -> Self {
         Self { address: shared::base() + offset, item: PhantomData }
+    }
+
+    /// The same, for an `offset` that changes from round to round and a `constant` more.
+    #[inline(always)]
+    pub(crate) fn moving(offset: u32, constant: u32) -> Self {
+        Self { address: compiler::whole(shared::base() + offset) + constant, item: PhantomData }
     }
 
     /// The address of an item's first byte.

@@ -122,6 +122,7 @@ impl<V> Index<isize> for Near<'_, V, 1> {
 pub struct Site<'a, const D: usize> {
     position: [usize; D],
     shape: [usize; D],
+    index: usize,
     member: usize,
     step: u64,
     stage: usize,
@@ -132,7 +133,18 @@ impl<'a, const D: usize> Site<'a, D> {
     /// A site, to call a model directly in a test.
     #[inline(always)]
     pub fn new(position: [usize; D], shape: [usize; D], step: u64, tables: &'a Tables<'a>) -> Self {
-        Self { position, shape, member: 0, step, stage: 0, tables }
+        // An overflow check would keep a debug build from vectorising.
+        let index = (0..D).fold(0_usize, |index, axis| {
+            index.wrapping_mul(shape[axis]).wrapping_add(position[axis])
+        });
+        Self { position, shape, index, member: 0, step, stage: 0, tables }
+    }
+
+    /// The same site, from an engine that has a shorter way to its `index`.
+    #[inline(always)]
+    pub(crate) fn with_index(self, index: u64) -> Self {
+        debug_assert_eq!(index as usize, self.index);
+        Self { index: index as usize, ..self }
     }
 
     /// The same site in another member of an ensemble.
@@ -170,22 +182,15 @@ impl<'a, const D: usize> Site<'a, D> {
     /// The cell's place in its member in row-major order, which in one dimension is its position.
     #[inline(always)]
     pub fn index(self) -> usize {
-        self.index_after(0)
-    }
-
-    #[inline(always)]
-    fn index_after(self, members: usize) -> usize {
-        // An overflow check would keep a debug build from vectorising.
-        (0..D).fold(members, |index, axis| {
-            index.wrapping_mul(self.shape[axis]).wrapping_add(self.position[axis])
-        })
+        self.index
     }
 
     /// Random numbers for this cell, member and step alone. Every call starts the same sequence
     /// afresh, so where both halves or several stages of a step draw, give them different seeds.
     #[inline(always)]
     pub fn random(self, seed: u64) -> Random {
-        Random::of_cell(seed, self.index_after(self.member) as u64, self.step)
+        let before = (0..D).fold(self.member, |cells, axis| cells.wrapping_mul(self.shape[axis]));
+        Random::of_cell(seed, before.wrapping_add(self.index) as u64, self.step)
     }
 
     /// The extent of the field, or of each of its members, along each axis.

@@ -33,6 +33,9 @@ const CACHE_LATENCY: f64 = 400.0;
 const BOOKKEEPING: f64 = 20.0;
 const SEATING: f64 = 120.0;
 
+/// How much longer a march takes if it has fewer rounds than it was compiled for.
+const SHORT_PASS: f64 = 2.5;
+
 /// A model, on a field, on a device.
 #[derive(Clone, Copy)]
 pub struct Costs<'a> {
@@ -183,7 +186,7 @@ impl Costs<'_> {
     }
 
     fn marching(&self, plan: &Plan, blocks: u32, warps: u32) -> f64 {
-        let (tiling, patch) = (&plan.tiling, March::new(self.model).patch);
+        let (tiling, march @ March { patch, .. }) = (&plan.tiling, March::new(self.model));
         let (first, cells) = (&tiling.cuts[3 - self.model.dimensions], f64::from(patch.volume()));
         let work =
             cells * (self.weight() + 2.0 * self.visible_words()) + cells.sqrt() * self.reads();
@@ -197,7 +200,10 @@ impl Costs<'_> {
         let pass =
             f64::from(tiling.tiles.div_ceil(blocks)) * (f64::from(first.side) * plane + EXCHANGE);
         let rounds = self.request.rounds_unrecorded;
-        (pass + LAUNCH / 2.0) * f64::from(rounds.div_ceil(tiling.rounds)) / f64::from(rounds)
+        let full = if tiling.rounds == march.levels { rounds / tiling.rounds } else { 0 };
+        let passes =
+            f64::from(full) + SHORT_PASS * f64::from(rounds.div_ceil(tiling.rounds) - full);
+        (pass + LAUNCH / 2.0) * passes / f64::from(rounds)
     }
 
     fn direct(&self, plan: &Plan, warps: u32) -> f64 {

@@ -12,7 +12,7 @@ use std::mem;
 use std::time::{Duration, Instant};
 
 use perennial_kernels::contract::status::{Failure, Status};
-use perennial_kernels::contract::stencil::{FLAG_BYTES, Groups, Pass, Pitches};
+use perennial_kernels::contract::stencil::{CellTables, FLAG_BYTES, Groups, Pass, Pitches};
 use perennial_kernels::stencil::Observed;
 
 use super::engine::{Copies, Engine, Settled};
@@ -127,6 +127,7 @@ impl<'a> GpuEngine<'a> {
                 models: workspace.models.address(),
                 model_stride: job.parameter_stride() as u64,
                 timeout_nanoseconds: status::nanoseconds(setup.timeout),
+                cell_tables: CellTables::new(&job.tables, job.member_cells()),
                 ..Pass::default()
             },
             arguments: job.arguments(),

@@ -3,7 +3,7 @@
 use core::mem::offset_of;
 
 use super::array::Array;
-use super::{Clock, Pitches, Tiling, World};
+use super::{CellTables, Clock, Pitches, Tiling, World};
 use crate::fingerprint::{hash, model_bytes};
 use crate::grid::status::Status;
 use crate::platform::words;
@@ -101,6 +101,8 @@ pub struct Pass {
     pub recorders: [Recorder; MAX_RECORDERS],
     /// How the field is cut into tiles.
     pub tiling: Tiling,
+    /// The tables that are worth fetching early.
+    pub cell_tables: CellTables,
 }
 
 /// One series of snapshots: the same bytes of evenly spaced cells, at evenly spaced steps.

@@ -87,6 +87,18 @@ impl<C: Pod> Array<C> {
         })
     }
 
+    /// The first cell.
+    ///
+    /// # Safety
+    /// The cell is in bounds, and nobody writes it during the launch.
+    #[inline(always)]
+    pub unsafe fn load_frozen(self) -> C {
+        // SAFETY: the word is the cell's.
+        words::join(Self::WIDTH, |word| unsafe {
+            global::load_frozen(self.word(word), Self::WIDTH)
+        })
+    }
+
     /// Writes the `wanted` words of the first cell.
     ///
     /// # Safety

@@ -1,8 +1,12 @@
 //! One round straight from memory, with a thread for each cell. It serves every model and field, and
 //! is what a plain CUDA kernel does: it loads only the words that the model reads, and leaves their
 //! reuse to the caches.
+//!
+//! Unless the model is heavy, warps that see no edge have their own code, from which the model's own
+//! tests for edges vanish too. If it is light, a thread takes several cells along the first axis.
 
 use core::array;
+use core::hint::assert_unchecked;
 
 use super::array::Array;
 use super::space::narrow;
@@ -10,16 +14,7 @@ use super::{Arguments, MEMBERS, Outline, model};
 use crate::Stencil;
 use crate::grid::status::Watch;
 use crate::platform::lazy::Source;
-use crate::platform::{compiler, thread, words};
-
-impl Outline {
-    /// Whether a direct step is likely to be so short that finding a cell and its neighbours would
-    /// be much of it. Tiles that touch no edge then have their own code, and a thread takes several
-    /// cells along the first axis.
-    pub const fn is_light(&self) -> bool {
-        self.cell_bytes <= 32
-    }
-}
+use crate::platform::{compiler, thread, warp, words};
 
 /// The kernel.
 ///
@@ -39,15 +34,20 @@ pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M,
     let end = |axis: usize| narrow::<D>(start(axis) + u64::from(cuts[axis].owned));
     let place = |axis: usize| narrow::<D>(start(axis) + u64::from(seat[axis]));
     let extent = |axis: usize| narrow::<D>(space.extent(axis));
+    let (member, first) = (place(MEMBERS), 3 - D);
+    let (is_light, is_heavy) =
+        const { (Outline::of::<M, D>().is_light(), Outline::of::<M, D>().is_heavy()) };
+    let is_inner = (first..3).fold(true, |all, axis| {
+        let last = if is_light && axis == first { end(axis) - 1 } else { place(axis) };
+        all & (place(axis) >= radius) & (narrow::<D>(last + radius) < extent(axis))
+    });
+    // SAFETY: the whole warp is here.
+    let is_inner = !is_heavy && unsafe { warp::ballot(!is_inner) } == 0;
     let is_seated = seat[MEMBERS] < cuts[MEMBERS].threads;
-    if !(3 - D..4).fold(is_seated, |all, axis| all & (place(axis) < extent(axis))) {
+    if !(first..4).fold(is_seated, |all, axis| all & (place(axis) < extent(axis))) {
         return;
     }
-    let is_inner = (3 - D..3).fold(true, |all, axis| {
-        all & (start(axis) >= radius) & (narrow::<D>(end(axis) + radius) <= extent(axis))
-    });
 
-    let (member, first) = (place(MEMBERS), 3 - D);
     let mut position: [u64; 3] = array::from_fn(place);
     // SAFETY: the cells are in the field, and each is this thread's alone.
     unsafe {
@@ -56,7 +56,7 @@ pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M,
             #[inline(always)]
             |model| {
                 let cell = Cell { arguments, watch, model, member };
-                if const { !Outline::of::<M, D>().is_light() } {
+                if const { Outline::of::<M, D>().is_heavy() } {
                     return cell.step::<false>(position);
                 }
                 let (end, stride) = (end(first).min(extent(first)), cuts[first].threads);
@@ -70,6 +70,9 @@ pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M,
                         cell.step::<true>(afresh)
                     } else {
                         cell.step::<false>(afresh)
+                    }
+                    if !is_light {
+                        break;
                     }
                     position[first] = narrow::<D>(position[first] + u64::from(stride));
                 }
@@ -96,7 +99,7 @@ pub(super) unsafe fn see<M: Stencil<D>, const D: usize>(
         offset,
         #[inline(always)]
         // SAFETY: a sight stays within the member.
-        |away| model::show(model, &unsafe { here.shifted(away).load(0) }),
+        |away| model::show(model, &unsafe { here.shifted(away).load_frozen() }),
     )
 }
 
@@ -118,7 +121,13 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
         let here = arguments.cells(pass.source).from(index);
         // SAFETY: the caller's facts. Nobody writes the source, and nobody else this cell.
         unsafe {
-            let before = here.load(0);
+            for axis in (3 - D..3).filter(|_| INNER && M::RADIUS > 0) {
+                let (at, extent) = (position[axis], world.shape()[axis]);
+                assert_unchecked(at >= M::RADIUS as u64);
+                assert_unchecked(at + (M::RADIUS as u64) < extent);
+                assert_unchecked(at != extent - 1);
+            }
+            let before = here.load_frozen();
             let mut cell = before;
             if clock.is_turn_of(world.colours().of(position)) {
                 let site = arguments.site(member, position, clock);
@@ -128,7 +137,7 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
                     |offset| {
                         let away = array::from_fn(|axis| offset[axis].into());
                         Source::Value(match INNER {
-                            true => model::show(model, &here.shifted(away).load(0)),
+                            true => model::show(model, &here.shifted(away).load_frozen()),
                             false => see(arguments, model, (member, position), offset),
                         })
                     },

@@ -32,11 +32,9 @@ impl Kernel {
         let is_shared = model.neighbourhood() <= MOST_SHARED_NEIGHBOURS;
         match self {
             Self::Team => is_shared && model.parts > 0,
-            // A step that overflows the instruction cache has a large cell, which shows little of
-            // itself. A model with parts has said how it divides.
+            // A heavy step overflows the instruction cache. A model with parts has said how it divides.
             Self::Split => {
-                let is_heavy = matches!(model.cell_bytes, 80..=512) && model.visible_bytes <= 32;
-                is_shared && is_heavy && model.parts < 2
+                is_shared && model.is_heavy() && model.cell_bytes <= 512 && model.parts < 2
             }
             Self::Resident | Self::Stream => is_shared,
             Self::Fine => Patch::new(model, false).fits,

@@ -56,6 +56,17 @@ pub struct Offsets {
 }
 
 impl Outline {
+    /// Whether a step is likely to be so short that finding its cell would be much of it.
+    pub const fn is_light(&self) -> bool {
+        self.cell_bytes <= 32
+    }
+
+    /// Whether a step is likely to be long, and little of it about neighbours: its cell is large, and
+    /// shows little of itself.
+    pub const fn is_heavy(&self) -> bool {
+        self.cell_bytes >= 80 && self.visible_bytes <= 32
+    }
+
     /// That of a model in Rust.
     #[inline(always)]
     pub const fn of<M: Stencil<D>, const D: usize>() -> Self {

@@ -19,6 +19,8 @@ pub trait Work {
     /// Where a thread's cells are.
     type Place;
     type Cells;
+    /// Whether a block with one tile has the registers to keep all that follows from its place.
+    const KEEPS_PLACE: bool;
 
     fn place(&self, tile: u32) -> Self::Place;
 
@@ -57,7 +59,7 @@ pub fn needed(radius: usize, rounds_to_come: u32) -> u32 {
 /// has a flag. The addresses are as `Pass` describes them, for this launch alone; the result is in
 /// the source again after an even number of time blocks.
 #[inline(always)]
-pub unsafe fn time_blocks<const D: usize>(pass: &Pass, watch: Watch, work: &mut impl Work) {
+pub unsafe fn time_blocks<const D: usize, W: Work>(pass: &Pass, watch: Watch, work: &mut W) {
     let tiling = &pass.tiling;
     let wrap = |tile: u32| if tile >= tiling.tiles { tile - tiling.tiles } else { tile };
 
@@ -77,26 +79,32 @@ pub unsafe fn time_blocks<const D: usize>(pass: &Pass, watch: Watch, work: &mut 
             }
         };
         while done < pass.rounds {
-            let (tile, count) = (wrap(turn + shift), tiling.rounds.min(pass.rounds - done));
-            let neighbour = flags.neighbour::<D>(tile);
-            let place = work.place(tile);
-            if time_block > 0 && !(has_many && flags.have_stored(neighbour, time_block)) {
+            let tile = wrap(turn + shift);
+            let (neighbour, place) = (flags.neighbour::<D>(tile), work.place(tile));
+            loop {
+                let count = tiling.rounds.min(pass.rounds - done);
+                if time_block > 0 && !(has_many && flags.have_stored(neighbour, time_block)) {
+                    settle(&mut owed);
+                    flags.wait(neighbour, time_block);
+                }
+                let mut cells = work.load(&place, source);
                 settle(&mut owed);
-                flags.wait(neighbour, time_block);
-            }
-            let mut cells = work.load(&place, source);
-            settle(&mut owed);
-            work.take(&place, &mut cells, pass.first_round + done, count);
-            work.store(&place, target, &cells);
-            owed = (done + count < pass.rounds).then_some((tile, time_block + 1));
-            if !has_many {
-                settle(&mut owed);
-            }
+                work.take(&place, &mut cells, pass.first_round + done, count);
+                work.store(&place, target, &cells);
+                owed = (done + count < pass.rounds).then_some((tile, time_block + 1));
+                if !has_many {
+                    settle(&mut owed);
+                }
 
-            turn += thread::grid_dim_x();
-            if turn >= tiling.tiles {
-                (turn, shift) = (turn - tiling.tiles, wrap(shift + tiling.rotation));
-                (time_block, done, source, target) = (time_block + 1, done + count, target, source);
+                turn += thread::grid_dim_x();
+                if turn >= tiling.tiles {
+                    (turn, shift) = (turn - tiling.tiles, wrap(shift + tiling.rotation));
+                    (time_block, done) = (time_block + 1, done + count);
+                    (source, target) = (target, source);
+                }
+                if !W::KEEPS_PLACE || done == pass.rounds || wrap(turn + shift) != tile {
+                    break;
+                }
             }
         }
     }

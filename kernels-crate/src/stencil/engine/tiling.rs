@@ -84,8 +84,12 @@ impl Stretch {
 #[inline(always)]
 pub fn wrapped<const D: usize>(position: i64, extent: u64) -> u64 {
     // Of the three, only the one within the axis has not wrapped round zero or passed it.
-    let turned = |by: u64| narrow::<D>((position as u64).wrapping_add(by));
-    turned(0).min(turned(extent)).min(turned(extent.wrapping_neg()))
+    let turned = |by: u64| (position as u64).wrapping_add(by);
+    let (here, ahead, behind) = (turned(0), turned(extent), turned(extent.wrapping_neg()));
+    match D {
+        1 => here.min(ahead).min(behind),
+        _ => (here as u32).min(ahead as u32).min(behind as u32).into(),
+    }
 }
 
 impl Cut {

@@ -99,7 +99,7 @@ impl<'a, M: Stencil<D>, const D: usize> Seat<'a, M, D> {
     #[inline(always)]
     pub unsafe fn write(&self, round: u32, entry: u32, shown: &M::Visible) {
         // SAFETY: the caller's facts.
-        unsafe { SharedArray::at(self.layout.shown(round) + entry).write(0, shown) }
+        unsafe { SharedArray::moving(self.layout.shown(round) + entry, 0).write(0, shown) }
     }
 
     /// Shows this cell to the tile.
@@ -122,7 +122,7 @@ impl<'a, M: Stencil<D>, const D: usize> Seat<'a, M, D> {
         let sight = self.arguments.world.space.sight([plane, row, column], last, offset);
         let entry = self.entry_of([sight.at[0], sight.at[1], sight.at[2], member]);
         let entry = sight.choose(entry, Self::fixed_entry, core::hint::select_unpredictable);
-        Source::Shared(self.layout.shown(round) + entry)
+        Source::Shared(SharedArray::moving(self.layout.shown(round) + entry, 0))
     }
 
     /// Writes the values beyond fixed edges, for all rounds.

@@ -24,7 +24,7 @@ pub unsafe fn stream<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M,
         let watch = Watch::start(pass.status, pass.timeout_nanoseconds);
         let mut work = Streaming { arguments, layout, watch, rounds: 0 };
         work.place(0).fix_edges();
-        overlap::time_blocks::<D>(pass, watch, &mut work);
+        overlap::time_blocks::<D, _>(pass, watch, &mut work);
     }
 }
 
@@ -39,6 +39,7 @@ struct Streaming<'a, M: Stencil<D>, const D: usize> {
 impl<'a, M: Stencil<D>, const D: usize> Work for Streaming<'a, M, D> {
     type Place = Seat<'a, M, D>;
     type Cells = M::Cell;
+    const KEEPS_PLACE: bool = !Outline::of::<M, D>().is_heavy();
 
     #[inline(always)]
     fn place(&self, tile: u32) -> Self::Place {

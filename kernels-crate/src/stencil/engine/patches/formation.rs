@@ -25,11 +25,14 @@ pub struct March {
     pub levels: u32,
     /// The planes of each round that are at hand.
     pub(super) depth: u32,
+    /// Those of them that a thread has in registers. Each takes a move in each turn, so with a wide
+    /// radius it is as well to read the planes that have moved from shared memory.
+    pub(super) queued: u32,
     visible_bytes: usize,
 }
 
 impl March {
-    /// That which moves the least memory, of those that fit an SM.
+    /// The cheapest of those that fit an SM.
     pub const fn new(model: &Outline) -> Self {
         // Rows of 16 bytes are single accesses. Larger cells are better off in columns.
         let length = if model.cell_bytes <= 4 {
@@ -42,8 +45,9 @@ impl March {
         let mut unfit = Patch::of(model, [1; 3], true);
         unfit.fits = false;
         let (depth, visible_bytes) = (2 * model.radius + 1, model.visible_bytes);
+        let queued = if model.radius > 1 { model.radius + 1 } else { depth };
         let (mut best, mut least) =
-            (Self { patch: unfit, levels: 1, depth, visible_bytes }, u32::MAX);
+            (Self { patch: unfit, levels: 1, depth, queued, visible_bytes }, u32::MAX);
         // In a plane the smallest cells have `coarse`, which takes far more rounds.
         let is_large = model.dimensions == 3 || model.dimensions == 2 && length == 1;
         // With colours, a few rounds are not even one step.
@@ -52,22 +56,24 @@ impl March {
         while gains && choice < MAX_LEVELS * if model.dimensions == 3 { 3 } else { 1 } {
             let (rows, levels) = (1 << (choice / MAX_LEVELS), choice % MAX_LEVELS + 1);
             let march = Self { patch: Patch::of(model, [1, rows, length], true), levels, ..best };
-            if let Some(traffic) = march.traffic(model)
-                && traffic < least
+            if let Some(cost) = march.cost(model)
+                && cost < least
             {
-                (best, least) = (march, traffic);
+                (best, least) = (march, cost);
             }
             choice += 1;
         }
         best
     }
 
-    /// The cells that are loaded and stored for 100 that move, if this fits and beats `direct`.
-    const fn traffic(&self, model: &Outline) -> Option<u32> {
+    /// The cells that are loaded and stored for 100 that move, and 70% of those that are stepped for
+    /// them, if this fits and beats `direct`.
+    const fn cost(&self, model: &Outline) -> Option<u32> {
         let (cells, margins) = (self.patch.volume(), 2 * self.levels * model.radius);
         let [cell, visible] =
             [model.cell_bytes.div_ceil(4) as u32, model.visible_bytes.div_ceil(4) as u32];
-        let registers = cells * (self.levels * model.radius * (cell + visible) + 2 * cell);
+        let level = model.radius * cell + (self.queued - model.radius - 1) * visible;
+        let registers = cells * (self.levels * level + 2 * cell);
         let threads = if model.dimensions == 3 { MOST_THREADS } else { MOST_THREADS / 2 };
         let [rows, length] = match model.dimensions {
             3 => [threads / WARP_SIZE * self.patch.cells[1], WARP_SIZE * self.patch.cells[2]],
@@ -79,7 +85,11 @@ impl March {
             && (cells * self.levels * self.depth) as usize <= MAX_QUEUED
             && self.shared_bytes(threads) <= PLANES_BYTES;
         let pays = 2 * owned > held && margins > 2;
-        if fits && pays { Some(100 * (held + owned) / owned / self.levels) } else { None }
+        if fits && pays {
+            Some((100 * (held + owned) / self.levels + 70 * held) / owned)
+        } else {
+            None
+        }
     }
 
     /// The bytes of a value in shared memory, where a thread's are adjacent.

@@ -43,16 +43,19 @@ pub unsafe fn march<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, 
             place.member,
             #[inline(always)]
             |model| {
-                let first = place
-                    .marched_to(column.position::<D>(0, world.shape()[3 - D]))
-                    .load(pass.source);
+                let first = place.marched_to(column, 0).load(pass.source);
                 // Until the pipeline is full it holds copies of this plane, which a model may show.
                 let mut queue = [first[0]; MAX_QUEUED];
                 let [levels, depth, cells] = Pipeline::<M, D>::QUEUE;
                 each([levels, depth, cells], |at| {
                     queue[number(at, [levels, depth, cells])] = first[at[2] as usize]
                 });
-                let (planes, movers) = (Planes::new(arguments), Movers::new(arguments));
+                let planes = Planes::new(arguments);
+                each(Pipeline::<M, D>::CELLS, |at| {
+                    planes
+                        .fill(at, &model::show(model, &first[number(at, Pipeline::<M, D>::CELLS)]))
+                });
+                let movers = Movers::new(arguments);
                 let mut pipeline =
                     Pipeline { arguments, model, place: &place, column, planes, movers };
                 pipeline.run(&mut queue, first);
@@ -87,49 +90,86 @@ impl<'a, M: Stencil<D>, const D: usize> Pipeline<'a, '_, M, D> {
     const QUEUE: [u32; 3] = [Self::MARCH.levels, Self::MARCH.depth, Self::MARCH.patch.volume()];
     const RADIUS: u32 = M::RADIUS as u32;
 
+    /// The main loop has no branches, so that it moves few registers and spills none. A `WARY` one
+    /// takes the planes near an end of the field, and passes of fewer rounds than there are levels.
     #[inline(always)]
-    fn at(&self, plane: u32) -> Place<'a, M, D, Marching<M, D>> {
-        self.place.marched_to(self.column.position::<D>(plane, self.arguments.world.shape()[3 - D]))
+    unsafe fn run(&mut self, queue: &mut Queue<M::Cell>, mut ahead: [M::Cell; MAX_CELLS]) {
+        let (Arguments { pass, world, .. }, column) = (self.arguments, self.column);
+        let (lag, has_ends) = (pass.rounds * Self::RADIUS, !world.space.wraps(3 - D));
+        let count = column.first_owned + column.owned + lag;
+        let [starts_field, ends_field] = [
+            has_ends & (column.origin == 0),
+            has_ends & (column.origin + i64::from(column.len) == world.shape()[3 - D] as i64),
+        ];
+        let first_inner = if starts_field { lag + Self::RADIUS } else { 0 };
+        let inner_end = if ends_field { column.len } else { count };
+        let inner_end = if pass.rounds == Self::MARCH.levels { inner_end } else { 0 };
+        let mut plane = 0;
+        // SAFETY: the whole block takes each plane.
+        unsafe {
+            while plane < count {
+                if plane < first_inner || plane >= inner_end {
+                    core::hint::cold_path();
+                    self.advance::<true>(plane, queue, &mut ahead);
+                    plane += 1;
+                    continue;
+                }
+                while plane < inner_end {
+                    self.advance::<false>(plane, queue, &mut ahead);
+                    plane += 1;
+                }
+            }
+        }
     }
 
     #[inline(always)]
-    unsafe fn run(&mut self, queue: &mut Queue<M::Cell>, mut ahead: [M::Cell; MAX_CELLS]) {
-        let (pass, Stretch { len, first_owned, owned, .. }) = (&self.arguments.pass, self.column);
-        let lag = pass.rounds * Self::RADIUS;
-        // SAFETY: the whole block takes each plane through each level. Nobody writes the source, and
+    fn rounds<const WARY: bool>(&self) -> u32 {
+        if WARY { self.arguments.pass.rounds } else { Self::MARCH.levels }
+    }
+
+    /// Feeds the pipeline a `plane`, which was loaded `ahead`, and stores what comes out.
+    #[inline(always)]
+    unsafe fn advance<const WARY: bool>(
+        &mut self,
+        plane: u32,
+        queue: &mut Queue<M::Cell>,
+        ahead: &mut [M::Cell; MAX_CELLS],
+    ) {
+        let (pass, column, mut cells) = (&self.arguments.pass, self.column, *ahead);
+        let rounds = self.rounds::<WARY>();
+        // SAFETY: the whole block takes the plane through each level. Nobody writes the source, and
         // each cell has one owner.
         unsafe {
-            for plane in 0..first_owned + owned + lag {
-                let mut cells = ahead;
-                ahead = self.at((plane + 1).min(len - 1)).load(pass.source);
-                self.planes.turn();
-                // Written out, since only then do the queues stay in registers whatever the model.
-                const { assert!(MAX_LEVELS == 4) };
-                self.take(0, plane, queue, &mut cells);
-                if const { Self::MARCH.levels > 1 } && pass.rounds > 1 {
-                    self.take(1, plane, queue, &mut cells);
-                } else {
-                    // Each level's barrier also keeps the others' planes until all have read them.
-                    thread::sync_threads();
+            let next = self.place.marched_to(column, (plane + 1).min(column.len - 1));
+            *ahead = next.load(pass.source);
+            // Adjacent lanes share sectors, and so can share out the rows.
+            let row = thread::thread_idx_x() % Self::CELLS[1];
+            pass.cell_tables.prefetch(next.index_in_member([0, row, 0]));
+            self.planes.turn();
+            // Written out, since only then do the queues stay in registers whatever the model.
+            const { assert!(MAX_LEVELS == 4) };
+            self.take::<WARY>(0, plane, queue, &mut cells);
+            if const { Self::MARCH.levels > 1 } && rounds > 1 {
+                self.take::<WARY>(1, plane, queue, &mut cells);
+                if const { Self::MARCH.levels > 2 } && rounds > 2 {
+                    self.take::<WARY>(2, plane, queue, &mut cells);
+                    if const { Self::MARCH.levels > 3 } && rounds > 3 {
+                        self.take::<WARY>(3, plane, queue, &mut cells);
+                    }
                 }
-                if const { Self::MARCH.levels > 2 } && pass.rounds > 2 {
-                    self.take(2, plane, queue, &mut cells);
-                }
-                if const { Self::MARCH.levels > 3 } && pass.rounds > 3 {
-                    self.take(3, plane, queue, &mut cells);
-                }
-                if plane >= first_owned + lag {
-                    let position = self.column.origin + i64::from(plane - lag);
-                    self.place.marched_to(position as u64).store(pass.target, &cells);
-                }
+            } else {
+                // Each level's barrier also keeps the others' planes until all have read them.
+                thread::sync_threads();
             }
+            let done = plane.wrapping_sub(rounds * Self::RADIUS);
+            self.place.marched_to(column, done).store(pass.target, &cells);
         }
     }
 
     inline_on_a_gpu! {
         /// Gives `cells` to a level, and replaces them with those that it moves. The plane that was
         /// `loaded` last tells which that is.
-        unsafe fn take(
+        unsafe fn take<const WARY: bool>(
             &mut self,
             level: u32,
             loaded: u32,
@@ -152,31 +192,29 @@ impl<'a, M: Stencil<D>, const D: usize> Pipeline<'a, '_, M, D> {
                 });
                 thread::sync_threads();
 
-                let Stretch { len, first_owned, owned, .. } = self.column;
                 let plane = loaded.wrapping_sub((level + 1) * Self::RADIUS);
-                let needed = overlap::needed(M::RADIUS, self.arguments.pass.rounds - 1 - level);
-                let [start, end] = [first_owned.saturating_sub(needed), len.min(first_owned + owned + needed)];
-                let is_within = |start: u32, end: u32| plane.wrapping_sub(start) < end.saturating_sub(start);
-                if is_within(start.max(Self::RADIUS), end.min(len.saturating_sub(Self::RADIUS))) {
-                    self.step::<false>((level, plane, needed), queue, cells);
-                } else if is_within(start, end) {
-                    self.step::<true>((level, plane, needed), queue, cells);
+                if !WARY || plane < self.column.len {
+                    self.step::<WARY>(level, plane, queue, cells);
                 }
             }
         }
     }
 
-    /// Moves a plane. One that is `NEAR_AN_END` of the field sees only through shared memory.
+    /// Moves a plane. If `WARY`, it sees the other planes only through shared memory.
     #[inline(always)]
-    unsafe fn step<const NEAR_AN_END: bool>(
+    unsafe fn step<const WARY: bool>(
         &mut self,
-        (level, plane, needed): (u32, u32, u32),
+        level: u32,
+        plane: u32,
         queue: &Queue<M::Cell>,
         cells: &mut [M::Cell; MAX_CELLS],
     ) {
-        let (place, model, planes) = (&self.at(plane), self.model, &self.planes);
-        let clock = self.arguments.world.clock(self.arguments.pass.first_round + level);
-        let ends = NEAR_AN_END.then_some([plane, self.column.len - 1]);
+        let (Arguments { pass, world, .. }, model, planes) =
+            (self.arguments, self.model, &self.planes);
+        let place = &self.place.marched_to(self.column, plane);
+        let clock = world.clock(pass.first_round + level);
+        let needed = overlap::needed(M::RADIUS, self.rounds::<WARY>() - 1 - level);
+        let ends = WARY.then_some([plane, self.column.len - 1]);
         self.movers.take(
             (model, place),
             cells,
@@ -194,7 +232,9 @@ impl<'a, M: Stencil<D>, const D: usize> Pipeline<'a, '_, M, D> {
                         });
                         let age = Self::RADIUS.wrapping_add_signed(-offset[3 - D]);
                         let is_own = (seen[1] < Self::CELLS[1]) & (seen[2] < Self::CELLS[2]);
-                        if is_own && (!NEAR_AN_END || age == Self::RADIUS) {
+                        let is_queued =
+                            if WARY { age == Self::RADIUS } else { age < Self::MARCH.queued };
+                        if is_own && is_queued {
                             let item =
                                 number([level, age, number(seen, Self::CELLS) as u32], Self::QUEUE);
                             if compiler::is_constant(item as u64) {

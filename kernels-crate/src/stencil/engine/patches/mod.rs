@@ -50,7 +50,7 @@ unsafe fn tiled<M: Stencil<D>, const D: usize, const COARSE: bool>(
     unsafe {
         let watch = Watch::start(pass.status, pass.timeout_nanoseconds);
         let mut rounds = Rounds::<M, D, COARSE>::new(arguments);
-        overlap::time_blocks::<D>(pass, watch, &mut rounds);
+        overlap::time_blocks::<D, _>(pass, watch, &mut rounds);
         rounds.movers.report(watch);
     }
 }

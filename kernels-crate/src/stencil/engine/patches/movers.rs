@@ -49,7 +49,12 @@ impl<'a, M: Stencil<D>, const D: usize> Movers<'a, M, D> {
             |at| {
                 let cell = &mut cells[number(at, shape)];
                 if self.may_move(place, at, needed) & has_turn(at) {
-                    step(at, cell, arguments.site(place.member, place.position(at), clock));
+                    let site = arguments.site(place.member, place.position(at), clock);
+                    let site = match S::PATCH.marches {
+                        true => site.with_index(place.index_in_member(at)),
+                        false => site,
+                    };
+                    step(at, cell, site);
                     valid &= model.is_valid(cell);
                 }
             },

@@ -10,7 +10,7 @@ use super::window::{each, number};
 use crate::grid::status;
 use crate::platform::{SharedArray, WARP_SIZE, compiler, thread, words};
 use crate::stencil::engine::space::narrow;
-use crate::stencil::engine::tiling::wrapped;
+use crate::stencil::engine::tiling::{Stretch, wrapped};
 use crate::stencil::engine::{Arguments, MEMBERS};
 use crate::{Stencil, platform, warp};
 
@@ -27,7 +27,8 @@ pub struct Place<'a, M: Stencil<D>, const D: usize, S> {
     /// The position of the first cell, and how many there are before a ring starts again.
     first: [u64; 3],
     before_end: [u32; 3],
-    /// The index that the first cell would have if rings did not wrap. Owned cells never do.
+    /// The index of the first cell, and what it would be if rings did not wrap. Owned cells never do.
+    index: u64,
     unwrapped: u64,
     /// How far the first cell is past the first that the tile owns, wrapping, and how many it owns.
     past_owned: [u32; 3],
@@ -71,6 +72,7 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
             member: member.into(),
             first,
             before_end,
+            index: arguments.world.index(member.into(), first),
             unwrapped,
             past_owned,
             owned,
@@ -82,7 +84,7 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
     /// Has the way to the cells worked out by this point, rather than after a wait.
     #[inline(always)]
     pub fn compute_now(&self) {
-        thread::compute_now(self.arguments.world.index(self.member, self.first));
+        thread::compute_now(self.index);
         for axis in 3 - D..3 {
             thread::compute_now(self.before_end[axis].into());
         }
@@ -100,19 +102,36 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
         Self { first, ..*self }
     }
 
+    /// The same place, for rows that are not aligned. What they need then takes no registers for the
+    /// whole of a march.
+    #[inline(always)]
+    fn aside(&self) -> Self {
+        let mut place = Self { ..*self };
+        if Self::PATCH.marches {
+            place.before_end[2] = compiler::afresh(self.before_end[2].into()) as u32;
+            place.past_owned[2] = compiler::afresh(self.past_owned[2].into()) as u32;
+        }
+        place
+    }
+
     /// Whether the tile reaches an edge of the field that is not periodic.
     #[inline(always)]
     pub fn is_at_edge(&self) -> bool {
         (3 - D..3).fold(false, |found, axis| found | self.at_edge[axis][0] | self.at_edge[axis][1])
     }
 
-    /// The same place, at another position along the axis on which the tile marches.
+    /// The same place, in a `plane` of the `column` along which the tile marches.
     #[inline(always)]
-    pub fn marched_to(&self, position: u64) -> Self {
-        let ([_, rows, length], mut first) = (self.arguments.world.shape(), self.first);
-        first[3 - D] = position;
-        let ahead = position * if D == 3 { rows * length } else { length };
-        Self { first, unwrapped: self.unwrapped.wrapping_add(ahead), ..*self }
+    pub fn marched_to(&self, column: Stretch, plane: u32) -> Self {
+        let (shape @ [_, rows, length], mut place) =
+            (self.arguments.world.shape(), Self { ..*self });
+        place.first[3 - D] = column.position::<D>(plane, shape[3 - D]);
+        place.past_owned[3 - D] = plane.wrapping_sub(column.first_owned);
+        place.owned[3 - D] = column.owned;
+        let ahead = place.first[3 - D].wrapping_mul(if D == 3 { rows * length } else { length });
+        let [index, unwrapped] =
+            [self.index.wrapping_add(ahead), self.unwrapped.wrapping_add(ahead)];
+        Self { index, unwrapped, ..place }
     }
 
     /// A cell's position in its member.
@@ -121,6 +140,24 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
         array::from_fn(|axis| {
             narrow::<D>(self.first[axis] + u64::from(cell[axis]) - self.wrap(cell, axis, 1))
         })
+    }
+
+    /// A cell's index in the field.
+    #[inline(always)]
+    fn index_of(&self, cell: [u32; 3]) -> u64 {
+        let [_, rows, length] = self.arguments.world.shape();
+        let pitches = [rows * length, length, 1];
+        let past_first = (0..3).fold(0_u64, |cells, axis| {
+            let along = u64::from(cell[axis]) * pitches[axis];
+            cells.wrapping_add(along).wrapping_sub(self.wrap(cell, axis, pitches[axis]))
+        });
+        self.index.wrapping_add(past_first)
+    }
+
+    /// The same in its member.
+    #[inline(always)]
+    pub fn index_in_member(&self, cell: [u32; 3]) -> u64 {
+        self.index_of(cell).wrapping_sub(self.member * self.arguments.world.member_cells())
     }
 
     /// If a cell lies past the end of a ring, the ring's extent times `scale`.
@@ -133,7 +170,7 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
     /// Whether a cell is no further than `distance` from one that the tile owns.
     #[inline(always)]
     pub fn is_within(&self, cell: [u32; 3], distance: u32) -> bool {
-        (Self::PATCH.first_axis..3).fold(true, |within, axis| {
+        (3 - D..3).fold(true, |within, axis| {
             let past = self.past_owned[axis].wrapping_add(cell[axis]).wrapping_add(distance);
             within & (past < self.owned[axis] + 2 * distance)
         })
@@ -166,27 +203,27 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
     /// The field is at `source`, and nobody writes the tile's cells there meanwhile.
     #[inline(always)]
     pub unsafe fn load(&self, source: u64) -> [M::Cell; MAX_CELLS] {
-        let (shape @ [planes, rows, length], world) = (Self::PATCH.cells, &self.arguments.world);
+        let shape @ [planes, rows, length] = Self::PATCH.cells;
         let (mut cells, pitches) = ([M::Cell::zeroed(); MAX_CELLS], self.pitches());
-        let index = world.index(self.member, self.first);
-        let mut load = |cell: [u32; 3], len: u32| {
+        let mut load = |place: &Self, cell: [u32; 3], len: u32| {
             let run = &mut cells[number(cell, shape)..][..len as usize];
             // SAFETY: every position is within the shape, and an aligned row is whole.
             unsafe {
                 if Self::TAKES_COLUMNS {
-                    let index = world.index(self.member, self.position(cell));
-                    return run[0] = self.arguments.cells(source).load(index);
+                    return run[0] = self.arguments.cells(source).load(self.index_of(cell));
                 }
-                let address = (0..3).fold(self.address(source, index, cell), |address, axis| {
-                    address - self.wrap(cell, axis, pitches[axis])
-                });
+                let address = (0..3)
+                    .fold(self.address(source, self.index, cell), |address, axis| {
+                        address - place.wrap(cell, axis, pitches[axis])
+                    });
                 words::load_run(address, bytemuck::cast_slice_mut(run));
             }
         };
         if self.is_aligned() {
-            each([planes, rows, 1], |cell| load(cell, length));
+            each([planes, rows, 1], |cell| load(self, cell, length));
         } else {
-            each(shape, |cell| load(cell, 1));
+            let place = &self.aside();
+            each(shape, |cell| load(place, cell, 1));
         }
         cells
     }
@@ -204,7 +241,8 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
         // whole.
         unsafe {
             if !self.is_aligned() {
-                return each([planes, rows, 1], |cell| self.store_turned(target, cell, row(cell)));
+                let place = self.aside();
+                return each([planes, rows, 1], |cell| place.store_turned(target, cell, row(cell)));
             }
             let is_seated = Self::PATCH.lane() < self.arguments.pass.tiling.cuts[2].threads;
             each([planes, rows, 1], |cell| match is_seated & self.is_within(cell, 0) {

@@ -6,14 +6,16 @@
 use super::formation::March;
 use super::window::number;
 use crate::Stencil;
-use crate::platform::{SharedArray, WARP_SIZE, thread};
+use crate::platform::{SharedArray, WARP_SIZE, compiler, thread};
 use crate::stencil::engine::{Arguments, EdgeKind, Outline};
+
+const MAX_DEPTH: usize = 17;
 
 pub struct Planes<'a, M: Stencil<D>, const D: usize> {
     arguments: &'a Arguments<'a, M, D>,
     seat: [u32; 3],
-    /// Where in each ring the newest plane is.
-    newest: u32,
+    /// Where in each ring the plane of each age is.
+    places: [u32; MAX_DEPTH],
 }
 
 impl<'a, M: Stencil<D>, const D: usize> Planes<'a, M, D> {
@@ -41,7 +43,11 @@ impl<'a, M: Stencil<D>, const D: usize> Planes<'a, M, D> {
                 item += thread::block_dim_x();
             }
         }
-        Self { arguments, seat: Self::MARCH.patch.seat(&arguments.pass.tiling), newest: 0 }
+        Self {
+            arguments,
+            seat: Self::MARCH.patch.seat(&arguments.pass.tiling),
+            places: [0; MAX_DEPTH],
+        }
     }
 
     /// Where the values of the thread beyond a fixed edge would be.
@@ -55,17 +61,42 @@ impl<'a, M: Stencil<D>, const D: usize> Planes<'a, M, D> {
         Self::MARCH.start() + (6 + thread) * Self::THREAD_BYTES
     }
 
+    /// Writes what a cell of this thread shows in every plane.
+    ///
+    /// # Safety
+    /// No value has been read yet.
+    #[inline(always)]
+    pub unsafe fn fill(&self, at: [u32; 3], shown: &M::Visible) {
+        let own = Self::thread(thread::thread_idx_x())
+            + number(at, Self::CELLS) as u32 * Self::ITEM_BYTES;
+        for plane in 0..Self::MARCH.levels * Self::MARCH.depth {
+            // SAFETY: the caller's fact, and the item is this thread's.
+            unsafe { SharedArray::at(own + plane * Self::PLANE_BYTES).write(0, shown) }
+        }
+    }
+
     /// Makes every plane older.
     #[inline(always)]
     pub fn turn(&mut self) {
-        let next = self.newest + Self::PLANE_BYTES;
-        self.newest = if next == Self::RING_BYTES { 0 } else { next };
+        let next = self.places[0] + Self::PLANE_BYTES;
+        self.places[0] = if next == Self::RING_BYTES { 0 } else { next };
+        for age in 1..compiler::unrolled(Self::MARCH.depth) {
+            self.places[age as usize] = self.find_plane(age);
+        }
     }
 
     #[inline(always)]
-    fn plane(&self, level: u32, age: u32) -> u32 {
-        let place = self.newest.wrapping_sub(age * Self::PLANE_BYTES);
-        level * Self::RING_BYTES + place.min(place.wrapping_add(Self::RING_BYTES))
+    fn plane(&self, age: u32) -> u32 {
+        // An index that varies would put the array in memory.
+        (1..compiler::unrolled(Self::MARCH.depth)).fold(self.places[0], |found, other| {
+            core::hint::select_unpredictable(age == other, self.places[other as usize], found)
+        })
+    }
+
+    #[inline(always)]
+    fn find_plane(&self, age: u32) -> u32 {
+        let place = self.places[0].wrapping_sub(age * Self::PLANE_BYTES);
+        place.min(place.wrapping_add(Self::RING_BYTES))
     }
 
     /// Writes what a cell of this thread shows in the newest plane of a level.
@@ -74,10 +105,10 @@ impl<'a, M: Stencil<D>, const D: usize> Planes<'a, M, D> {
     /// A barrier has passed since the oldest plane of that level was last read.
     #[inline(always)]
     pub unsafe fn write(&self, level: u32, at: [u32; 3], shown: &M::Visible) {
-        let own = Self::thread(thread::thread_idx_x()) + level * Self::RING_BYTES + self.newest;
-        let item = number(at, Self::CELLS) as u32 * Self::ITEM_BYTES;
+        let own = Self::thread(thread::thread_idx_x()) + self.places[0];
+        let item = level * Self::RING_BYTES + number(at, Self::CELLS) as u32 * Self::ITEM_BYTES;
         // SAFETY: the caller's fact, and the item is this thread's.
-        unsafe { SharedArray::at(own + item).write(0, shown) }
+        unsafe { SharedArray::moving(own, item).write(0, shown) }
     }
 
     /// Where the value is at an `offset` from a cell of a level's moving plane. If the offset may
@@ -86,7 +117,13 @@ impl<'a, M: Stencil<D>, const D: usize> Planes<'a, M, D> {
     /// Coordinates within the patch only add a constant, so a thread needs a register for each layer
     /// around its patch, and not for each cell of those.
     #[inline(always)]
-    pub fn find(&self, level: u32, at: [u32; 3], offset: [i32; 3], ends: Option<[u32; 2]>) -> u32 {
+    pub fn find(
+        &self,
+        level: u32,
+        at: [u32; 3],
+        offset: [i32; 3],
+        ends: Option<[u32; 2]>,
+    ) -> SharedArray<M::Visible> {
         let (cuts, first) = (&self.arguments.pass.tiling.cuts, 3 - D);
         let (mut from, mut last, mut rest) = ([0; 3], [0; 3], [0; 3]);
         for axis in first + 1..3 {
@@ -103,7 +140,7 @@ impl<'a, M: Stencil<D>, const D: usize> Planes<'a, M, D> {
         }
         let sight = self.arguments.world.space.sight(from, last, rest);
 
-        let (mut varying, mut constant) = (Self::thread(0), 0);
+        let (mut varying, mut constant) = (Self::thread(0), level * Self::RING_BYTES);
         for axis in first + 1..3 {
             let [per_thread, per_cell] = match axis {
                 2 => [Self::THREAD_BYTES, Self::ITEM_BYTES],
@@ -117,11 +154,12 @@ impl<'a, M: Stencil<D>, const D: usize> Planes<'a, M, D> {
                 varying += seen / cells * per_thread + seen % cells * per_cell;
             }
         }
-        let ahead = match ends {
-            Some([plane, _]) => sight.at[first].wrapping_sub(plane),
-            None => offset[first] as u32,
+        let age = |ahead: u32| (M::RADIUS as u32).wrapping_sub(ahead);
+        let plane = match ends {
+            Some([plane, _]) => self.find_plane(age(sight.at[first].wrapping_sub(plane))),
+            None => self.plane(age(offset[first] as u32)),
         };
         let varying = sight.choose(varying, Self::fixed, core::hint::select_unpredictable);
-        varying + self.plane(level, (M::RADIUS as u32).wrapping_sub(ahead)) + constant
+        SharedArray::moving(varying + plane, constant)
     }
 }

@@ -23,6 +23,7 @@ impl<M: Stencil<D>, const D: usize, const COARSE: bool> Shape for Rounds<'_, M, 
 impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Work for Rounds<'a, M, D, COARSE> {
     type Place = Place<'a, M, D, Self>;
     type Cells = [M::Cell; MAX_CELLS];
+    const KEEPS_PLACE: bool = !COARSE;
 
     #[inline(always)]
     fn place(&self, tile: u32) -> Self::Place {
