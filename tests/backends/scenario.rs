@@ -86,11 +86,12 @@ fn scenarios<const D: usize>(
     fields: impl Strategy<Value = (usize, [usize; D], Option<Layout>)>,
     tiles: impl Strategy<Value = [usize; D]>,
     most_steps: u64,
+    most_rounds: u32,
 ) -> impl Strategy<Value = Scenario<D>> {
     let interval = || prop_oneof![2 => Just(0), 2 => 1..6_u64, 1 => 6..20_u64];
     let run =
         ([0..=most_steps, 0..=most_steps / 2], prop_oneof![1 => 1..8_u64, 2 => Just(u64::MAX)]);
-    let wishes = (option::of(tiles), option::of(prop_oneof![1..4_u32, 1..40_u32]));
+    let wishes = (option::of(tiles), option::of(prop_oneof![1..4_u32, 1..=most_rounds]));
     let frames = (interval(), interval(), 1..40_usize);
     (fields, uniform(0..3_usize), run, wishes, frames, 1..6_usize, any::<(bool, u64)>()).prop_map(
         |(
@@ -148,7 +149,7 @@ pub fn lines<M: ExportedStencil<1>>(
         .prop_map(|(members, cells, forced)| {
             (members, [cells], Some(forced).filter(|&forced| forced != Layout::Tiled))
         });
-    scenarios(prop_oneof![9 => lone, 3 => ensemble, 1 => tiny], [select(vec![5, 32, 256])], 23)
+    scenarios(prop_oneof![9 => lone, 3 => ensemble, 1 => tiny], [select(vec![5, 32, 256])], 23, 39)
 }
 
 pub fn boxes<M: Stencil<D>, const D: usize>(
@@ -192,8 +193,17 @@ pub fn boxes<M: Stencil<D>, const D: usize>(
                 let longest = shape.iter_mut().max().unwrap();
                 *longest = longest.div_ceil(2);
             }
+            // Patches refuse a field that is both narrow and no whole number of them.
+            if matches!(forced, Some(Layout::Tiled | Layout::Marching)) {
+                for extent in shape.iter_mut().rev().take(2).filter(|extent| **extent < 12) {
+                    *extent = extent.next_multiple_of(4);
+                }
+            }
             (members, shape, forced)
         },
     );
-    scenarios(fields, uniform(select(vec![3, 8, 16, 32, 128])), if colours > 4 { 4 } else { 11 })
+    let tiles = uniform(select(vec![3, 8, 16, 32, 128]));
+    // A wide halo is computed again by every tile, which only the simulator has no time for.
+    let most_rounds = if device.kind() == DeviceKind::Simulator { 5 } else { 39 };
+    scenarios(fields, tiles, if colours > 4 { 4 } else { 11 }, most_rounds)
 }

@@ -254,6 +254,12 @@ pub mod compiler {
         true
     }
 
+    /// None, since stable Rust cannot ask.
+    #[inline(always)]
+    pub fn prove<const N: usize>(_claims: impl FnOnce(u64) -> [bool; N]) -> [bool; N] {
+        [false; N]
+    }
+
     /// False, since stable Rust cannot ask.
     #[inline(always)]
     pub fn is_always(_condition: bool) -> bool {

@@ -249,13 +249,13 @@ macro_rules! accesses {
         #[inline(always)]
         pub unsafe fn store(address: $address, width: u32, word: u64) {
             macro_rules! store {
-                        ($type:literal) => {
-                            asm!(
-                                concat!("st.", $space, $type, " [{}], {};"),
-                                in($class) address, in(reg64) word, options(nostack)
-                            )
-                        };
-                    }
+                                ($type:literal) => {
+                                    asm!(
+                                        concat!("st.", $space, $type, " [{}], {};"),
+                                        in($class) address, in(reg64) word, options(nostack)
+                                    )
+                                };
+                            }
             // SAFETY: the caller vouches for the address.
             unsafe {
                 match width {
@@ -596,6 +596,16 @@ pub mod compiler {
             unsafe { core::hint::assert_unchecked(unknown == 0) };
         }
         is_val_statically_known(before)
+    }
+
+    /// Which `claims` hold whatever the kernel is given, and whatever word they are. They are never
+    /// run.
+    #[inline(always)]
+    pub fn prove<const N: usize>(claims: impl FnOnce(u64) -> [bool; N]) -> [bool; N] {
+        let zero: u64;
+        // SAFETY: a move into a register. The assembler sees the zero, and drops the branch.
+        unsafe { asm!("mov.u64 {}, 0;", out(reg64) zero, options(pure, nomem, nostack)) };
+        if zero != 0 { claims(afresh(zero)) } else { [true; N] }.map(is_always)
     }
 
     /// Whether `word` is a constant. Code may be simpler if so, but must mean the same.

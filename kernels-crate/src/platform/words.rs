@@ -51,6 +51,14 @@ pub fn at<T: Pod>(value: &T, width: u32, index: u32) -> u64 {
     u64::from_le_bytes(bytes)
 }
 
+/// Whether two values have the same bits.
+#[inline(always)]
+pub fn are_equal<T: Pod>(one: &T, other: &T) -> bool {
+    let (width, mut are_equal) = (column_width::<T>(), true);
+    split(one, width, |index, bits| are_equal &= bits == at(other, width, index));
+    are_equal
+}
+
 /// One of two values, chosen word by word so that neither needs an address.
 #[inline(always)]
 pub fn select<T: Pod>(condition: bool, if_true: &T, if_false: &T) -> T {

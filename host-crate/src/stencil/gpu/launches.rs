@@ -104,12 +104,14 @@ impl GpuEngine<'_> {
                 recorder_count += 1;
             }
         }
+        let [start, end] = [segment.start, segment.end].map(|steps| steps * job.step_rounds());
         for (first_round, rounds) in
             job.passes(segment, plan.rounds).filter(|&(_, rounds)| rounds > 0)
         {
             let counts = self.counts.expect("a slice of steps is prepared before it is submitted");
             let pass = Pass {
                 mailboxes: self.workspace.signals.as_ref().map_or(0, |signals| signals.address()),
+                is_chained: [first_round > start, first_round + rounds < end],
                 first_round,
                 rounds,
                 first_tag: counts.tag,

@@ -77,6 +77,9 @@ pub struct Pass {
     /// Whether the pass before went the other way between the two, so that the target already has
     /// the words that no step changes.
     pub has_constants: bool,
+    /// Whether the same kernel runs just before this pass, and just after it, with nobody looking at
+    /// the field in between.
+    pub is_chained: [bool; 2],
     /// The members' parameters.
     pub models: u64,
     /// The bytes from one member's to the next, which is 0 if they share them.

@@ -9,6 +9,7 @@ use core::array;
 use core::hint::assert_unchecked;
 
 use super::array::Array;
+use super::history::History;
 use super::space::narrow;
 use super::{Arguments, MEMBERS, Outline, model};
 use crate::Stencil;
@@ -49,13 +50,14 @@ pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M,
     }
 
     let mut position: [u64; 3] = array::from_fn(place);
+    let history = History::of(arguments);
     // SAFETY: the cells are in the field, and each is this thread's alone.
     unsafe {
         arguments.with_model(
             member,
             #[inline(always)]
             |model| {
-                let cell = Cell { arguments, watch, model, member };
+                let cell = Cell { arguments, watch, model, member, history };
                 if const { Outline::of::<M, D>().is_heavy() } {
                     return cell.step::<false>(position);
                 }
@@ -108,6 +110,7 @@ struct Cell<'a, M: Stencil<D>, const D: usize> {
     watch: Watch,
     model: &'a M,
     member: u64,
+    history: History,
 }
 
 impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
@@ -115,10 +118,11 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
     /// The cell is in the field, and if `INNER`, so is all within its radius.
     #[inline(always)]
     unsafe fn step<const INNER: bool>(&self, position: [u64; 3]) {
-        let &Self { arguments, watch, model, member } = self;
+        let &Self { arguments, watch, model, member, history } = self;
         let Arguments { pass, world, .. } = arguments;
         let (index, clock) = (world.index(member, position), world.clock(pass.first_round));
-        let here = arguments.cells(pass.source).from(index);
+        let [here, there] =
+            [pass.source, pass.target].map(|copy| arguments.cells(copy).from(index));
         // SAFETY: the caller's facts. Nobody writes the source, and nobody else this cell.
         unsafe {
             for axis in (3 - D..3).filter(|_| INNER && M::RADIUS > 0) {
@@ -127,7 +131,7 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
                 assert_unchecked(at + (M::RADIUS as u64) < extent);
                 assert_unchecked(at != extent - 1);
             }
-            let before = here.load_frozen();
+            let before = history.load([here, there], pass.is_chained[0]);
             let mut cell = before;
             if clock.is_turn_of(world.colours().of(position)) {
                 let site = arguments.site(member, position, clock);
@@ -148,12 +152,14 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
                     watch.report_invalid(clock.steps, index);
                 }
             }
-            arguments.cells(pass.target).from(index).store_words(
+            there.store_words(
                 &cell,
                 #[inline(always)]
                 |word| {
                     let at = |cell| words::at(cell, Array::<M::Cell>::WIDTH, word);
-                    !(compiler::is_always(at(&before) == at(&cell)) && pass.has_constants)
+                    let is_constant = compiler::is_always(at(&before) == at(&cell));
+                    let is_there = is_constant && pass.has_constants;
+                    !(is_there || history.remembers(word).is_some() && pass.is_chained[1])
                 },
             );
         }

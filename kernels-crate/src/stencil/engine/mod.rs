@@ -29,6 +29,7 @@ mod direct;
 mod flags;
 mod foresight;
 mod gather;
+mod history;
 mod kernel;
 mod model;
 pub mod observe;

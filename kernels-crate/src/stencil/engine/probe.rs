@@ -7,13 +7,14 @@ use crate::platform::compiler;
 use crate::{Near, Stencil};
 
 /// Steps a cell of which nothing is known, nor of its neighbours, its place or its parameters.
+/// Returns it before and after, and whether it is then valid.
 ///
 /// # Safety
 /// This is only compiled, and never run.
 #[inline(always)]
-unsafe fn specimen<M: Stencil<D>, const D: usize>(
+pub(super) unsafe fn specimen<M: Stencil<D>, const D: usize>(
     arguments: &Arguments<'_, M, D>,
-) -> (M::Cell, bool) {
+) -> ([M::Cell; 2], bool) {
     let Arguments { pass, world, .. } = arguments;
     // SAFETY: the caller's fact.
     unsafe {
@@ -23,9 +24,9 @@ unsafe fn specimen<M: Stencil<D>, const D: usize>(
         let site = site.in_stage(stage as usize % M::STAGES);
         let around = (2 * M::RADIUS + 1).pow(D as u32);
         let shown = slice::from_raw_parts(pass.target as *const M::Visible, around);
-        let local = model.local(&cell, site);
+        let (before, local) = (cell, model.local(&cell, site));
         model.step(&mut cell, local, Near::new(shown, M::RADIUS), site);
-        (cell, model.is_valid(&cell))
+        ([before, cell], model.is_valid(&cell))
     }
 }
 
@@ -37,7 +38,7 @@ pub(super) fn is_total<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, 
         #[inline(always)]
         || {
             // SAFETY: this is never run.
-            let (cell, _) = unsafe { specimen(arguments) };
+            let ([_, cell], _) = unsafe { specimen(arguments) };
             arguments.model.show(&cell);
         },
     )
@@ -50,5 +51,8 @@ pub(super) fn is_total<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, 
 #[inline(always)]
 pub unsafe fn weigh<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
     // SAFETY: this is never run.
-    unsafe { *(arguments.pass.status as *mut (M::Cell, bool)) = specimen(arguments) };
+    unsafe {
+        let ([_, cell], is_valid) = specimen(arguments);
+        *(arguments.pass.status as *mut (M::Cell, bool)) = (cell, is_valid);
+    }
 }

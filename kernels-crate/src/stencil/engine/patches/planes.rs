@@ -156,7 +156,10 @@ impl<'a, M: Stencil<D>, const D: usize> Planes<'a, M, D> {
         }
         let age = |ahead: u32| (M::RADIUS as u32).wrapping_sub(ahead);
         let plane = match ends {
-            Some([plane, _]) => self.find_plane(age(sight.at[first].wrapping_sub(plane))),
+            // A sight wraps around only from a margin's last planes, which are not needed.
+            Some([plane, _]) => {
+                self.find_plane(age(sight.at[first].wrapping_sub(plane)).min(Self::MARCH.depth - 1))
+            }
             None => self.plane(age(offset[first] as u32)),
         };
         let varying = sight.choose(varying, Self::fixed, core::hint::select_unpredictable);
