@@ -1,17 +1,19 @@
 //! Which kernel and tiles a field gets, and that large fields come out the same under each.
 
 use std::collections::HashSet;
+use std::ops::ControlFlow;
 
+use bytemuck::Zeroable;
 use perennial::{Device, DeviceKind, Edge, Observed, Snapshots, Stepper, Strategy};
 use perennial_kernels::ExportedStencil;
 use perennial_test_models::mix;
 use perennial_test_stencils::mixer::{ColouredPlane, Mix};
 use perennial_test_stencils::star::{self, Star};
-use perennial_workloads::heart::Cable;
+use perennial_workloads::heart::{Cable, Cell};
 use perennial_workloads::heat::Heat;
 
 use crate::oracle::assert_same;
-use crate::scenario::{limits, plan};
+use crate::scenario::limits;
 
 crate::cases! {
     KERNELS: a_run_that_changes_its_plan_keeps_its_bits,
@@ -42,13 +44,18 @@ fn a_run_that_changes_its_plan_keeps_its_bits(device: &Device) {
 /// The simulator goes by the estimates alone.
 fn each_strategy_serves_its_sizes(device: &Device) {
     let [_, resident] = limits::<Cable>(device);
-    let chosen = |cells| plan::<Cable>(device, None, cells).unwrap().strategy.unwrap();
+    let chosen = |cells| {
+        let mut field = device.field_from_fn(cells, |_| Cell::RESTING).unwrap();
+        let stop = |_| ControlFlow::Break(());
+        let mut stepper = device.stencil(&Cable::zeroed()).unwrap().on_progress(stop);
+        stepper.run(&mut field, 1_000).unwrap().strategy.unwrap()
+    };
     assert_eq!([1, 64].map(chosen), [Strategy::Team; 2]);
     assert_eq!(chosen(100 * resident), Strategy::Streaming);
 }
 
 fn light_cells_get_tiles_unless_every_step_is_recorded(device: &Device) {
-    let mut field = device.field(&[0.0; 200]).unwrap();
+    let mut field = device.field(&[0.0; 2_000]).unwrap();
     let mut stepper = device.stencil(&Heat::<1> { rate: 0.1 }).unwrap();
     assert_eq!(stepper.run(&mut field, 100).unwrap().strategy, Some(Strategy::Tiled));
     let frames = Snapshots::new(1, |cell| cell, |_, _: &[f32]| Ok(()));

@@ -221,7 +221,7 @@ fn tour(device: &Device) -> Vec<u64> {
 fn every_shipped_kernel_is_clean_over_many_seeds(device: &Device) {
     let expected = tour(device);
     let kernels = HashSet::<_>::from_iter(device.launches().iter().map(|launch| launch.kernel));
-    let all = "team split resident stream fine coarse march direct gather observe scatter batch swap pairs steps threads";
+    let all = "team resident stream fine coarse march direct gather observe scatter batch swap pairs steps threads";
     assert_eq!(kernels, all.split(' ').collect());
     for seed in 0..setting("PERENNIAL_TOUR_SEEDS", 16) {
         assert_eq!(tour(&Device::simulator(seed)), expected, "seed {seed}");

@@ -238,7 +238,7 @@ pub mod compiler {
     thread_local!(static IS_VOUCHED_FOR: Cell<bool> = const { Cell::new(false) });
 
     /// Whether `work` is known to return. Stable Rust cannot ask, so only a test's word counts.
-    pub fn is_harmless(_work: impl FnOnce()) -> bool {
+    pub fn is_harmless(_given: impl FnOnce(), _work: impl FnOnce()) -> bool {
         IS_VOUCHED_FOR.get()
     }
 
@@ -292,6 +292,12 @@ pub mod integer {
     #[inline(always)]
     pub fn high_product(a: u32, b: u32) -> u32 {
         ((u64::from(a) * u64::from(b)) >> 32) as u32
+    }
+
+    /// `sum + a * b`, wrapping.
+    #[inline(always)]
+    pub fn add_product(sum: u64, a: i32, b: i32) -> u64 {
+        sum.wrapping_add_signed(i64::from(a) * i64::from(b))
     }
 }
 

@@ -249,13 +249,13 @@ macro_rules! accesses {
         #[inline(always)]
         pub unsafe fn store(address: $address, width: u32, word: u64) {
             macro_rules! store {
-                                ($type:literal) => {
-                                    asm!(
-                                        concat!("st.", $space, $type, " [{}], {};"),
-                                        in($class) address, in(reg64) word, options(nostack)
-                                    )
-                                };
-                            }
+                                        ($type:literal) => {
+                                            asm!(
+                                                concat!("st.", $space, $type, " [{}], {};"),
+                                                in($class) address, in(reg64) word, options(nostack)
+                                            )
+                                        };
+                                    }
             // SAFETY: the caller vouches for the address.
             unsafe {
                 match width {
@@ -573,13 +573,13 @@ pub mod compiler {
     use super::*;
     use core::intrinsics::is_val_statically_known;
 
-    /// A constant: whether `work` is known to return, without a panic or any other effect. It is
-    /// never run.
+    /// A constant: whether `work` is known to return, without a panic or any other effect, once
+    /// `given` has returned. Neither is ever run.
     ///
     /// An assumption holds before the place where it is stated only if nothing in between can
     /// divert the thread. So `before` folds exactly when all of `work` has been optimised away.
     #[inline(always)]
-    pub fn is_harmless(work: impl FnOnce()) -> bool {
+    pub fn is_harmless(given: impl FnOnce(), work: impl FnOnce()) -> bool {
         let (zero, unknown): (u32, u32);
         // SAFETY: moves between registers. The assembler sees the zero, and drops the branch.
         unsafe {
@@ -590,6 +590,7 @@ pub mod compiler {
         }
         let mut before = true;
         if zero != 0 {
+            given();
             before = is_val_statically_known(unknown < 2);
             work();
             // SAFETY: it is 0.
@@ -660,6 +661,20 @@ pub mod integer {
             );
         }
         high
+    }
+
+    /// `sum + a * b`, wrapping. It stays one instruction, where the compiler would keep the product
+    /// in two registers and add it in two.
+    #[inline(always)]
+    pub fn add_product(mut sum: u64, a: i32, b: i32) -> u64 {
+        // SAFETY: arithmetic on registers.
+        unsafe {
+            asm!(
+                "mad.wide.s32 {0}, {1}, {2}, {0};",
+                inout(reg64) sum, in(reg32) a, in(reg32) b, options(pure, nomem, nostack)
+            );
+        }
+        sum
     }
 }
 

@@ -197,8 +197,16 @@ impl Costs<'_> {
             f64::from(blocks.div_ceil(self.sm_count) * moved) * self.model.cell_bytes as f64;
         let traffic = bytes * self.waste(plan, tiling.cuts[2].owned) / self.bandwidth();
         let plane = (f64::from(tiling.rounds) * level).max(traffic).max(2.0 * CACHE_LATENCY);
-        let pass =
-            f64::from(tiling.tiles.div_ceil(blocks)) * (f64::from(first.side) * plane + EXCHANGE);
+        // The last tile of each column may be short, and those start when the others have.
+        let columns = tiling.tiles / first.tiles;
+        let missing = u64::from(first.tiles) * u64::from(first.owned)
+            - self.request.space.shape[3 - self.model.dimensions];
+        let long = f64::from(first.side) * plane + EXCHANGE;
+        let short = long - missing as f64 * plane;
+        let waves = (tiling.tiles - columns).div_ceil(blocks);
+        let idle = waves * blocks - (tiling.tiles - columns);
+        let left = columns.saturating_sub(idle.saturating_mul((long / short) as u32));
+        let pass = f64::from(waves) * long + f64::from(left.div_ceil(blocks)) * short;
         let rounds = self.request.rounds_unrecorded;
         let full = if tiling.rounds == march.levels { rounds / tiling.rounds } else { 0 };
         let passes =

@@ -1,6 +1,7 @@
 //! The plans that a run may try: for each kernel, the likeliest of each size of block and time block.
 
 use std::collections::BTreeMap;
+use std::iter;
 
 use perennial_kernels::contract::platform::WARP_SIZE;
 use perennial_kernels::contract::stencil::{Kernel, March, Outline, Patch, Tiling};
@@ -140,23 +141,32 @@ impl<'a> Planner<'a> {
         })
     }
 
-    /// Columns are cut so that their tiles just fill some number of waves.
+    /// Columns are cut so that their tiles just fill some number of waves: into equal stretches, or
+    /// with a short one at the end for the SMs that the last wave leaves idle.
     fn survey_marches(&mut self, most_warps: u32) -> Result<()> {
         let (model, space, march) = (self.model, self.request.space, March::new(self.model));
+        let extent = space.shape[3 - model.dimensions];
         for (rounds, warps) in
             (1..=march.levels).flat_map(|rounds| (1..=most_warps).map(move |warps| (rounds, warps)))
         {
-            let tiling =
-                |columns| shapes::marching(model, &space, &march.patch, [rounds, warps, columns]);
-            let Some(whole) = tiling(1) else { continue };
-            let resident = self.resident_blocks(self.block(Kernel::March, &whole))?;
+            let tiling = |len: u64| {
+                shapes::marching(model, &space, &march.patch, [rounds, warps, len as u32])
+            };
+            let Some(whole) = tiling(extent) else { continue };
+            let resident = self.resident_blocks(self.block(Kernel::March, &whole))?.max(1);
+            let [columns, resident, margins] =
+                [whole.tiles, resident, 2 * rounds * model.radius].map(u64::from);
             for waves in ladder(12) {
-                if let Some(tiling) = tiling((waves * resident / whole.tiles).max(1)) {
-                    self.consider(
-                        Kernel::March,
-                        tiling,
-                        tiling.tiles.div_ceil(resident.max(1)).ilog2(),
-                    )?;
+                let stretches = (u64::from(waves) * resident / columns).max(1);
+                let idle = (resident - stretches * columns % resident) % resident;
+                let balanced = (idle > 0).then(|| {
+                    let turns = columns.div_ceil(idle);
+                    (turns * (extent + margins) - margins).div_ceil(1 + turns * stretches)
+                });
+                let lens = iter::once(extent.div_ceil(stretches)).chain(balanced);
+                for tiling in lens.filter_map(tiling) {
+                    let waves = u64::from(tiling.tiles).div_ceil(resident);
+                    self.consider(Kernel::March, tiling, waves.ilog2())?;
                 }
             }
         }

@@ -96,14 +96,14 @@ pub fn tiled(model: &Outline, space: &Space, patch: &Patch) -> Vec<Tiling> {
         .collect()
 }
 
-/// Tiles that march for so many `rounds`, with `warps`, along one of `columns` equal stretches.
+/// Tiles that march for so many `rounds`, with `warps`, along stretches of `len` planes, or
+/// along what those leave.
 pub fn marching(
     model: &Outline,
     space: &Space,
     patch: &Patch,
-    [rounds, warps, columns]: [u32; 3],
+    [rounds, warps, len]: [u32; 3],
 ) -> Option<Tiling> {
-    let len = space.shape[3 - model.dimensions].div_ceil(columns.into()) as u32;
     let threads =
         if model.dimensions == 3 { [len, warps, WARP_SIZE] } else { [1, len, warps * WARP_SIZE] };
     patch.tiling(space, threads, rounds)

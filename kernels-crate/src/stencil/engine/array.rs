@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use bytemuck::Pod;
 
 use super::{Outline, Space};
-use crate::platform::{global, words};
+use crate::platform::{global, integer, words};
 
 /// The bytes from a cell to the next along each axis, and from one of its words to the next.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -65,6 +65,25 @@ impl<C: Pod> Array<C> {
         let Pitches { plane, row, cell, .. } = self.pitches;
         let bytes = planes * plane as i64 + rows * row as i64 + cells * i64::from(cell);
         Self { address: self.address.wrapping_add_signed(bytes), ..self }
+    }
+
+    /// Whether it is in columns with under 2 GiB between neighbours, which are then quick to find.
+    #[inline(always)]
+    pub fn is_close(self, dimensions: usize) -> bool {
+        let widest = [0, self.pitches.row, self.pitches.plane][dimensions - 1];
+        (self.pitches.cell == Self::WIDTH) & (widest <= i32::MAX as u64)
+    }
+
+    /// As [`shifted`](Self::shifted), if it [`is_close`](Self::is_close).
+    #[inline(always)]
+    pub fn shifted_closely(self, [planes, rows, cells]: [i32; 3]) -> Self {
+        let further = |address: u64, count: i32, pitch: u64| match count {
+            0 => address,
+            _ => integer::add_product(address, pitch as i32, count),
+        };
+        let address = further(self.address, planes, self.pitches.plane);
+        let address = further(address, rows, self.pitches.row);
+        Self { address: address.wrapping_add_signed((cells * Self::WIDTH as i32).into()), ..self }
     }
 
     /// The address of one of the first cell's words.

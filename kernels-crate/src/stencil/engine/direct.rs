@@ -15,7 +15,7 @@ use super::{Arguments, MEMBERS, Outline, model};
 use crate::Stencil;
 use crate::grid::status::Watch;
 use crate::platform::lazy::Source;
-use crate::platform::{compiler, thread, warp, words};
+use crate::platform::{compiler, global, thread, warp, words};
 
 /// The kernel.
 ///
@@ -49,8 +49,8 @@ pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M,
         return;
     }
 
-    let mut position: [u64; 3] = array::from_fn(place);
-    let history = History::of(arguments);
+    let position: [u64; 3] = array::from_fn(place);
+    let (index, history) = (world.index(member, position), History::of(arguments));
     // SAFETY: the cells are in the field, and each is this thread's alone.
     unsafe {
         arguments.with_model(
@@ -59,24 +59,16 @@ pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M,
             |model| {
                 let cell = Cell { arguments, watch, model, member, history };
                 if const { Outline::of::<M, D>().is_heavy() } {
-                    return cell.step::<false>(position);
-                }
-                let (end, stride) = (end(first).min(extent(first)), cuts[first].threads);
-                while position[first] < end {
-                    // Otherwise each neighbour's address would take registers of its own.
-                    let afresh = array::from_fn(|axis| match axis + D < 3 {
-                        true => 0,
-                        false => narrow::<D>(compiler::afresh(position[axis])),
-                    });
-                    if is_inner {
-                        cell.step::<true>(afresh)
-                    } else {
-                        cell.step::<false>(afresh)
+                    cell.step::<false>(position, index);
+                } else if const { !Outline::of::<M, D>().is_light() } {
+                    match is_inner {
+                        true => cell.step::<true>(position, index),
+                        false => cell.step::<false>(position, index),
                     }
-                    if !is_light {
-                        break;
-                    }
-                    position[first] = narrow::<D>(position[first] + u64::from(stride));
+                } else {
+                    let (end, stride) = (end(first).min(extent(first)), cuts[first].threads);
+                    let is_inner = is_inner && arguments.cells(pass.source).is_close(D);
+                    cell.walk(is_inner, position, index, [end, stride.into()]);
                 }
             },
         );
@@ -86,16 +78,16 @@ pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M,
 /// What is seen at an `offset` from a cell of the source.
 ///
 /// # Safety
-/// The cell is in the field, and nobody writes the source.
+/// The cell is in the field, with that index, and nobody writes the source.
 #[inline(always)]
 pub(super) unsafe fn see<M: Stencil<D>, const D: usize>(
     arguments: &Arguments<'_, M, D>,
     model: &M,
-    (member, position): (u64, [u64; 3]),
+    (index, position): (u64, [u64; 3]),
     offset: [i32; 3],
 ) -> M::Visible {
     let world = &arguments.world;
-    let here = arguments.cells(arguments.pass.source).from(world.index(member, position));
+    let here = arguments.cells(arguments.pass.source).from(index);
     world.see(
         position,
         offset,
@@ -114,13 +106,71 @@ struct Cell<'a, M: Stencil<D>, const D: usize> {
 }
 
 impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
+    /// Steps every `stride`th cell along the first axis, from one at a position and index up to `end`.
+    ///
     /// # Safety
-    /// The cell is in the field, and if `INNER`, so is all within its radius.
+    /// As for [`step`](Self::step), of each.
     #[inline(always)]
-    unsafe fn step<const INNER: bool>(&self, position: [u64; 3]) {
+    unsafe fn walk(
+        &self,
+        is_inner: bool,
+        mut position: [u64; 3],
+        mut index: u64,
+        [end, stride]: [u64; 2],
+    ) {
+        let Arguments { pass, world, .. } = self.arguments;
+        let apart = world.index(0, array::from_fn(|axis| u64::from(axis + D == 3)));
+        while position[3 - D] < end {
+            // Otherwise each neighbour's address would take registers of its own.
+            let here = array::from_fn(|axis| match axis + D < 3 {
+                true => 0,
+                false => narrow::<D>(compiler::afresh(position[axis])),
+            });
+            let this = compiler::afresh(index);
+            let next = this + apart * stride;
+            (position[3 - D], index) = (narrow::<D>(position[3 - D] + stride), next);
+            // SAFETY: the caller's facts, which hold for the next cell too if there is one.
+            unsafe {
+                if !is_inner {
+                    self.step::<false>(here, this);
+                    continue;
+                }
+                if position[3 - D] < end {
+                    self.prefetch(next);
+                    pass.cell_tables.prefetch(next - self.member * world.member_cells());
+                }
+                self.step::<true>(here, this);
+            }
+        }
+    }
+
+    /// Starts to fetch what a cell is the first to read: its history, and all else a radius ahead.
+    ///
+    /// # Safety
+    /// All within its radius is in the field, which is close.
+    #[inline(always)]
+    unsafe fn prefetch(&self, index: u64) {
+        let (Self { arguments, history, .. }, pass) = (self, &self.arguments.pass);
+        let copies = [pass.source, pass.target].map(|copy| arguments.cells(copy).from(index));
+        let ahead = array::from_fn(|axis| if axis + D == 3 { M::RADIUS as i32 } else { 0 });
+        for word in 0..compiler::unrolled(const { Outline::of::<M, D>().words() as u32 }) {
+            let address = match history.remembers(word) {
+                Some(_) => history.find(copies, pass.is_chained[0], word),
+                None => copies[0].shifted_closely(ahead).word(word),
+            };
+            // SAFETY: the caller's fact.
+            unsafe { global::prefetch(address) }
+        }
+    }
+
+    /// # Safety
+    /// The cell is in the field, with that index. If `INNER`, so is all within its radius, and a light
+    /// model's field is close.
+    #[inline(always)]
+    unsafe fn step<const INNER: bool>(&self, position: [u64; 3], index: u64) {
         let &Self { arguments, watch, model, member, history } = self;
         let Arguments { pass, world, .. } = arguments;
-        let (index, clock) = (world.index(member, position), world.clock(pass.first_round));
+        let clock = world.clock(pass.first_round);
         let [here, there] =
             [pass.source, pass.target].map(|copy| arguments.cells(copy).from(index));
         // SAFETY: the caller's facts. Nobody writes the source, and nobody else this cell.
@@ -135,14 +185,19 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
             let mut cell = before;
             if clock.is_turn_of(world.colours().of(position)) {
                 let site = arguments.site(member, position, clock);
+                let site = site.with_index(index - member * world.member_cells());
                 let local = model::local(model, &cell, site);
                 model::look::<M, D, _>(
                     #[inline(always)]
                     |offset| {
                         let away = array::from_fn(|axis| offset[axis].into());
+                        let there = match const { Outline::of::<M, D>().is_light() } {
+                            true => here.shifted_closely(offset),
+                            false => here.shifted(away),
+                        };
                         Source::Value(match INNER {
-                            true => model::show(model, &here.shifted(away).load_frozen()),
-                            false => see(arguments, model, (member, position), offset),
+                            true => model::show(model, &there.load_frozen()),
+                            false => see(arguments, model, (index, position), offset),
                         })
                     },
                     #[inline(always)]

@@ -6,6 +6,8 @@
 
 use core::array;
 
+use bytemuck::Pod;
+
 use super::array::Array;
 use super::{Arguments, Outline, model, probe};
 use crate::platform::{compiler, global, words};
@@ -26,12 +28,13 @@ impl History {
         if !matches!(count, 2..=MOST_WORDS) || !matches!(update, Update::Together) {
             return Self([None; MOST_WORDS]);
         }
+        let copies = [arguments.pass.source, arguments.pass.target];
         // Whether a word always takes another's value, and in its own place, whether it is unseen.
         let facts = compiler::prove::<{ MOST_WORDS * MOST_WORDS }>(
             #[inline(always)]
             |unknown| {
                 // SAFETY: this is never run.
-                let [before, after] = unsafe { probe::specimen(arguments).0 };
+                let [before, after] = unsafe { probe::specimen(arguments, copies).0 };
                 let shown = model::show(&arguments.model, &before);
                 array::from_fn(
                     #[inline(always)]
@@ -67,25 +70,28 @@ impl History {
         *self.0.get(word as usize)?
     }
 
+    /// Where a word of a cell of the source is, if the pass `is_chained` to the one before.
+    #[inline(always)]
+    pub fn find<C: Pod>(self, [source, target]: [Array<C>; 2], is_chained: bool, word: u32) -> u64 {
+        match self.remembers(word) {
+            Some(other) if is_chained => target.word(other),
+            _ => source.word(word),
+        }
+    }
+
     /// A cell of a pass's source.
     ///
     /// # Safety
     /// The cell is in bounds, and this thread's alone in the target. Nobody writes the source.
     #[inline(always)]
-    pub unsafe fn load<C: bytemuck::Pod>(
-        self,
-        [source, target]: [Array<C>; 2],
-        is_chained: bool,
-    ) -> C {
+    pub unsafe fn load<C: Pod>(self, copies: [Array<C>; 2], is_chained: bool) -> C {
         let width = Array::<C>::WIDTH;
         // SAFETY: the caller's facts.
         words::join(width, |word| unsafe {
+            let address = self.find(copies, is_chained, word);
             match self.remembers(word) {
-                Some(other) => global::load(
-                    if is_chained { target.word(other) } else { source.word(word) },
-                    width,
-                ),
-                None => global::load_frozen(source.word(word), width),
+                Some(_) => global::load(address, width),
+                None => global::load_frozen(address, width),
             }
         })
     }

@@ -68,7 +68,8 @@ impl Kernel {
             Self::Fine | Self::Coarse => [Patch::new(model, false).most_threads(), 1],
             Self::March => [March::new(model).patch.most_threads(), 1],
             Self::Direct if model.cell_bytes <= 96 => [512, 0],
-            Self::Direct => [128, threads / 128],
+            // 128 registers are 5% faster than 168, and 8% faster than 96 (`rust-slab`, H100).
+            Self::Direct => [128, if model.cell_bytes <= 192 { 4 } else { 2 }],
             Self::Gather | Self::Observe | Self::Weigh => [128, 0],
         }
     }

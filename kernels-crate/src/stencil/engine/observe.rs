@@ -143,10 +143,11 @@ unsafe fn values<M: Stencil<D>, const D: usize>(
     let site = world.site(member, position, pass.slice_step);
     // SAFETY: the caller's facts.
     unsafe {
-        let cell = arguments.cells(pass.source).load(member * world.member_cells() + index);
+        let index = member * world.member_cells() + index;
+        let cell = arguments.cells(pass.source).load(index);
         model::look::<M, D, _>(
             #[inline(always)]
-            |offset| Source::Value(direct::see(arguments, model, (member, position), offset)),
+            |offset| Source::Value(direct::see(arguments, model, (index, position), offset)),
             #[inline(always)]
             |near| model.observe(&cell, near, site, &mut values[..M::OBSERVABLES]),
         );

@@ -1,47 +1,117 @@
-//! Learning from the compiler what a model's step costs, and whether it can fail.
+//! Learning from the compiler what a model's step costs, what it reads, and whether it can fail.
 
+use core::cell::Cell;
 use core::slice;
 
-use super::Arguments;
-use crate::platform::compiler;
-use crate::{Near, Stencil};
+use bytemuck::Zeroable;
 
-/// Steps a cell of which nothing is known, nor of its neighbours, its place or its parameters.
-/// Returns it before and after, and whether it is then valid.
+use super::{Arguments, model};
+use crate::platform::compiler;
+use crate::platform::lazy::Source;
+use crate::{Near, Site, Stencil};
+
+/// Parameters and a site of which nothing is known.
+///
+/// # Safety
+/// This is only compiled, and never run.
+#[inline(always)]
+unsafe fn setting<'a, M: Stencil<D>, const D: usize>(
+    arguments: &'a Arguments<'_, M, D>,
+) -> (&'a M, Site<'a, D>) {
+    let Arguments { pass, world, .. } = arguments;
+    // SAFETY: the caller's fact.
+    let (model, [member, plane, row, column, stage]) =
+        unsafe { (&*(pass.models as *const M), *(pass.mailboxes as *const [u64; 5])) };
+    let site = world.site(member, [plane, row, column], pass.slice_step);
+    (model, site.in_stage(stage as usize % M::STAGES))
+}
+
+/// Steps a cell in that setting. It and its neighbours are whatever lies at two addresses. Returns it
+/// before and after, and whether it is then valid.
 ///
 /// # Safety
 /// This is only compiled, and never run.
 #[inline(always)]
 pub(super) unsafe fn specimen<M: Stencil<D>, const D: usize>(
     arguments: &Arguments<'_, M, D>,
+    [own, others]: [u64; 2],
 ) -> ([M::Cell; 2], bool) {
-    let Arguments { pass, world, .. } = arguments;
     // SAFETY: the caller's fact.
     unsafe {
-        let (model, mut cell) = (&*(pass.models as *const M), *(pass.source as *const M::Cell));
-        let [member, plane, row, column, stage] = *(pass.mailboxes as *const [u64; 5]);
-        let site = world.site(member, [plane, row, column], pass.slice_step);
-        let site = site.in_stage(stage as usize % M::STAGES);
+        let ((model, site), mut cell) = (setting(arguments), *(own as *const M::Cell));
         let around = (2 * M::RADIUS + 1).pow(D as u32);
-        let shown = slice::from_raw_parts(pass.target as *const M::Visible, around);
+        let shown = slice::from_raw_parts(others as *const M::Visible, around);
         let (before, local) = (cell, model.local(&cell, site));
         model.step(&mut cell, local, Near::new(shown, M::RADIUS), site);
         ([before, cell], model.is_valid(&cell))
     }
 }
 
-/// Whether a step returns whatever it is given. If so, cells that have fallen behind need not be
-/// kept from moving, which saves a fifth of the lightest steps.
+/// Whether a step that returns at a site returns there for all values, as when it can only miss the
+/// end of a table. If so, cells that have fallen behind need not be kept from moving, which saves a
+/// fifth of the lightest steps.
 #[inline(always)]
-pub(super) fn is_total<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) -> bool {
+pub(super) fn takes_any_values<M: Stencil<D>, const D: usize>(
+    arguments: &Arguments<'_, M, D>,
+) -> bool {
+    let Arguments { pass, model, .. } = arguments;
     compiler::is_harmless(
         #[inline(always)]
-        || {
-            // SAFETY: this is never run.
-            let ([_, cell], _) = unsafe { specimen(arguments) };
-            arguments.model.show(&cell);
-        },
+        // SAFETY: this is never run.
+        || _ = model.show(&unsafe { specimen(arguments, [pass.source, pass.target]) }.0[1]),
+        #[inline(always)]
+        // SAFETY: nor is this.
+        || _ = model.show(&unsafe { specimen(arguments, [pass.target, pass.source]) }.0[1]),
     )
+}
+
+/// A step on zeros, of which only its checks remain. If the model [`takes_any_values`], the real
+/// step then has none, and those of several cells become one block of code.
+#[inline(always)]
+pub(super) fn rehearse<M: Stencil<D>, const D: usize>(model: &M, site: Site<'_, D>) {
+    let mut cell = M::Cell::zeroed();
+    let local = model::local(model, &cell, site);
+    // SAFETY: the source reads nothing.
+    unsafe {
+        model::look::<M, D, _>(
+            #[inline(always)]
+            |_| Source::Value(M::Visible::zeroed()),
+            #[inline(always)]
+            |near| model::step(model, &mut cell, local, near, site),
+        );
+    }
+}
+
+/// Whether, of the furthest plane ahead, a step is known to see only the cell in line with its own.
+#[inline(always)]
+pub(super) fn looks_straight_ahead<M: Stencil<D>, const D: usize>(
+    arguments: &Arguments<'_, M, D>,
+) -> bool {
+    let [is_straight] = compiler::prove(
+        #[inline(always)]
+        // SAFETY: this is never run.
+        |unknown| unsafe {
+            let ((model, site), is_straight) = (setting(arguments), Cell::new(true));
+            let mut cell = *(unknown as *const M::Cell);
+            let local = model::local(model, &cell, site);
+            model::look::<M, D, _>(
+                #[inline(always)]
+                |offset| {
+                    let is_aside = offset[2] != 0 || D == 3 && offset[1] != 0;
+                    let is_furthest = offset[3 - D] == M::RADIUS as i32;
+                    is_straight.set(is_straight.get() & !(is_aside & is_furthest));
+                    let apart = (offset[0] * 17 + offset[1]) * 17 + offset[2];
+                    Source::Value(
+                        *(arguments.pass.source as *const M::Visible).offset(apart as isize),
+                    )
+                },
+                #[inline(always)]
+                |near| model::step(model, &mut cell, local, near, site),
+            );
+            [is_straight.get()]
+        },
+    );
+    is_straight
 }
 
 /// An entry point that holds one step and nothing else, for the builder to count its instructions.
@@ -50,9 +120,10 @@ pub(super) fn is_total<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, 
 /// It is never launched.
 #[inline(always)]
 pub unsafe fn weigh<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
+    let pass = &arguments.pass;
     // SAFETY: this is never run.
     unsafe {
-        let ([_, cell], is_valid) = specimen(arguments);
-        *(arguments.pass.status as *mut (M::Cell, bool)) = (cell, is_valid);
+        let ([_, cell], is_valid) = specimen(arguments, [pass.source, pass.target]);
+        *(pass.status as *mut (M::Cell, bool)) = (cell, is_valid);
     }
 }

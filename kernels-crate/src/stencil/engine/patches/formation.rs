@@ -12,7 +12,7 @@ pub(super) const MAX_LEVELS: u32 = 4;
 /// The most cells that its threads each hold, of all planes.
 pub(super) const MAX_QUEUED: usize = 96;
 /// What those may take of a thread's 128 registers, if they are several in a plane or just one.
-const QUEUED_REGISTERS: [u32; 2] = [80, 92];
+const QUEUED_REGISTERS: [u32; 2] = [48, 92];
 /// What the planes may take of an H100's shared memory.
 const PLANES_BYTES: u32 = 210 << 10;
 
@@ -25,9 +25,6 @@ pub struct March {
     pub levels: u32,
     /// The planes of each round that are at hand.
     pub(super) depth: u32,
-    /// Those of them that a thread has in registers. Each takes a move in each turn, so with a wide
-    /// radius it is as well to read the planes that have moved from shared memory.
-    pub(super) queued: u32,
     visible_bytes: usize,
 }
 
@@ -45,9 +42,8 @@ impl March {
         let mut unfit = Patch::of(model, [1; 3], true);
         unfit.fits = false;
         let (depth, visible_bytes) = (2 * model.radius + 1, model.visible_bytes);
-        let queued = if model.radius > 1 { model.radius + 1 } else { depth };
         let (mut best, mut least) =
-            (Self { patch: unfit, levels: 1, depth, queued, visible_bytes }, u32::MAX);
+            (Self { patch: unfit, levels: 1, depth, visible_bytes }, u32::MAX);
         // In a plane the smallest cells have `coarse`, which takes far more rounds.
         let is_large = model.dimensions == 3 || model.dimensions == 2 && length == 1;
         // With colours, a few rounds are not even one step.
@@ -70,10 +66,8 @@ impl March {
     /// them, if this fits and beats `direct`.
     const fn cost(&self, model: &Outline) -> Option<u32> {
         let (cells, margins) = (self.patch.volume(), 2 * self.levels * model.radius);
-        let [cell, visible] =
-            [model.cell_bytes.div_ceil(4) as u32, model.visible_bytes.div_ceil(4) as u32];
-        let level = model.radius * cell + (self.queued - model.radius - 1) * visible;
-        let registers = cells * (self.levels * level + 2 * cell);
+        let words = model.cell_bytes.div_ceil(4) as u32;
+        let registers = cells * words * (self.levels * model.radius + 2);
         let threads = if model.dimensions == 3 { MOST_THREADS } else { MOST_THREADS / 2 };
         let [rows, length] = match model.dimensions {
             3 => [threads / WARP_SIZE * self.patch.cells[1], WARP_SIZE * self.patch.cells[2]],

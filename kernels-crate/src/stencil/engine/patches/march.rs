@@ -23,7 +23,7 @@ use crate::grid::status::Watch;
 use crate::platform::lazy::Source;
 use crate::platform::{compiler, inline_on_a_gpu, thread};
 use crate::stencil::engine::tiling::Stretch;
-use crate::stencil::engine::{Arguments, Outline, model, overlap};
+use crate::stencil::engine::{Arguments, Outline, model, overlap, probe};
 
 /// The kernel.
 ///
@@ -35,7 +35,8 @@ use crate::stencil::engine::{Arguments, Outline, model, overlap};
 pub unsafe fn march<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
     let (Arguments { pass, world, .. }, tile) = (arguments, thread::block_idx_x());
     let column = pass.tiling.stretches::<D>(&world.space, tile)[3 - D];
-    let place = Place::new(arguments, tile);
+    let (place, is_straight) =
+        (Place::new(arguments, tile), probe::looks_straight_ahead(arguments));
     // SAFETY: the caller's facts.
     unsafe {
         let watch = Watch::start(pass.status, pass.timeout_nanoseconds);
@@ -56,8 +57,15 @@ pub unsafe fn march<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, 
                         .fill(at, &model::show(model, &first[number(at, Pipeline::<M, D>::CELLS)]))
                 });
                 let movers = Movers::new(arguments);
-                let mut pipeline =
-                    Pipeline { arguments, model, place: &place, column, planes, movers };
+                let mut pipeline = Pipeline {
+                    arguments,
+                    model,
+                    place: &place,
+                    column,
+                    planes,
+                    movers,
+                    is_straight,
+                };
                 pipeline.run(&mut queue, first);
                 pipeline.movers.report(watch);
             },
@@ -82,6 +90,8 @@ struct Pipeline<'a, 'b, M: Stencil<D>, const D: usize> {
     column: Stretch,
     planes: Planes<'a, M, D>,
     movers: Movers<'a, M, D>,
+    /// Whether no level reads what other threads give it in the same turn. Then one barrier serves all.
+    is_straight: bool,
 }
 
 impl<'a, M: Stencil<D>, const D: usize> Pipeline<'a, '_, M, D> {
@@ -127,6 +137,14 @@ impl<'a, M: Stencil<D>, const D: usize> Pipeline<'a, '_, M, D> {
         if WARY { self.arguments.pass.rounds } else { Self::MARCH.levels }
     }
 
+    /// Whether this warp's rows still matter, with so many rounds `to_come`.
+    #[inline(always)]
+    fn is_needed(&self, to_come: u32) -> bool {
+        D < 3
+            || to_come == Self::MARCH.levels
+            || self.place.has_row_within(overlap::needed(M::RADIUS, to_come))
+    }
+
     /// Feeds the pipeline a `plane`, which was loaded `ahead`, and stores what comes out.
     #[inline(always)]
     unsafe fn advance<const WARY: bool>(
@@ -146,6 +164,10 @@ impl<'a, M: Stencil<D>, const D: usize> Pipeline<'a, '_, M, D> {
             let row = thread::thread_idx_x() % Self::CELLS[1];
             pass.cell_tables.prefetch(next.index_in_member([0, row, 0]));
             self.planes.turn();
+            // Otherwise each level's barrier also keeps the others' planes until all have read them.
+            if self.is_straight || rounds == 1 {
+                thread::sync_threads();
+            }
             // Written out, since only then do the queues stay in registers whatever the model.
             const { assert!(MAX_LEVELS == 4) };
             self.take::<WARY>(0, plane, queue, &mut cells);
@@ -157,9 +179,6 @@ impl<'a, M: Stencil<D>, const D: usize> Pipeline<'a, '_, M, D> {
                         self.take::<WARY>(3, plane, queue, &mut cells);
                     }
                 }
-            } else {
-                // Each level's barrier also keeps the others' planes until all have read them.
-                thread::sync_threads();
             }
             let done = plane.wrapping_sub(rounds * Self::RADIUS);
             self.place.marched_to(column, done).store(pass.target, &cells);
@@ -184,16 +203,24 @@ impl<'a, M: Stencil<D>, const D: usize> Pipeline<'a, '_, M, D> {
             // SAFETY: the whole block is here, and the barrier of another level, or the extra one, has
             // passed since this level's planes were read.
             unsafe {
+                let to_come = self.rounds::<WARY>() - level;
+                if self.is_needed(to_come) {
+                    each(Self::CELLS, |at| {
+                        let shown = model::show(self.model, &cells[number(at, Self::CELLS)]);
+                        self.planes.write(level, at, &shown);
+                    });
+                }
                 each(Self::CELLS, |at| {
                     let cell = number(at, Self::CELLS);
-                    self.planes.write(level, at, &model::show(self.model, &cells[cell]));
                     queue[item(0, cell as u32)] = cells[cell];
                     cells[cell] = queue[item(Self::RADIUS, cell as u32)];
                 });
-                thread::sync_threads();
+                if !self.is_straight {
+                    thread::sync_threads();
+                }
 
                 let plane = loaded.wrapping_sub((level + 1) * Self::RADIUS);
-                if !WARY || plane < self.column.len {
+                if (!WARY || plane < self.column.len) && self.is_needed(to_come - 1) {
                     self.step::<WARY>(level, plane, queue, cells);
                 }
             }
@@ -211,8 +238,20 @@ impl<'a, M: Stencil<D>, const D: usize> Pipeline<'a, '_, M, D> {
     ) {
         let (Arguments { pass, world, .. }, model, planes) =
             (self.arguments, self.model, &self.planes);
-        let place = &self.place.marched_to(self.column, plane);
         let clock = world.clock(pass.first_round + level);
+        let takes_any_values = self.movers.takes_any_values;
+        let mut place = self.place.marched_to(self.column, plane);
+        if takes_any_values && !WARY {
+            // While the pipeline fills, the plane is none of the column's.
+            place = place
+                .standing_in(self.place.marched_to(self.column, plane.min(self.column.len - 1)));
+            each(
+                Self::CELLS,
+                #[inline(always)]
+                |at| probe::rehearse(model, place.site(at, clock)),
+            );
+        }
+        let place = &place;
         let needed = overlap::needed(M::RADIUS, self.rounds::<WARY>() - 1 - level);
         let ends = WARY.then_some([plane, self.column.len - 1]);
         self.movers.take(
@@ -232,8 +271,10 @@ impl<'a, M: Stencil<D>, const D: usize> Pipeline<'a, '_, M, D> {
                         });
                         let age = Self::RADIUS.wrapping_add_signed(-offset[3 - D]);
                         let is_own = (seen[1] < Self::CELLS[1]) & (seen[2] < Self::CELLS[2]);
+                        // A queued plane takes a move in each turn, so it is as well to read those
+                        // that have passed the middle from shared memory.
                         let is_queued =
-                            if WARY { age == Self::RADIUS } else { age < Self::MARCH.queued };
+                            if WARY { age == Self::RADIUS } else { age <= Self::RADIUS };
                         if is_own && is_queued {
                             let item =
                                 number([level, age, number(seen, Self::CELLS) as u32], Self::QUEUE);

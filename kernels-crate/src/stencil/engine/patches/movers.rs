@@ -9,7 +9,7 @@ use crate::{Site, Stencil};
 
 pub struct Movers<'a, M: Stencil<D>, const D: usize> {
     arguments: &'a Arguments<'a, M, D>,
-    is_total: bool,
+    pub takes_any_values: bool,
     /// The earliest (step, cell) that this thread has found invalid.
     invalid: Option<(u32, u64)>,
 }
@@ -17,7 +17,7 @@ pub struct Movers<'a, M: Stencil<D>, const D: usize> {
 impl<'a, M: Stencil<D>, const D: usize> Movers<'a, M, D> {
     #[inline(always)]
     pub fn new(arguments: &'a Arguments<'a, M, D>) -> Self {
-        Self { arguments, is_total: probe::is_total(arguments), invalid: None }
+        Self { arguments, takes_any_values: probe::takes_any_values(arguments), invalid: None }
     }
 
     /// Whether a cell may move, if only those within `needed` of the owned ones have to.
@@ -28,14 +28,14 @@ impl<'a, M: Stencil<D>, const D: usize> Movers<'a, M, D> {
         cell: [u32; 3],
         needed: u32,
     ) -> bool {
-        self.is_total || place.is_within(cell, needed)
+        self.takes_any_values || place.is_within(cell, needed)
     }
 
     /// Has `step` move each cell that may and whose turn it is, and checks those that the tile owns.
     #[inline(always)]
     pub fn take<S: Shape>(
         &mut self,
-        (model, place): (&M, &Place<'_, M, D, S>),
+        (model, place): (&M, &Place<'a, M, D, S>),
         cells: &mut [M::Cell; MAX_CELLS],
         (clock, needed): (Clock, u32),
         mut step: impl FnMut([u32; 3], &mut M::Cell, Site<'a, D>),
@@ -49,12 +49,7 @@ impl<'a, M: Stencil<D>, const D: usize> Movers<'a, M, D> {
             |at| {
                 let cell = &mut cells[number(at, shape)];
                 if self.may_move(place, at, needed) & has_turn(at) {
-                    let site = arguments.site(place.member, place.position(at), clock);
-                    let site = match S::PATCH.marches {
-                        true => site.with_index(place.index_in_member(at)),
-                        false => site,
-                    };
-                    step(at, cell, site);
+                    step(at, cell, place.site(at, clock));
                     valid &= model.is_valid(cell);
                 }
             },

@@ -11,8 +11,8 @@ use crate::grid::status;
 use crate::platform::{SharedArray, WARP_SIZE, compiler, thread, words};
 use crate::stencil::engine::space::narrow;
 use crate::stencil::engine::tiling::{Stretch, wrapped};
-use crate::stencil::engine::{Arguments, MEMBERS};
-use crate::{Stencil, platform, warp};
+use crate::stencil::engine::{Arguments, Clock, MEMBERS};
+use crate::{Site, Stencil, platform, warp};
 
 /// A kernel's patch, as a type.
 pub trait Shape {
@@ -134,6 +134,12 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
         Self { index, unwrapped, ..place }
     }
 
+    /// The place of an `other`, but owning only what this one does.
+    #[inline(always)]
+    pub fn standing_in(&self, other: Self) -> Self {
+        Self { past_owned: self.past_owned, ..other }
+    }
+
     /// A cell's position in its member.
     #[inline(always)]
     pub fn position(&self, cell: [u32; 3]) -> [u64; 3] {
@@ -160,6 +166,13 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
         self.index_of(cell).wrapping_sub(self.member * self.arguments.world.member_cells())
     }
 
+    /// What the model is told of a cell.
+    #[inline(always)]
+    pub fn site(&self, cell: [u32; 3], clock: Clock) -> Site<'a, D> {
+        let site = self.arguments.site(self.member, self.position(cell), clock);
+        if Self::PATCH.marches { site.with_index(self.index_in_member(cell)) } else { site }
+    }
+
     /// If a cell lies past the end of a ring, the ring's extent times `scale`.
     #[inline(always)]
     fn wrap(&self, cell: [u32; 3], axis: usize, scale: u64) -> u64 {
@@ -174,6 +187,13 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
             let past = self.past_owned[axis].wrapping_add(cell[axis]).wrapping_add(distance);
             within & (past < self.owned[axis] + 2 * distance)
         })
+    }
+
+    /// Whether some row is no further than `distance` from one that the tile owns.
+    #[inline(always)]
+    pub fn has_row_within(&self, distance: u32) -> bool {
+        let last = Self::PATCH.cells[1] - 1;
+        self.past_owned[1].wrapping_add(last + distance) < self.owned[1] + last + 2 * distance
     }
 
     /// The address of a cell, if the first has `index` and rings do not wrap.

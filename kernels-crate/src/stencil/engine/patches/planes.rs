@@ -147,7 +147,9 @@ impl<'a, M: Stencil<D>, const D: usize> Planes<'a, M, D> {
                 _ => [WARP_SIZE * Self::THREAD_BYTES, Self::CELLS[2] * Self::ITEM_BYTES],
             };
             if rest[axis] == 0 {
-                varying += self.seat[axis] * per_thread;
+                // A lane that repeats another has the same values, and needs no barrier for them.
+                let seat = if axis == 2 { Self::MARCH.patch.lane() } else { self.seat[axis] };
+                varying += seat * per_thread;
                 constant += within[axis] * per_cell;
             } else {
                 let (seen, cells) = (sight.at[axis], Self::CELLS[axis]);
