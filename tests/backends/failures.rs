@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use perennial::{Device, DeviceKind, Error, Snapshots, Strategy};
-use perennial_test_models::faulty::Faulty;
+use perennial_test_models::faulty::{Faulty, Staged};
 
 crate::cases! {
     ALL: a_panic_is_an_error,
     ALL: the_first_invalid_cell_is_named,
+    ALL: only_whole_steps_must_be_valid,
     GPU: a_late_neighbour_is_a_time_out_only_beyond_the_limit,
     GPU: a_step_that_is_slow_for_all_is_no_time_out,
     KERNELS: a_slow_sink_is_no_time_out,
@@ -91,6 +92,17 @@ fn the_first_invalid_cell_is_named(device: &Device) {
         assert_eq!(frames, [(0, 0.0), (10, 10.0), (20, 20.0)]);
     }
     assert_usable(device);
+}
+
+fn only_whole_steps_must_be_valid(device: &Device) {
+    for strategy in STRATEGIES {
+        let mut field = device.field(&[0; 150]).unwrap();
+        let mut stepper = device.stencil(&Staged { step: 9, cell: 97 }).unwrap().strategy(strategy);
+        stepper.run(&mut field, 9).unwrap();
+        assert_eq!(field.to_vec().unwrap(), [18; 150]);
+        let error = stepper.run(&mut field, 9).unwrap_err();
+        assert!(matches!(error, Error::InvalidCell { step: 10, cell: 97, .. }), "{error}");
+    }
 }
 
 fn a_late_neighbour_is_a_time_out_only_beyond_the_limit(device: &Device) {

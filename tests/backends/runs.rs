@@ -6,6 +6,7 @@ use perennial::{Device, DeviceKind, Edge, Error, Strategy};
 use perennial_kernels::Table;
 use perennial_test_models::mix::SALT;
 use perennial_test_models::physical::Heat;
+use perennial_test_stencils::mixer::{Mix, Solid};
 
 use crate::oracle::{self, assert_same};
 
@@ -17,6 +18,7 @@ crate::cases! {
     ALL: two_tables_in_one_slot_are_refused,
     ALL: a_gpu_is_either_found_or_explained,
     KERNELS: a_strategy_that_does_not_fit_is_refused,
+    GPU: a_solid_too_long_for_its_indices_is_refused,
     GPU: data_on_another_device_is_refused,
     GPU: a_model_without_gpu_code_says_how_to_get_it,
     FAST: threads_share_a_device,
@@ -82,6 +84,13 @@ fn impossible_sizes_are_refused(device: &Device) {
         Err(Error::Argument { .. })
     ));
     assert_eq!(field.to_vec().unwrap(), ramp(9));
+}
+
+fn a_solid_too_long_for_its_indices_is_refused(device: &Device) {
+    let line = device.unwritten(1 << 31).unwrap().into_field().unwrap();
+    let mut stepper = device.stencil::<Solid, 3>(&Mix(0)).unwrap();
+    let error = stepper.run(&mut line.reshape([1, 1, 1 << 31]).unwrap(), 1).unwrap_err();
+    assert!(error.to_string().contains("keep each extent under 2^31"), "{error}");
 }
 
 fn shapes_and_settings_that_do_not_match_are_refused(device: &Device) {

@@ -64,3 +64,39 @@ impl Stencil<1> for Faulty {
 }
 
 export_stencil!(faulty: Faulty);
+
+/// A cell counts its stages, and is valid when the count is even. From some cell on, they all miss
+/// the last stage of one step.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Staged {
+    pub step: u64,
+    pub cell: u64,
+}
+
+impl Stencil<1> for Staged {
+    type Cell = u32;
+    type Visible = u32;
+    type Local = (u32,);
+    const RADIUS: usize = 1;
+    const STAGES: usize = 2;
+
+    fn show(&self, cell: &u32) -> u32 {
+        *cell
+    }
+
+    fn local(&self, _: &u32, site: Site<1>) -> (u32,) {
+        let is_last = (site.step(), site.stage()) == (self.step, 1);
+        (u32::from(!is_last || (site.index() as u64) < self.cell),)
+    }
+
+    fn step(&self, cell: &mut u32, (count,): (u32,), near: Near<u32, 1>, _: Site<1>) {
+        *cell = near[-1].wrapping_add(count);
+    }
+
+    fn is_valid(&self, cell: &u32) -> bool {
+        cell.is_multiple_of(2)
+    }
+}
+
+export_stencil!(staged: Staged);
