@@ -6,6 +6,7 @@ mod cable;
 mod chart;
 mod difference;
 mod examples;
+mod further;
 mod heat;
 mod lbm;
 mod measure;
@@ -45,6 +46,9 @@ const ROWS: &[(&str, Row)] = &[
     ("lbm-cpu", lbm::one_core),
     ("wave-2", |bench| wave::row(bench, WaveTable)),
     ("wave-4", |bench| wave::row(bench, WaveEight)),
+    ("yee-3d", further::yee),
+    ("shallow-water", further::shallow_water),
+    ("life", further::life),
     ("plans", plans::row),
     ("cable-4k", cable::small_against_paper),
     ("cable-4k-same", cable::small_against_algebra),

@@ -4,6 +4,9 @@
 #![allow(missing_docs, clippy::manual_range_contains)]
 
 pub mod lbm;
+pub mod life;
+pub mod shallow_water;
 pub mod tissue;
 pub mod tp06;
 pub mod wave;
+pub mod yee;
