@@ -360,8 +360,8 @@ impl<M: Stencil<D>, const D: usize> Row<'_, M, D> {
         if valid || stage + 1 < M::STAGES {
             return None;
         }
-        // SAFETY: each offset is one of the cells'.
         let is_invalid = |&offset: &usize| {
+            // SAFETY: each offset is one of the cells'.
             !self.model.is_valid(&unsafe { Self::cell::<COLUMNS>(cells, offset) })
         };
         let offset = (0..work.len).step_by(Self::PERIOD).find(is_invalid)?;

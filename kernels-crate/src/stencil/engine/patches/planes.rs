@@ -125,15 +125,13 @@ impl<'a, M: Stencil<D>, const D: usize> Planes<'a, M, D> {
         ends: Option<[u32; 2]>,
     ) -> SharedArray<M::Visible> {
         let (cuts, first) = (&self.arguments.pass.tiling.cuts, 3 - D);
-        let (mut from, mut last, mut rest) = ([0; 3], [0; 3], [0; 3]);
+        let [mut within, mut from, mut last] = [[0; 3]; 3];
+        let mut rest = [0; 3];
         for axis in first + 1..3 {
             let target = at[axis] as i32 + offset[axis];
-            from[axis] = target.clamp(0, Self::CELLS[axis] as i32 - 1) as u32;
-            (last[axis], rest[axis]) = (cuts[axis].side - 1, target - from[axis] as i32);
-        }
-        let within = from;
-        for axis in first + 1..3 {
-            from[axis] += self.seat[axis] * Self::CELLS[axis];
+            within[axis] = target.clamp(0, Self::CELLS[axis] as i32 - 1) as u32;
+            from[axis] = self.seat[axis] * Self::CELLS[axis] + within[axis];
+            (last[axis], rest[axis]) = (cuts[axis].side - 1, target - within[axis] as i32);
         }
         if let Some([plane, last_plane]) = ends {
             (from[first], last[first], rest[first]) = (plane, last_plane, offset[first]);
