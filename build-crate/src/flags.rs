@@ -2,7 +2,7 @@
 
 pub const TARGET: &str = "nvptx64-nvidia-cuda";
 
-pub const ALL: [&str; 10] = [
+pub const ALL: [&str; 13] = [
     // Later GPUs would get the same instructions, so the builder only changes the header for them.
     "-Ctarget-cpu=sm_75",
     "-Ctarget-feature=+ptx74",
@@ -19,6 +19,12 @@ pub const ALL: [&str; 10] = [
     "-Zcross-crate-inline-threshold=always",
     // A call forces a cell out of registers, and keeps a team's warp from shedding others' work.
     "-Cllvm-args=-inline-threshold=100000",
+    // That holds for a call in a rare branch too.
+    "-Cllvm-args=-cold-callsite-rel-freq=0",
     // So does a loop over a cell's words.
     "-Cllvm-args=-unroll-threshold=6000",
+    // And so do loops over neighbours. `a..=b` ends by a flag. The first option lets LLVM follow that
+    // through a long body, and the second keeps the loop's two exits apart so that it counts the trips.
+    "-Cllvm-args=-max-jump-threading-live-blocks=1000",
+    "-Cllvm-args=-simplifycfg-branch-fold-threshold=0",
 ];

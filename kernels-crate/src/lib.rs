@@ -17,7 +17,8 @@
         asm_experimental_arch,
         core_float_math,
         core_intrinsics,
-        link_llvm_intrinsics
+        link_llvm_intrinsics,
+        rustc_attrs
     )
 )]
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use perennial_build::{Compiler, Report};
 use perennial_workloads::probe::OPERATIONS;
 
+use crate::scratch::Scratch;
 use crate::{library, module, ptxas, target_dir, traps, workloads, workspace};
 
 /// The kernels that may spill on sm_90, and by how many bytes. The cascade gains more from further
@@ -75,5 +76,38 @@ fn the_probes_chains_are_not_folded() {
         ] {
             assert!(count(opcode) >= chains * (64 + 192), "{opcode} in {name}");
         }
+    }
+}
+
+#[test]
+#[ignore = "needs rust-src: run `cargo xtask test`"]
+fn nested_inclusive_loops_over_neighbours_need_no_local_memory() {
+    let scratch = Scratch::new();
+    scratch.model(
+        "use perennial_kernels::{Near, Site, Stencil};
+        fn work(_: &[u32]) -> u32 { 0 }
+        impl Stencil<2> for Model {
+            type Cell = [f32; 2];
+            type Visible = [f32; 2];
+            type Local = ();
+            const RADIUS: usize = 1;
+            fn show(&self, cell: &[f32; 2]) -> [f32; 2] { *cell }
+            #[inline(always)]
+            fn step(&self, cell: &mut [f32; 2], _: (), near: Near<[f32; 2], 2>, _: Site<2>) {
+                for part in 0..=1 {
+                    for row in -1..=1 {
+                        for column in -1..=1 {
+                            if row == 0 && column == 0 { continue; }
+                            cell[part] += near[[row, column]][part];
+                        }
+                    }
+                }
+            }
+        }
+        perennial_kernels::export_stencil!(nest: Model);",
+    );
+    let ptx = scratch.ptx_of("nest", &mut scratch.cargo("check"));
+    for engine in ["direct", "fine", "coarse", "resident", "stream"] {
+        assert!(!traps::entry(&ptx, &format!("nest__{engine}")).contains(".local"), "{engine}");
     }
 }

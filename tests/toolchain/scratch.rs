@@ -97,10 +97,16 @@ impl Scratch {
 
     /// The model's PTX after a `cargo check` that must succeed.
     pub fn ptx(&self, cargo: &mut Command) -> String {
+        self.ptx_of("model", cargo)
+    }
+
+    /// The same for another export.
+    pub fn ptx_of(&self, name: &str, cargo: &mut Command) -> String {
         let (messages, _) = crate::run(cargo.arg("--message-format=json-render-diagnostics"));
         let script = messages.lines().find(|line| line.contains("perennial_ptx\"")).unwrap();
         let output = script.split("\"out_dir\":\"").nth(1).unwrap().split('"').next().unwrap();
-        let deflated = fs::read(Path::new(output).join("perennial/model.sm_75.deflate")).unwrap();
+        let deflated =
+            fs::read(Path::new(output).join(format!("perennial/{name}.sm_75.deflate"))).unwrap();
         String::from_utf8(miniz_oxide::inflate::decompress_to_vec(&deflated).unwrap()).unwrap()
     }
 

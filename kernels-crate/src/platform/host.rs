@@ -248,6 +248,12 @@ pub mod compiler {
         IS_VOUCHED_FOR.set(are_harmless);
     }
 
+    /// Calls `work`.
+    #[inline(always)]
+    pub fn apart<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
     /// True, so that the simulator takes the paths that a GPU usually does.
     #[inline(always)]
     pub fn is_constant(_word: u64) -> bool {

@@ -609,6 +609,20 @@ pub mod compiler {
         if zero != 0 { claims(afresh(zero)) } else { [true; N] }.map(is_always)
     }
 
+    /// Calls `work`, which LLVM simplifies by itself before it becomes part of a kernel's loop.
+    ///
+    /// LLVM can unroll a loop over `a..=b` only while no other loop is around it, and finds one such
+    /// level of a nest each time that it simplifies a function. A model has up to three.
+    #[inline(always)]
+    pub fn apart<R>(work: impl FnOnce() -> R) -> R {
+        #[inline]
+        #[rustc_no_mir_inline]
+        fn level<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        level(move || level(move || level(work)))
+    }
+
     /// Whether `word` is a constant. Code may be simpler if so, but must mean the same.
     #[inline(always)]
     pub fn is_constant(word: u64) -> bool {

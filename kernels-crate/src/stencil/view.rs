@@ -5,6 +5,7 @@ use core::ops::Index;
 
 use bytemuck::Pod;
 
+use crate::platform::compiler;
 use crate::platform::lazy::Fetcher;
 use crate::random::Random;
 use crate::{Table, Tables};
@@ -85,8 +86,14 @@ impl<V, const D: usize> Index<[isize; D]> for Near<'_, V, D> {
     fn index(&self, offsets: [isize; D]) -> &V {
         let mut index = self.centre;
         for axis in 0..D {
+            // These say the same. But LLVM keeps a loop whole while it holds this question, and
+            // otherwise splits one with a `continue` into two that it cannot unroll.
+            let is_within = match compiler::is_constant(offsets[axis] as u64) {
+                true => offsets[axis].unsigned_abs() <= self.radius,
+                false => self.radius.wrapping_add_signed(offsets[axis]) <= 2 * self.radius,
+            };
             assert!(
-                offsets[axis].unsigned_abs() <= self.radius,
+                is_within,
                 "a model looked beyond its RADIUS; raise it or use a smaller offset"
             );
             index =

@@ -36,8 +36,8 @@ fn runs() -> Outcome {
     let site = Site::new([0; 2], [rows, columns], 0, &tables);
     block!("README-2");
     block!("stencils-1");
-    block!("stencils-2");
     block!("stencils-3");
+    block!("stencils-4");
 
     let mut temperatures = ndarray::array![[2.0, 0.0]];
     block!("interop-1");
@@ -48,6 +48,20 @@ fn runs() -> Outcome {
     let path = folder.path().join("run.safetensors");
     block!("checkpoints-1");
     Ok(())
+}
+
+#[test]
+fn stages() {
+    #[derive(Clone, Copy)]
+    struct Fields {
+        e: f32,
+        h: f32,
+    }
+    let around = [Fields { e: 0.0, h: 1.0 }, Fields { e: 2.0, h: 4.0 }, Fields { e: 8.0, h: 0.0 }];
+    let (mut cell, near) = (around[1], Near::<_, 1>::new(&around, 1));
+    let site = Site::new([0], [1], 0, &Tables::EMPTY);
+    block!("stencils-2");
+    assert_eq!((cell.e, cell.h), (5.0, 4.0));
 }
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -67,8 +81,13 @@ impl Stencil<2> for Noise {
     type Visible = ();
     type Local = ();
     const RADIUS: usize = 0;
+    const OBSERVABLES: usize = 1;
 
     fn show(&self, _: &Cell) {}
+
+    fn observe(&self, _: &Cell, _: Near<(), 2>, _: Site<2>, values: &mut [f64]) {
+        values[0] = 0.0;
+    }
 
     fn step(&self, cell: &mut Cell, _: (), _: Near<(), 2>, site: Site<2>) {
         let (v, seed) = (F64(cell.v.into()), self.seed);
@@ -86,5 +105,7 @@ fn snapshots() -> Outcome {
     block!("snapshots-1");
     assert_eq!(bytemuck::pod_read_unaligned::<[f32; 12]>(&file), [1.0; 12]);
     block!("snapshots-2");
+    block!("stencils-5");
+    assert_eq!(field.step(), 200);
     Ok(())
 }

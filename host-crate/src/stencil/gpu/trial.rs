@@ -21,12 +21,26 @@ const MOST_PLANS: usize = 8;
 const CLOSE: f64 = 1.5;
 /// A slice that is cut short overstates a plan's time, so it counts as half a timing.
 const ENOUGH_HALVES: u32 = 4;
+/// A plan can be slower in a slice of this many seconds than in a trial, as its warps drift apart.
+const LONG: f64 = 10.0 * SLICE;
 
 struct Candidate {
     plan: Plan,
-    /// The least that a step has taken.
+    /// The least that a step has taken: in any slice, or in long ones once there have been two.
     seconds: Option<f64>,
     halves: u32,
+    /// The least that a step has taken in a long slice.
+    sustained: Option<f64>,
+}
+
+impl Candidate {
+    /// Learns what a step took in a long slice. One alone may have been disturbed.
+    fn sustain(&mut self, each: f64) {
+        if let Some(least) = self.sustained {
+            (self.seconds, self.halves) = (Some(least.min(each)), ENOUGH_HALVES);
+        }
+        self.sustained = Some(self.sustained.map_or(each, |least| least.min(each)));
+    }
 }
 
 /// The plans for one request, and what is known of them. It lasts from run to run.
@@ -50,7 +64,7 @@ pub struct Attempt {
 impl Trial {
     /// There is at least one plan, and the likeliest is first.
     pub fn new(request: Request, plans: Vec<Plan>, is_timed: bool) -> Self {
-        let untried = |plan| Candidate { plan, seconds: None, halves: 0 };
+        let untried = |plan| Candidate { plan, seconds: None, halves: 0, sustained: None };
         let candidates = plans.into_iter().map(untried).collect();
         Self { request, candidates, is_timed, spent: 0.0, lost: 0.0 }
     }
@@ -140,9 +154,15 @@ impl Trial {
         let seconds =
             if self.is_timed { seconds } else { self.in_seconds(plan.cycles) * steps as f64 };
         self.spent += seconds;
-        let Some((attempt, preparing)) = attempt else { return };
-
         let each = seconds / steps as f64 + self.in_seconds(plan.conversion_cycles);
+        let Some((attempt, preparing)) = attempt else {
+            let best = self.best();
+            if self.is_timed && seconds > LONG {
+                self.candidates[best].sustain(each);
+            }
+            return;
+        };
+
         if let Some((_, best)) = self.fastest(None).filter(|&(best, _)| best != attempt.number) {
             self.lost +=
                 (each - best).max(0.0) * steps as f64 + if self.is_timed { preparing } else { 0.0 };

@@ -1,8 +1,8 @@
 //! The engines' calls of a model.
 
 use super::Outline;
-use crate::platform::inline_on_a_gpu;
 use crate::platform::lazy::{self, Fetcher, Source};
+use crate::platform::{compiler, inline_on_a_gpu};
 use crate::{Near, Site, Stencil};
 
 inline_on_a_gpu! {
@@ -15,7 +15,10 @@ inline_on_a_gpu! {
         cell: &M::Cell,
         site: Site<'_, D>,
     ) -> M::Local {
-        model.local(cell, site)
+        compiler::apart(
+            #[inline(always)]
+            move || model.local(cell, site),
+        )
     }
 
     pub fn step<M: Stencil<D>, const D: usize>(
@@ -25,7 +28,10 @@ inline_on_a_gpu! {
         near: Near<'_, M::Visible, D>,
         site: Site<'_, D>,
     ) {
-        model.step(cell, local, near, site);
+        compiler::apart(
+            #[inline(always)]
+            move || model.step(cell, local, near, site),
+        );
     }
 }
 

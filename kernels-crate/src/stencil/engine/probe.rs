@@ -41,8 +41,8 @@ pub(super) unsafe fn specimen<M: Stencil<D>, const D: usize>(
         let ((model, site), mut cell) = (setting(arguments), *(own as *const M::Cell));
         let around = (2 * M::RADIUS + 1).pow(D as u32);
         let shown = slice::from_raw_parts(others as *const M::Visible, around);
-        let (before, local) = (cell, model.local(&cell, site));
-        model.step(&mut cell, local, Near::new(shown, M::RADIUS), site);
+        let (before, local) = (cell, model::local(model, &cell, site));
+        model::step(model, &mut cell, local, Near::new(shown, M::RADIUS), site);
         ([before, cell], model.is_valid(&cell))
     }
 }
