@@ -21,26 +21,15 @@ const MOST_PLANS: usize = 8;
 const CLOSE: f64 = 1.5;
 /// A slice that is cut short overstates a plan's time, so it counts as half a timing.
 const ENOUGH_HALVES: u32 = 4;
-/// A plan can be slower in a slice of this many seconds than in a trial, as its warps drift apart.
-const LONG: f64 = 10.0 * SLICE;
+/// A plan can slow down as its warps drift apart, so the winner is timed over this many seconds too.
+const LONG_SLICE: f64 = 10.0 * SLICE;
 
 struct Candidate {
     plan: Plan,
-    /// The least that a step has taken: in any slice, or in long ones once there have been two.
+    /// The least that a step has taken, in long slices alone once it has had two.
     seconds: Option<f64>,
     halves: u32,
-    /// The least that a step has taken in a long slice.
-    sustained: Option<f64>,
-}
-
-impl Candidate {
-    /// Learns what a step took in a long slice. One alone may have been disturbed.
-    fn sustain(&mut self, each: f64) {
-        if let Some(least) = self.sustained {
-            (self.seconds, self.halves) = (Some(least.min(each)), ENOUGH_HALVES);
-        }
-        self.sustained = Some(self.sustained.map_or(each, |least| least.min(each)));
-    }
+    long_slices: Vec<f64>,
 }
 
 /// The plans for one request, and what is known of them. It lasts from run to run.
@@ -59,12 +48,13 @@ pub struct Trial {
 pub struct Attempt {
     pub number: usize,
     pub steps: u64,
+    is_long: bool,
 }
 
 impl Trial {
     /// There is at least one plan, and the likeliest is first.
     pub fn new(request: Request, plans: Vec<Plan>, is_timed: bool) -> Self {
-        let untried = |plan| Candidate { plan, seconds: None, halves: 0, sustained: None };
+        let untried = |plan| Candidate { plan, seconds: None, halves: 0, long_slices: Vec::new() };
         let candidates = plans.into_iter().map(untried).collect();
         Self { request, candidates, is_timed, spent: 0.0, lost: 0.0 }
     }
@@ -114,12 +104,27 @@ impl Trial {
             if self.is_timed { SLICE / self.expected(candidate) / block as f64 } else { 0.0 };
         // Time blocks that share a launch overlap.
         let least = if candidate.plan.flag_count() > 0 { 2 } else { 1 };
-        Attempt { number, steps: (block * (blocks as u64).max(least)).min(longest) }
+        Attempt { number, steps: (block * (blocks as u64).max(least)).min(longest), is_long: false }
+    }
+
+    /// A long slice of the best plan, unless it has had two. One alone may have been disturbed.
+    fn confirmation(&self, left: u64, longest: u64) -> Option<Attempt> {
+        let (number, seconds) = self.fastest(None).filter(|_| self.is_timed)?;
+        let candidate = &self.candidates[number];
+        let block = u64::from(candidate.plan.time_block().unwrap_or(1));
+        let steps = ((LONG_SLICE / seconds) as u64).max(1).next_multiple_of(block);
+        let is_due = candidate.long_slices.len() < 2 && steps <= left.min(longest);
+        is_due.then_some(Attempt { number, steps, is_long: true })
     }
 
     /// The plan to time next, if one is worth it with so many steps `left` in slices of up to
     /// `longest`.
     pub fn next(&self, left: u64, longest: u64) -> Option<Attempt> {
+        self.challenge(left, longest).or_else(|| self.confirmation(left, longest))
+    }
+
+    /// A short slice of a plan that may yet prove the best.
+    fn challenge(&self, left: u64, longest: u64) -> Option<Attempt> {
         let Some((_, best)) = self.fastest(None) else {
             return (self.candidates.len() > 1).then(|| self.attempt(0, longest));
         };
@@ -154,15 +159,9 @@ impl Trial {
         let seconds =
             if self.is_timed { seconds } else { self.in_seconds(plan.cycles) * steps as f64 };
         self.spent += seconds;
-        let each = seconds / steps as f64 + self.in_seconds(plan.conversion_cycles);
-        let Some((attempt, preparing)) = attempt else {
-            let best = self.best();
-            if self.is_timed && seconds > LONG {
-                self.candidates[best].sustain(each);
-            }
-            return;
-        };
+        let Some((attempt, preparing)) = attempt else { return };
 
+        let each = seconds / steps as f64 + self.in_seconds(plan.conversion_cycles);
         if let Some((_, best)) = self.fastest(None).filter(|&(best, _)| best != attempt.number) {
             self.lost +=
                 (each - best).max(0.0) * steps as f64 + if self.is_timed { preparing } else { 0.0 };
@@ -170,6 +169,12 @@ impl Trial {
         let candidate = &mut self.candidates[attempt.number];
         candidate.seconds = Some(candidate.seconds.map_or(each, |least| least.min(each)));
         candidate.halves += if steps < attempt.steps { 1 } else { 2 };
+        if attempt.is_long {
+            candidate.long_slices.push(each);
+            if let [first, second] = candidate.long_slices[..] {
+                (candidate.seconds, candidate.halves) = (Some(first.min(second)), ENOUGH_HALVES);
+            }
+        }
         tracing::debug!(
             strategy = %plan.strategy(),
             threads = plan.block.threads,
