@@ -29,7 +29,7 @@ const FORCED: [(Strategy, &[u32]); 7] = [
     (Strategy::Marching, &[2, 3]),
     (Strategy::Direct, &[]),
 ];
-/// A stepper runs for this long before it is timed, and is timed for a fifth of it.
+/// A stepper runs for this long before it is timed, and is timed three times for a tenth of it.
 const SETTLING: Duration = Duration::from_millis(100);
 /// A strategy that takes this many times as long as the choice is not tried further.
 const HOPELESS: f64 = 1.5;
@@ -55,8 +55,11 @@ fn settled<M: ExportedStencil<D>, const D: usize>(
         first => microseconds(&first?),
     };
     let second = microseconds(&run(SETTLING, first)?);
-    let report = run(SETTLING / 5, second)?;
-    Ok(report.strategy.map(|strategy| (microseconds(&report), strategy)))
+    let mut timed = || run(SETTLING / 10, second);
+    let mut reports = [timed()?, timed()?, timed()?];
+    reports.sort_by_key(|report| report.elapsed);
+    let [_, median, _] = &reports;
+    Ok(median.strategy.map(|strategy| (microseconds(median), strategy)))
 }
 
 impl Sweep {

@@ -48,7 +48,17 @@ pub struct Trial {
 pub struct Attempt {
     pub number: usize,
     pub steps: u64,
-    is_long: bool,
+    length: Length,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Length {
+    /// It should last a [`SLICE`].
+    Short,
+    /// It is as long as the run's slices get.
+    Longest,
+    /// It should last a [`LONG_SLICE`].
+    Long,
 }
 
 impl Trial {
@@ -104,7 +114,10 @@ impl Trial {
             if self.is_timed { SLICE / self.expected(candidate) / block as f64 } else { 0.0 };
         // Time blocks that share a launch overlap.
         let least = if candidate.plan.flag_count() > 0 { 2 } else { 1 };
-        Attempt { number, steps: (block * (blocks as u64).max(least)).min(longest), is_long: false }
+        match block * (blocks as u64).max(least) {
+            steps if steps < longest => Attempt { number, steps, length: Length::Short },
+            _ => Attempt { number, steps: longest, length: Length::Longest },
+        }
     }
 
     /// A long slice of the best plan, unless it has had two. One alone may have been disturbed.
@@ -114,7 +127,7 @@ impl Trial {
         let block = u64::from(candidate.plan.time_block().unwrap_or(1));
         let steps = ((LONG_SLICE / seconds) as u64).max(1).next_multiple_of(block);
         let is_due = candidate.long_slices.len() < 2 && steps <= left.min(longest);
-        is_due.then_some(Attempt { number, steps, is_long: true })
+        is_due.then_some(Attempt { number, steps, length: Length::Long })
     }
 
     /// The plan to time next, if one is worth it with so many steps `left` in slices of up to
@@ -140,7 +153,7 @@ impl Trial {
         // A timing is completed first, and a kernel is tried before another's further plans.
         let rank = |candidate: &Candidate| {
             let is_known = self.fastest(Some(candidate.plan.kernel)).is_some();
-            (candidate.halves == 0, is_known, self.expected(candidate).to_bits())
+            (candidate.seconds.is_none(), is_known, self.expected(candidate).to_bits())
         };
         let open = self.candidates.iter().enumerate().filter(|(_, candidate)| is_open(candidate));
         let (number, candidate) = open.min_by_key(|(_, candidate)| rank(candidate))?;
@@ -168,8 +181,14 @@ impl Trial {
         }
         let candidate = &mut self.candidates[attempt.number];
         candidate.seconds = Some(candidate.seconds.map_or(each, |least| least.min(each)));
-        candidate.halves += if steps < attempt.steps { 1 } else { 2 };
-        if attempt.is_long {
+        // A cold launch makes the next attempt too brief. That one only tells how long to go on.
+        let is_brief = self.is_timed && attempt.length == Length::Short && seconds < SLICE / 4.0;
+        candidate.halves += match steps < attempt.steps {
+            true => 1,
+            false if is_brief => 0,
+            false => 2,
+        };
+        if attempt.length == Length::Long {
             candidate.long_slices.push(each);
             if let [first, second] = candidate.long_slices[..] {
                 (candidate.seconds, candidate.halves) = (Some(first.min(second)), ENOUGH_HALVES);
