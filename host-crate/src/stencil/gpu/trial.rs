@@ -182,7 +182,8 @@ impl Trial {
         let candidate = &mut self.candidates[attempt.number];
         candidate.seconds = Some(candidate.seconds.map_or(each, |least| least.min(each)));
         // A cold launch makes the next attempt too brief. That one only tells how long to go on.
-        let is_brief = self.is_timed && attempt.length == Length::Short && seconds < SLICE / 4.0;
+        let is_brief =
+            self.is_timed && attempt.length == Length::Short && each * (steps as f64) < SLICE / 4.0;
         candidate.halves += match steps < attempt.steps {
             true => 1,
             false if is_brief => 0,
