@@ -13,7 +13,7 @@ use crate::stencil::engine::{Arguments, Outline};
 /// The kernel.
 ///
 /// # Safety
-/// As for [`overlap::time_blocks`]. A block has the tiles' seated threads, one for each cell that a
+/// As for `overlap::time_blocks`. A block has the tiles' seated threads, one for each cell that a
 /// tile holds, and the shared memory of their `Layout`.
 #[inline(always)]
 pub unsafe fn stream<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {

@@ -23,7 +23,7 @@ use rounds::Rounds;
 /// The kernel with one cell in each thread, for fields too small to occupy the GPU otherwise.
 ///
 /// # Safety
-/// As for [`overlap::time_blocks`]. The tiling and the blocks are those of this kernel's patch, and
+/// As for `overlap::time_blocks`. The tiling and the blocks are those of this kernel's patch, and
 /// the cells are records.
 #[inline(always)]
 pub unsafe fn fine<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
