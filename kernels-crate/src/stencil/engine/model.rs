@@ -15,10 +15,7 @@ inline_on_a_gpu! {
         cell: &M::Cell,
         site: Site<'_, D>,
     ) -> M::Local {
-        compiler::apart(
-            #[inline(always)]
-            move || model.local(cell, site),
-        )
+        model.local(cell, site)
     }
 
     pub fn step<M: Stencil<D>, const D: usize>(
