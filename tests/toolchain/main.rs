@@ -104,8 +104,9 @@ fn the_cable_is_straight_line_code_that_a_team_divides() {
         resident[..packets_awaited].matches(" is ready").count() == 21,
         "the local half no longer hides the exchange"
     );
-    // One barrier at the start, and one in each loop.
-    assert_eq!([resident, team, stream].map(|kernel| traps::count(kernel, "bar.sync")), [2, 1, 2]);
+    // One barrier at the start, and one in each loop. Streaming tiles also wait for flags in one place,
+    // and raise theirs in three.
+    assert_eq!([resident, team, stream].map(|kernel| traps::count(kernel, "bar.sync")), [2, 1, 6]);
     assert_eq!(traps::count(team, "barrier.sync"), 5, "a team's warps meet from their own loops");
     let [alone, divided] = [resident, team].map(|kernel| traps::count(kernel, "fma.rn.f64"));
     assert!(

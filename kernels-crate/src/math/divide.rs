@@ -133,9 +133,11 @@ mod tests {
         let mut fraction = || [0, 1, random.u64(..)][random.usize(..3)];
         for (above, below) in (0..4096).flat_map(|above| (0..4096).map(move |below| (above, below)))
         {
-            let [dividend, divisor] = [above, below].map(|top| (top << 52) | (fraction() % (1 << 52)));
+            let [dividend, divisor] =
+                [above, below].map(|top| (top << 52) | (fraction() % (1 << 52)));
             check(f64::from_bits(dividend), f64::from_bits(divisor));
-            let narrow = |bits: u64| f32::from_bits(((bits >> 55 << 23) | (bits % (1 << 23))) as u32);
+            let narrow =
+                |bits: u64| f32::from_bits(((bits >> 55 << 23) | (bits % (1 << 23))) as u32);
             check(narrow(dividend), narrow(divisor));
         }
     }

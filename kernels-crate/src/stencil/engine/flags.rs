@@ -8,31 +8,31 @@
 
 use super::{MEMBERS, Pass};
 use crate::grid::status::Watch;
-use crate::platform::{atomic, thread, warp};
+use crate::platform::{atomic, compiler, thread, warp};
 
 /// A flag fills a sector, the unit in which the L2 cache is written.
 pub const FLAG_BYTES: u64 = 32;
 
+/// A span has no more tiles than a block has threads.
+const DIGIT_BITS: usize = 10;
+const NO_TILE: u32 = u32::MAX;
+
 pub struct Flags<'a> {
     pass: &'a Pass,
     watch: Watch,
-    /// How far ahead along each axis, round its end if need be, the tile is that this thread
-    /// awaits.
-    ahead: Option<[u32; 4]>,
+    /// Which of the tiles around its own this thread awaits, as a digit for each axis. They share a
+    /// register, since they are kept while the model runs.
+    awaited: u32,
 }
 
 impl<'a> Flags<'a> {
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "an iterator can put the array in memory")]
     pub fn new<const D: usize>(pass: &'a Pass, watch: Watch) -> Self {
-        let mut ahead = pass.tiling.split::<D>(thread::thread_idx_x(), |cut, number| {
+        let digits = pass.tiling.split::<D>(thread::thread_idx_x(), |cut, number| {
             (cut.span(), number / cut.span().max(1))
         });
-        for axis in 3 - D..3 {
-            let cut = &pass.tiling.cuts[axis];
-            ahead[axis] = (ahead[axis] + cut.tiles - cut.span() / 2) % cut.tiles.max(1);
-        }
-        Self { pass, watch, ahead: (ahead[MEMBERS] == 0).then_some(ahead) }
+        let packed = (3 - D..3).fold(0, |all, axis| all | (digits[axis] << (axis * DIGIT_BITS)));
+        Self { pass, watch, awaited: if digits[MEMBERS] == 0 { packed } else { NO_TILE } }
     }
 
     #[inline(always)]
@@ -44,10 +44,15 @@ impl<'a> Flags<'a> {
     #[inline(always)]
     pub fn neighbour<const D: usize>(&self, tile: u32) -> Option<u32> {
         let place = self.pass.tiling.tile::<D>(tile);
-        self.ahead.map(|ahead| {
+        let awaited = compiler::afresh(self.awaited.into()) as u32;
+        (awaited != NO_TILE).then(|| {
             (3 - D..3).fold(place[MEMBERS], |number, axis| {
-                let (tiles, at) = (self.pass.tiling.cuts[axis].tiles, place[axis] + ahead[axis]);
-                number * tiles + if at >= tiles { at - tiles } else { at }
+                let cut = &self.pass.tiling.cuts[axis];
+                let digit = (awaited >> (axis * DIGIT_BITS)) % (1 << DIGIT_BITS);
+                let at = (place[axis] + digit).wrapping_sub(cut.span() / 2);
+                // The axis is a ring. Of these three the one that is on it is the least.
+                let at = at.min(at.wrapping_add(cut.tiles)).min(at.wrapping_sub(cut.tiles));
+                number * cut.tiles + at
             })
         })
     }

@@ -51,7 +51,7 @@ impl Kernel {
         // What an SM holds, if a step needs some three times the registers of its cell. 384 threads
         // of 168 registers are 5% faster than 256 or 512 threads (`cable-4m`, H100).
         let threads = match model.cell_bytes {
-            0..=40 if model.dimensions > 1 => 1024,
+            0..=40 if model.dimensions == 2 => 1024,
             0..=96 if model.dimensions > 1 => 512,
             0..=192 => 384,
             _ => 256,
@@ -69,7 +69,9 @@ impl Kernel {
             Self::March => [March::new(model).patch.most_threads(), 1],
             Self::Direct if model.cell_bytes <= 96 => [512, 0],
             // 128 registers are 5% faster than 168, and 8% faster than 96 (`rust-slab`, H100).
-            Self::Direct => [128, if model.cell_bytes <= 192 { 4 } else { 2 }],
+            // But a local half in parts needs room for its results.
+            Self::Direct if model.cell_bytes <= 192 => [128, if model.parts > 1 { 3 } else { 4 }],
+            Self::Direct => [128, 2],
             Self::Gather | Self::Observe | Self::Weigh => [128, 0],
         }
     }

@@ -12,7 +12,7 @@
 use super::Pass;
 use super::flags::Flags;
 use crate::grid::status::Watch;
-use crate::platform::thread;
+use crate::platform::{compiler, thread};
 
 /// How the threads of a block share a tile.
 pub trait Work {
@@ -34,12 +34,12 @@ pub trait Work {
     /// The whole block calls this with the same tile and rounds.
     unsafe fn take(&mut self, place: &Self::Place, cells: &mut Self::Cells, first: u32, count: u32);
 
-    /// Writes the cells that the tile owns.
+    /// Writes the cells that the `tile` owns. Unless it keeps its place, it may find that anew.
     ///
     /// # Safety
     /// The whole block calls this. The field is at `target`, and nobody else uses those cells there
     /// meanwhile.
-    unsafe fn store(&self, place: &Self::Place, target: u64, cells: &Self::Cells);
+    unsafe fn store(&self, tile: u32, place: &Self::Place, target: u64, cells: &Self::Cells);
 }
 
 /// How far from those that its tile owns a cell may be, and still move with so many rounds to come.
@@ -67,9 +67,15 @@ pub unsafe fn time_blocks<const D: usize, W: Work>(pass: &Pass, watch: Watch, wo
     // tile's loads and stores against those of the tiles that overlap it.
     unsafe {
         let flags = Flags::new::<D>(pass, watch);
-        let (mut source, mut target) = (pass.source, pass.target);
         let (mut turn, mut shift) = (thread::block_idx_x(), 0);
-        let (mut time_block, mut done) = (0, 0);
+        // All else follows from this, and so takes no register while the model runs.
+        let mut time_block = 0;
+        let done = |time_blocks: u32| compiler::whole(time_blocks) * tiling.rounds;
+        let count = |time_block: u32| tiling.rounds.min(pass.rounds - done(time_block));
+        let copy = |time_blocks: u32| match compiler::whole(time_blocks) % 2 {
+            0 => pass.source,
+            _ => pass.target,
+        };
         // Raising a flag waits for the tile's stores to land. A block with many tiles seldom finds
         // its neighbours late, so it looks at their flags, and loads its next tile, meanwhile.
         let (has_many, mut owed) = (tiling.tiles > thread::grid_dim_x(), None);
@@ -78,20 +84,25 @@ pub unsafe fn time_blocks<const D: usize, W: Work>(pass: &Pass, watch: Watch, wo
                 flags.raise(tile, time_blocks);
             }
         };
-        while done < pass.rounds {
+        while done(time_block) < pass.rounds {
             let tile = wrap(turn + shift);
             let (neighbour, place) = (flags.neighbour::<D>(tile), work.place(tile));
             loop {
-                let count = tiling.rounds.min(pass.rounds - done);
                 if time_block > 0 && !(has_many && flags.have_stored(neighbour, time_block)) {
                     settle(&mut owed);
                     flags.wait(neighbour, time_block);
                 }
-                let mut cells = work.load(&place, source);
+                let mut cells = work.load(&place, copy(time_block));
                 settle(&mut owed);
-                work.take(&place, &mut cells, pass.first_round + done, count);
-                work.store(&place, target, &cells);
-                owed = (done + count < pass.rounds).then_some((tile, time_block + 1));
+                work.take(
+                    &place,
+                    &mut cells,
+                    pass.first_round + done(time_block),
+                    count(time_block),
+                );
+                let tile = wrap(compiler::whole(turn) + shift);
+                work.store(tile, &place, copy(time_block + 1), &cells);
+                owed = (done(time_block + 1) < pass.rounds).then_some((tile, time_block + 1));
                 if !has_many {
                     settle(&mut owed);
                 }
@@ -99,10 +110,10 @@ pub unsafe fn time_blocks<const D: usize, W: Work>(pass: &Pass, watch: Watch, wo
                 turn += thread::grid_dim_x();
                 if turn >= tiling.tiles {
                     (turn, shift) = (turn - tiling.tiles, wrap(shift + tiling.rotation));
-                    (time_block, done) = (time_block + 1, done + count);
-                    (source, target) = (target, source);
+                    time_block += 1;
                 }
-                if !W::KEEPS_PLACE || done == pass.rounds || wrap(turn + shift) != tile {
+                if !W::KEEPS_PLACE || done(time_block) >= pass.rounds || wrap(turn + shift) != tile
+                {
                     break;
                 }
             }

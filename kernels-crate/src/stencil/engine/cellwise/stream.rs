@@ -81,7 +81,8 @@ impl<'a, M: Stencil<D>, const D: usize> Work for Streaming<'a, M, D> {
     }
 
     #[inline(always)]
-    unsafe fn store(&self, seat: &Self::Place, target: u64, cell: &M::Cell) {
+    unsafe fn store(&self, tile: u32, seat: &Self::Place, target: u64, cell: &M::Cell) {
+        let seat = if Self::KEEPS_PLACE { *seat } else { self.place(tile) };
         if seat.is_own && seat.distance() == 0 {
             // SAFETY: the caller's facts, and the cell has this one owner.
             unsafe { self.arguments.cells(target).store(seat.index(), cell) }

@@ -62,7 +62,7 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Work for Rounds<'a, 
     }
 
     #[inline(always)]
-    unsafe fn store(&self, place: &Self::Place, target: u64, cells: &Self::Cells) {
+    unsafe fn store(&self, _: u32, place: &Self::Place, target: u64, cells: &Self::Cells) {
         // SAFETY: the caller's facts.
         unsafe { place.store(target, cells) }
     }
