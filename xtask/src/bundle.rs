@@ -10,11 +10,12 @@ use xshell::{Shell, cmd};
 
 use crate::tools::Tools;
 
-const LIMIT_BYTES: u64 = 60_000_000;
+const LIMIT_BYTES: u64 = 50_000_000;
 
 const TEST: &str = r#"#!/bin/sh
 # Runs the tests, or those whose names hold the argument. Without a GPU they fail.
 here=$(dirname "$(realpath "$0")")
+tar -xzf "$here/tests.tar.gz" -C "$here" || exit
 status=0
 for suite in "$here"/tests/*; do
     # In these two the ignored cases are the GPU's. Elsewhere they need a file of the user's.
@@ -34,6 +35,7 @@ exec "$here/perennial-bench" --baselines "$here/baselines" "$@"
 const SANITIZE: &str = r#"#!/bin/sh
 # ./sanitize [TOOL...] runs every shipped kernel under each tool of NVIDIA's compute-sanitizer.
 here=$(dirname "$(realpath "$0")")
+tar -xzf "$here/tests.tar.gz" -C "$here" || exit
 status=0
 for tool in ${*:-memcheck racecheck synccheck initcheck}; do
     compute-sanitizer --tool "$tool" --error-exitcode 1 \
@@ -45,6 +47,7 @@ exit $status
 const SOAK: &str = r#"#!/bin/sh
 # ./soak [SECONDS] repeats mixed work, and checks its bits and the memory. Keep the GPU free for it.
 here=$(dirname "$(realpath "$0")")
+tar -xzf "$here/tests.tar.gz" -C "$here" || exit
 PERENNIAL_SOAK_SECONDS=${1:-300} exec "$here/tests/backends" --include-ignored gpu::a_soak
 "#;
 
@@ -74,19 +77,19 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
     let bundle = shell.create_dir("target/bundle")?;
     let (tests, baselines) =
         (shell.create_dir(bundle.join("tests"))?, shell.create_dir(bundle.join("baselines"))?);
-    let mut bytes = 0;
     for line in messages.lines() {
         let message: Value = serde_json::from_str(line)?;
         if let (Some(executable), Some(name)) =
             (message["executable"].as_str(), message["target"]["name"].as_str())
         {
             let folder = if message["target"]["kind"][0] == "test" { &tests } else { &bundle };
-            bytes += fs::copy(executable, folder.join(name))?;
+            fs::copy(executable, folder.join(name))?;
         }
     }
+    cmd!(shell, "tar -czf {bundle}/tests.tar.gz -C {bundle} tests").run()?;
+    shell.remove_path(tests)?;
     for ptx in crate::build(shell, tools, &Architecture::DEFAULT[..1])? {
         let packed = cmd!(shell, "gzip --stdout {ptx}").output()?.stdout;
-        bytes += packed.len() as u64;
         shell.write_file(bundle.join("workloads.ptx.gz"), packed)?;
     }
     for source in shell.read_dir("benches/baselines")? {
@@ -96,6 +99,10 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
     {
         shell.write_file(bundle.join(name), script)?;
         fs::set_permissions(bundle.join(name), Permissions::from_mode(0o755))?;
+    }
+    let mut bytes = 0;
+    for file in shell.read_dir(&bundle)? {
+        bytes += file.metadata()?.len();
     }
     ensure!(
         bytes < LIMIT_BYTES,
