@@ -60,7 +60,7 @@ fn stages() {
     let around = [Fields { e: 0.0, h: 1.0 }, Fields { e: 2.0, h: 4.0 }, Fields { e: 8.0, h: 0.0 }];
     let (mut cell, near) = (around[1], Near::<_, 1>::new(&around, 1));
     let site = Site::new([0], [1], 0, &Tables::EMPTY);
-    block!("stencils-2");
+    let () = block!("stencils-2");
     assert_eq!((cell.e, cell.h), (5.0, 4.0));
 }
 
