@@ -1,5 +1,5 @@
-//! Compiles the transposes for the GPU, if the `cuda` feature is on.
+//! Compiles the library's own kernels for the GPU, if the `cuda` feature is on.
 
 fn main() {
-    perennial_build::compile_transposes();
+    perennial_build::compile_library();
 }

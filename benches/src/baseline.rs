@@ -1,4 +1,4 @@
-//! Builds and runs the CUDA C++ and PyTorch baselines.
+//! Builds and runs the CUDA C++ and Python baselines.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -37,13 +37,21 @@ impl Baselines {
         Ok(path.into())
     }
 
-    /// Runs `NAME.cu`, which prints a line for each variant: its name, its error and its times.
+    /// Runs a Python file, or `NAME.cu`, which may be an [input](Self::input). That prints a line for each
+    /// variant: its name, its error and its times.
     pub fn run(&self, name: &str, arguments: &[OsString]) -> Result<Vec<Variant>> {
+        if name.ends_with(".py") {
+            return self.run_python(name, arguments);
+        }
         let program = self.scratch.path().join(name);
         if !program.exists() {
+            let [written, kept] = [self.scratch.path(), &self.sources]
+                .map(|folder| folder.join(format!("{name}.cu")));
             let status = Command::new("nvcc")
                 .args(["-O3", "-std=c++17", "-arch=native", "-o"])
-                .args([&program, &self.sources.join(format!("{name}.cu"))])
+                .args([&program, if written.exists() { &written } else { &kept }])
+                .arg("-I")
+                .arg(&self.sources)
                 .args(LIBRARIES.iter().filter(|(user, _)| *user == name).map(|(_, flag)| flag))
                 .status()
                 .context("cannot start `nvcc`; the baselines need the CUDA toolkit on the PATH")?;
@@ -53,12 +61,10 @@ impl Baselines {
             .with_context(|| format!("the baseline {name}.cu failed"))
     }
 
-    /// Runs `NAME.py`, which prints the same.
-    pub fn run_python(&self, name: &str, arguments: &[OsString]) -> Result<Vec<Variant>> {
-        variants(
-            Command::new("python3").arg(self.sources.join(format!("{name}.py"))).args(arguments),
+    fn run_python(&self, name: &str, arguments: &[OsString]) -> Result<Vec<Variant>> {
+        variants(Command::new("python3").arg(self.sources.join(name)).args(arguments)).with_context(
+            || format!("{name} failed; install what it imports, or pass --without-torch"),
         )
-        .with_context(|| format!("{name}.py failed; install PyTorch, or pass --without-torch"))
     }
 }
 

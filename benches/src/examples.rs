@@ -11,9 +11,9 @@ use perennial_algebra::cg::{Ending, Problem};
 use perennial_algebra::rnn::{Layer, Shape};
 use perennial_graphs::{hop_counts, lattice};
 
-use crate::Bench;
 use crate::baseline::{Variant, fastest};
 use crate::measure::{Comparison, REPEATS, Samples};
+use crate::{Bench, Skipped};
 
 /// The paths of `files`, then the `numbers`, then the repeats.
 fn arguments(bench: &Bench, files: &[&[u8]], numbers: &[usize]) -> Result<Vec<OsString>> {
@@ -59,6 +59,7 @@ pub fn cg(bench: &mut Bench) -> Result<Comparison> {
 }
 
 pub fn rnn(bench: &mut Bench) -> Result<Comparison> {
+    ensure!(!bench.without_torch, Skipped("its baseline is PyTorch".to_owned()));
     let shape @ Shape { hidden, inputs, batch, steps } =
         Shape { hidden: 1024, inputs: 16, batch: 4, steps: 2000 };
     let (gpu, layer) = (bench.gpu()?, Layer::random(shape, 1));
@@ -70,7 +71,7 @@ pub fn rnn(bench: &mut Bench) -> Result<Comparison> {
     let files = [layer.weights(), layer.sequence(), last].map(cast_slice);
     let arguments = arguments(bench, &files, &[hidden, inputs, batch])?;
     // TF32 has ten bits.
-    compare(ours, bench.baselines.run_python("rnn", &arguments)?, 2e-3, "µs/step")
+    compare(ours, bench.baselines.run("rnn.py", &arguments)?, 2e-3, "µs/step")
 }
 
 /// From a corner of the lattice.

@@ -4,11 +4,13 @@
 mod baseline;
 mod cable;
 mod chart;
+mod cuda_source;
 mod difference;
 mod examples;
 mod further;
 mod heat;
 mod lbm;
+mod lorenz;
 mod measure;
 mod pairs;
 mod pimc;
@@ -18,10 +20,12 @@ mod scalar_cable;
 mod scalar_lbm;
 mod simulator;
 mod stencil;
+mod tissue;
 mod transpose;
 mod waits;
 mod wave;
 
+use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -33,9 +37,15 @@ use tracing_subscriber::filter::LevelFilter;
 
 use baseline::Baselines;
 use measure::Comparison;
+use tissue::{LARGE, SMALL};
 use transpose::shapes;
 
 type Row = fn(&mut Bench) -> Result<Comparison>;
+
+/// The names of their files in Chaste's collection of CellML models.
+const COURTEMANCHE: &str = "courtemanche_ramirez_nattel_1998";
+const OHARA: &str = "ohara_rudy_2011_endo";
+const TORORD: &str = "ToRORd_dynCl_endo";
 
 const ROWS: &[(&str, Row)] = &[
     ("rust-cable", cable::plainly_written),
@@ -50,13 +60,18 @@ const ROWS: &[(&str, Row)] = &[
     ("shallow-water", further::shallow_water),
     ("life", further::life),
     ("plans", plans::row),
-    ("cable-4k", cable::small_against_paper),
-    ("cable-4k-same", cable::small_against_algebra),
-    ("cable-4k-maths", cable::maths_alone),
-    ("cable-4m", cable::large),
-    ("snapshots-10", |bench| cable::snapshots(bench, 10)),
-    ("snapshots-1", |bench| cable::snapshots(bench, 1)),
-    ("cable-cpu", cable::one_core),
+    ("cable-4k", |bench| tissue::ten_tusscher(bench, [4096], SMALL)),
+    ("cable-4m", |bench| tissue::ten_tusscher(bench, [1 << 22], LARGE)),
+    ("sheet-4k", |bench| tissue::ten_tusscher(bench, [64, 64], SMALL)),
+    ("cellml-courtemanche", |bench| tissue::file(bench, COURTEMANCHE, 4096, SMALL)),
+    ("cellml-ohara", |bench| tissue::file(bench, OHARA, 4096, SMALL)),
+    ("cellml-torord", |bench| tissue::file(bench, TORORD, 4096, SMALL)),
+    ("cellml-ohara-2m", |bench| tissue::file(bench, OHARA, 1 << 21, LARGE)),
+    ("lorenz", lorenz::row),
+    ("snapshots-10", |bench| tissue::snapshots(bench, 10)),
+    ("snapshots-1", |bench| tissue::snapshots(bench, 1)),
+    ("cable-cpu", tissue::one_core),
+    ("cable-4k-hand", cable::hand_tuned),
     ("heat-1d", |bench| heat::row(bench, [1 << 16], [1_000_000, 2_000])),
     ("heat-2d-small", |bench| heat::row(bench, [512; 2], [200_000, 2_000])),
     ("heat-2d-medium", |bench| heat::row(bench, [2048; 2], [20_000, 1_000])),
@@ -104,7 +119,10 @@ struct Options {
     /// An SVG file for a chart of the rows' ratios
     #[arg(long)]
     chart: Option<PathBuf>,
-    /// Leave out `torch.compile` and `rnn`, which need PyTorch
+    /// A folder with the files of the `cellml` rows, which are skipped without it
+    #[arg(long, env = "PERENNIAL_CELLML")]
+    cellml: Option<PathBuf>,
+    /// Leave out `torch.compile`, `rnn` and diffrax, which need Python
     #[arg(long)]
     without_torch: bool,
     /// Print each plan that a stencil tries, and each run
@@ -120,8 +138,19 @@ struct Bench {
     gpu: Option<Device>,
     graph: Option<PathBuf>,
     plot: Option<PathBuf>,
+    cellml: Option<PathBuf>,
     without_torch: bool,
     baselines: Baselines,
+}
+
+/// The error of a row that lacks something which need not be at hand.
+#[derive(Debug)]
+struct Skipped(String);
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
 }
 
 impl Bench {
@@ -148,6 +177,7 @@ fn main() -> Result<()> {
         gpu: None,
         graph: options.graph,
         plot: options.plot,
+        cellml: options.cellml,
         without_torch: options.without_torch,
         baselines: Baselines::new(options.baselines)?,
     };
@@ -156,14 +186,16 @@ fn main() -> Result<()> {
         if !options.names.is_empty() && !options.names.iter().any(|chosen| chosen == name) {
             continue;
         }
-        if *name == "rnn" && bench.without_torch {
-            eprintln!("skipped rnn, whose baseline is PyTorch");
-            continue;
-        }
-        let comparison = row(&mut bench)?;
+        let comparison = match row(&mut bench) {
+            Err(reason) if reason.is::<Skipped>() => {
+                eprintln!("skipped {name}: {reason}");
+                continue;
+            }
+            outcome => outcome?,
+        };
         let (ratio, Comparison { ours, baseline, unit, note }) = (comparison.ratio(), comparison);
         if !options.json {
-            println!("{name:17} {ours} against {baseline} {unit}  ratio {ratio:6.3}  {note}");
+            println!("{name:19} {ours} against {baseline} {unit}  ratio {ratio:6.3}  {note}");
         }
         ratios.push((*name, ratio));
         results.push(json!({

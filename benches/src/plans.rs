@@ -9,9 +9,9 @@ use perennial::{Device, Error, Field, Stepper, Strategy};
 use perennial_bench_models::lbm::{W9, W19};
 use perennial_bench_models::tissue::Timed;
 use perennial_bench_models::wave::{SPEED, WaveEight, WaveTable};
+use perennial_hand_tuned::{Cell, Sheet};
 use perennial_kernels::ExportedStencil;
 use perennial_kernels::math::F64;
-use perennial_workloads::heart::{Cell, Sheet};
 use perennial_workloads::heat::Heat;
 
 use crate::measure::{Comparison, Samples};

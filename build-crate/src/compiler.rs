@@ -55,7 +55,7 @@ impl Compiler {
 
     /// For the kernels that the library has of its own.
     #[doc(hidden)]
-    pub fn transposes(library: impl Into<PathBuf>, target_dir: impl Into<PathBuf>) -> Self {
+    pub fn library(library: impl Into<PathBuf>, target_dir: impl Into<PathBuf>) -> Self {
         let library = library.into();
         Self::new(LIBRARY, &library, &library, target_dir)
     }

@@ -35,7 +35,7 @@ fn folder_setting(name: &'static str) -> Result<Option<String>, Error> {
 #[derive(Clone, Copy)]
 pub(crate) enum Source {
     ThisCrate,
-    Transposes,
+    Library,
 }
 
 pub(crate) fn run(source: Source) -> Result<(), Error> {
@@ -53,7 +53,7 @@ pub(crate) fn run(source: Source) -> Result<(), Error> {
     let target_dir = folder_setting("PERENNIAL_TARGET_DIR")?
         .map_or_else(|| variable("DEP_PERENNIAL_KERNELS_BUILDS"), Ok)?;
     let mut compiler = match source {
-        Source::Transposes => Compiler::transposes(library, target_dir),
+        Source::Library => Compiler::library(library, target_dir),
         Source::ThisCrate => {
             let (package, folder) = (variable("CARGO_PKG_NAME")?, variable("CARGO_MANIFEST_DIR")?);
             Compiler::new(package, folder, library, target_dir)

@@ -48,8 +48,8 @@ pub fn compile_kernels() {
 
 /// The build script of `perennial` itself.
 #[doc(hidden)]
-pub fn compile_transposes() {
-    exit_on_failure(embed::run(embed::Source::Transposes));
+pub fn compile_library() {
+    exit_on_failure(embed::run(embed::Source::Library));
 }
 
 fn exit_on_failure(outcome: Result<(), Error>) {

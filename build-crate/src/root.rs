@@ -143,7 +143,10 @@ impl<'a> Root<'a> {
         output: Output,
     ) -> Result<Self, Error> {
         let (dependency, kernels) = if compiler.package == LIBRARY {
-            (LIBRARY, "perennial_kernels::export_transposes!();")
+            (
+                LIBRARY,
+                "perennial_kernels::export_transposes!();\nperennial_kernels::export_equations!();",
+            )
         } else {
             ("models", "extern crate models;")
         };

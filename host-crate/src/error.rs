@@ -1,5 +1,6 @@
 //! Everything that can go wrong, each with its cause and a remedy.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -64,6 +65,14 @@ pub enum Error {
     #[non_exhaustive]
     InvalidCell { model: &'static str, step: u64, cell: usize },
 
+    /// A state of equations turned non-finite or left its range: the earliest, and of those the first.
+    #[error(
+        "`{name}` of cell {cell} is not finite{} after step {step}; shorten the step, or check the equations",
+        if *range == (f64::NEG_INFINITY..=f64::INFINITY) { String::new() } else { format!(" or not within {range:?}") }
+    )]
+    #[non_exhaustive]
+    InvalidState { name: String, range: RangeInclusive<f64>, step: u64, cell: usize },
+
     /// A scratch's own rollback left it changed. `second` is `None` if that was after `first`.
     #[error(
         "the rollback of `{model}` did not restore its scratch after item {first}{}; \
@@ -112,6 +121,12 @@ pub enum Error {
     /// state.
     #[error("a run that failed left this field, pool, queue or channel unfinished; make a new one")]
     Spoiled,
+}
+
+/// Refuses a call for a mistake in equations or in their values. With `From` for this, closures in users'
+/// programs would need the type of their error spelled out.
+pub(crate) fn refused(mistake: perennial_equations::Error) -> Error {
+    Error::Argument { reason: mistake.to_string() }
 }
 
 /// Refuses a call unless `condition` holds.

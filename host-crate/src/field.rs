@@ -58,6 +58,20 @@ impl<T: Pod> Buffer<T> {
     }
 }
 
+/// Refuses to cut so many `cells` into `members` of a shape that they do not make.
+pub(crate) fn require_split(cells: usize, members: usize, shape: &[usize]) -> Result<()> {
+    require(shape.iter().copied().try_fold(members, usize::checked_mul) == Some(cells), || {
+        let each = if members == 1 { String::new() } else { format!("{members} members of ") };
+        format!(
+            "{} cells do not make {each}the shape {shape:?}; give extents with that product",
+            cells
+        )
+    })?;
+    require(members <= 1 << 30, || {
+        format!("a field cannot have {members} members; use at most 2^30")
+    })
+}
+
 impl<T> Field<T, 1> {
     pub(crate) fn new(len: usize, cells: impl FnOnce() -> Result<Buffer<T>>) -> Result<Self> {
         require((1..=1 << CELL_BITS).contains(&(len as u64)), || {
@@ -77,20 +91,7 @@ impl<T: Pod, const D: usize> Field<T, D> {
     /// step together and never see each other. There can be up to 2^30.
     pub fn split<const E: usize>(self, members: usize, shape: [usize; E]) -> Result<Field<T, E>> {
         let Self { cells, step, spoiled, .. } = self;
-        require(
-            shape.into_iter().try_fold(members, usize::checked_mul) == Some(cells.len()),
-            || {
-                let each =
-                    if members == 1 { String::new() } else { format!("{members} members of ") };
-                format!(
-                    "{} cells do not make {each}the shape {shape:?}; give extents with that product",
-                    cells.len()
-                )
-            },
-        )?;
-        require(members <= 1 << 30, || {
-            format!("a field cannot have {members} members; use at most 2^30")
-        })?;
+        require_split(cells.len(), members, &shape)?;
         Ok(Field { cells, members, shape, step, spoiled })
     }
 

@@ -56,11 +56,13 @@ pub use kernel::{
     WorkQueue,
 };
 pub use perennial_architecture::{Architecture, Demand, Occupancy, Resource};
+#[doc(inline)]
+pub use perennial_equations as equations;
 pub use perennial_kernels::Edge;
 pub use perennial_kernels::queue::Full;
 pub use perennial_kernels::stencil::Observed;
 pub use pool::{PoolLimit, PoolOptions, PoolReport, SlotPool};
 pub use progress::Progress;
 pub use search::{Found, Goal, Pair, Searcher};
-pub use stencil::{Bottleneck, Report, Snapshots, Stepper, Strategy, Tiles};
+pub use stencil::{Bottleneck, Integrator, Report, Snapshots, States, Stepper, Strategy, Tiles};
 pub use transpose::Matrices;

@@ -55,6 +55,11 @@ pub mod stencil {
     }
 }
 
+/// The kernels for equations, and what their generated code must know.
+pub mod equations {
+    pub use crate::stencil::engine::equations::*;
+}
+
 /// The arrays behind a model's tables.
 pub mod table {
     pub use crate::table::Clash;

@@ -194,3 +194,20 @@ macro_rules! export_model {
         }
     };
 }
+
+/// Writes an entry point that has holes, named `equations__NAME`.
+#[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
+#[macro_export]
+#[allow_internal_unstable(abi_ptx)]
+macro_rules! export_entry {
+    ($name:expr, $parameters:tt, $hole:ident => $body:block) => {
+        const _: () = {
+            #[unsafe(export_name = concat!("equations__", $name))]
+            unsafe extern "ptx-kernel" fn entry $parameters {
+                let $hole = $crate::contract::platform::hole::Hole::open();
+                $body
+            }
+        };
+    };
+}

@@ -1,8 +1,8 @@
 //! The cable, whose local half has four parts, gives the oracle's bits too.
 
 use perennial::{Device, DeviceKind, Edge};
+use perennial_hand_tuned::{Cable, Cell, Sheet, Stimulus};
 use perennial_kernels::Tables;
-use perennial_workloads::heart::{Cable, Cell, Sheet, Stimulus};
 
 use crate::oracle::{self, Oracle, assert_same};
 

@@ -5,11 +5,11 @@ use std::ops::ControlFlow;
 
 use bytemuck::Zeroable;
 use perennial::{Device, DeviceKind, Edge, Observed, Snapshots, Stepper, Strategy};
+use perennial_hand_tuned::{Cable, Cell};
 use perennial_kernels::ExportedStencil;
 use perennial_test_models::mix;
 use perennial_test_stencils::mixer::{ColouredPlane, Mix};
 use perennial_test_stencils::star::{self, Star};
-use perennial_workloads::heart::{Cable, Cell};
 use perennial_workloads::heat::Heat;
 
 use crate::oracle::assert_same;

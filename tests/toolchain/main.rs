@@ -180,7 +180,7 @@ fn barriers_and_queues_order_at_device_scope_and_only_channels_reach_the_host() 
 #[test]
 #[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
 fn the_transposes_cannot_panic_and_suit_every_architecture() {
-    let ptx = finish(Compiler::transposes(library(), target_dir()), "sm_75");
+    let ptx = finish(Compiler::library(library(), target_dir()), "sm_75");
     for bytes in [1, 2, 4, 8, 16] {
         for name in ["gather", "scatter", "batch", "swap"] {
             let kernel = traps::entry(&ptx, &format!("transpose_{bytes}__{name}"));
@@ -191,7 +191,7 @@ fn the_transposes_cannot_panic_and_suit_every_architecture() {
     for architecture in ["sm_75", "sm_120"] {
         assert!(assemble(&ptx, architecture).contains("transpose_16__swap"));
     }
-    let ptx = finish(Compiler::transposes(library(), target_dir()), "sm_90");
+    let ptx = finish(Compiler::library(library(), target_dir()), "sm_90");
     assert!(traps::entry(&ptx, "transpose_1__gather").contains(".minnctapersm 3"));
 }
 

@@ -26,7 +26,7 @@ fn report(package: &str, folder: &str) -> Report {
 fn no_shipped_kernel_starts_to_spill() {
     let report = report("perennial-workloads", "workloads/kernels");
     let transposes =
-        module(Compiler::transposes(library(), target_dir()), "sm_90").report(ptxas()).unwrap();
+        module(Compiler::library(library(), target_dir()), "sm_90").report(ptxas()).unwrap();
     assert!(report.kernels.len() > 60 && transposes.kernels.len() == 20);
     for kernel in report.kernels.iter().chain(&transposes.kernels) {
         let allowed = SPILLS

@@ -97,6 +97,7 @@ pub fn lint(shell: &Shell, tools: &Tools) -> Result<()> {
             "perennial-test-models",
             "perennial-test-stencils",
             "perennial-bench-models",
+            "perennial-hand-tuned",
             "perennial-examples",
             "starter-kernels",
         ]

@@ -103,7 +103,7 @@ fn measure(bench: &mut Bench, shapes: &[Shape], with_torch: bool) -> Result<Vec<
     let gpu = bench.gpu()?;
     let mut variants = bench.baselines.run("transpose", &arguments(shapes))?;
     if with_torch {
-        variants.extend(bench.baselines.run_python("transpose", &arguments(shapes))?);
+        variants.extend(bench.baselines.run("transpose.py", &arguments(shapes))?);
     }
     ensure!(variants.iter().all(|variant| variant.error == 0.0), "a baseline's result is wrong");
     let most_bytes = shapes.iter().map(|shape| shape.bytes()).max().unwrap_or(0);

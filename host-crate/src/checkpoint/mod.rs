@@ -129,17 +129,16 @@ impl Checkpoint {
         self.arrays.insert(name.to_owned(), Array { shape, storage: Arc::new(bytes), range });
     }
 
-    /// An array of `T` with so many axes, and their extents.
-    fn array<T>(&self, name: &str, axes: usize) -> Result<(&[usize], &[u8])> {
+    /// An array with so many axes and items of so many bytes, and their extents.
+    fn array(&self, name: &str, axes: usize, bytes: usize) -> Result<(&[usize], &[u8])> {
         let found = self.arrays.get(name).and_then(|array| {
             let (&item_bytes, shape) = array.shape.split_last()?;
-            (item_bytes == size_of::<T>() && shape.len() == axes).then(|| (shape, array.bytes()))
+            (item_bytes == bytes && shape.len() == axes).then(|| (shape, array.bytes()))
         });
         found.ok_or_else(|| Error::Argument {
             reason: format!(
-                "the checkpoint has no `{name}` of such a shape with items of {} bytes; \
-                 get it as it was put",
-                size_of::<T>()
+                "the checkpoint has no `{name}` of such a shape with items of {bytes} bytes; \
+                 get it as it was put"
             ),
         })
     }
@@ -153,7 +152,7 @@ impl Checkpoint {
     /// A copy of what [`put`](Self::put) added.
     pub fn get<T: Pod>(&self, name: &str) -> Result<Vec<T>> {
         const { assert!(size_of::<T>() > 0, "an item needs a size") };
-        let items = self.array::<T>(name, 1)?.1.chunks_exact(size_of::<T>());
+        let items = self.array(name, 1, size_of::<T>())?.1.chunks_exact(size_of::<T>());
         Ok(items.map(bytemuck::pod_read_unaligned).collect())
     }
 
@@ -163,14 +162,24 @@ impl Checkpoint {
         name: &str,
         field: &Field<T, D>,
     ) -> Result<()> {
+        let shape = iter::once(field.members()).chain(field.shape()).chain([size_of::<T>()]);
+        self.put_cells(name, field, shape.collect())
+    }
+
+    /// The same as an array of a shape, whose last extent is the size of a cell.
+    pub(crate) fn put_cells<T: Pod, const D: usize>(
+        &mut self,
+        name: &str,
+        field: &Field<T, D>,
+        shape: Vec<usize>,
+    ) -> Result<()> {
         field.buffer()?.await_others()?;
         self.arrays.remove(name);
         let len = field.cells.len() * size_of::<T>();
         HostMemory::check(len as u128)?;
         let mut bytes = vec![0; len];
         field.cells.allocation.download(0, &mut bytes)?;
-        let shape = iter::once(field.members()).chain(field.shape()).chain([size_of::<T>()]);
-        self.insert(name, shape.collect(), bytes);
+        self.insert(name, shape, bytes);
         self.put(&format!("{name}.step"), &[field.step]);
         Ok(())
     }
@@ -181,16 +190,26 @@ impl Checkpoint {
         name: &str,
         device: &Device,
     ) -> Result<Field<T, D>> {
+        let (line, shape) = self.cells(name, device, [D, size_of::<T>()])?;
+        line.split(shape[0], std::array::from_fn(|axis| shape[axis + 1]))
+    }
+
+    /// A field of so many axes and cells of so many bytes, as a line of `T`, and its members and extents.
+    pub(crate) fn cells<T: Pod>(
+        &self,
+        name: &str,
+        device: &Device,
+        [axes, cell_bytes]: [usize; 2],
+    ) -> Result<(Field<T, 1>, &[usize])> {
         let ((shape, bytes), steps) =
-            (self.array::<T>(name, D + 1)?, self.get(&format!("{name}.step"))?);
+            (self.array(name, axes + 1, cell_bytes)?, self.get(&format!("{name}.step"))?);
         require(steps.len() == 1, || format!("`{name}` is not a field; get it as it was put"))?;
-        let line = Field::new(bytes.len() / size_of::<T>(), || {
+        let mut line = Field::new(bytes.len() / size_of::<T>(), || {
             let mut cells = device.unwritten(bytes.len() / size_of::<T>())?;
             cells.allocation.upload(0, bytes).map(|()| cells)
         })?;
-        let mut field = line.split(shape[0], std::array::from_fn(|axis| shape[axis + 1]))?;
-        field.step = steps[0];
-        Ok(field)
+        line.step = steps[0];
+        Ok((line, shape))
     }
 }
 

@@ -5,6 +5,7 @@
 mod awaited;
 #[cfg(feature = "cuda")]
 mod cuda;
+mod library;
 mod log;
 mod program;
 #[cfg(feature = "sim")]
@@ -18,9 +19,12 @@ use crate::{Properties, Result};
 pub use awaited::Awaited;
 #[cfg(feature = "cuda")]
 pub use cuda::{count as gpu_count, open as open_gpu};
+pub use library::MODELS;
 use log::Log;
+#[cfg(feature = "sim")]
+pub use program::Simulated;
 pub(crate) use program::program;
-pub use program::{Code, Kernel, Program};
+pub use program::{Kernel, Program};
 
 /// The batches that a [`Queue`] holds at once: one running, one being copied, and one waiting so
 /// that the device does not idle while the host reacts.

@@ -10,39 +10,26 @@ pub struct Program {
     /// Its entry points are `NAME__KERNEL`.
     pub name: String,
     /// A module for each architecture.
-    pub code: Vec<Code>,
+    pub code: &'static [Ptx],
     pub fingerprint: u64,
     pub kernels: Vec<Kernel>,
 }
 
-/// A module of PTX.
-#[derive(Clone, PartialEq, Eq)]
-pub struct Code {
-    /// The compute capability, as in `sm_90`.
-    pub architecture: u32,
-    deflated: Vec<u8>,
-}
+/// Makes a kernel's own module from the program's.
+pub type Fill = Box<dyn Fn(&str) -> String + Send + Sync>;
+
+/// A kernel for the simulator. It takes the address of the argument, and only `Queue::launch` calls it.
+#[cfg(feature = "sim")]
+pub type Simulated = std::sync::Arc<dyn Fn(*const ()) + Send + Sync>;
 
 pub struct Kernel {
     pub name: &'static str,
     /// Whether it can serve the model. If not, there is no code for it.
     pub is_used: bool,
-    /// The same code for the simulator. It takes the address of the argument.
+    /// With this, the program's module is only a template.
+    pub fill: Option<Fill>,
     #[cfg(feature = "sim")]
-    pub simulated: unsafe fn(*const ()),
-}
-
-impl Code {
-    /// Of what the builder has embedded.
-    pub fn embedded(modules: &[Ptx]) -> Vec<Self> {
-        let own =
-            |ptx: &Ptx| Self { architecture: ptx.architecture, deflated: ptx.deflated.into() };
-        modules.iter().map(own).collect()
-    }
-
-    pub fn text(&self) -> Vec<u8> {
-        miniz_oxide::inflate::decompress_to_vec(&self.deflated).expect("the builder deflated this")
-    }
+    pub simulated: Simulated,
 }
 
 impl Program {
@@ -65,19 +52,20 @@ macro_rules! program {
     ($label:expr, $ptx:expr, $generics:tt, $engine:ident: $($name:ident),+) => {
         $crate::machine::Program {
             name: $label.to_owned(),
-            code: $crate::machine::Code::embedded($ptx),
+            code: $ptx,
             fingerprint: const { $crate::machine::program!(@item $generics $engine::fingerprint)() },
             kernels: vec![$($crate::machine::Kernel {
                 name: stringify!($name),
                 is_used: const { $crate::machine::program!(@item $generics $engine::bounds::$name)().is_used() },
+                fill: None,
                 #[cfg(feature = "sim")]
-                simulated: |argument| {
+                simulated: std::sync::Arc::new(|argument| {
                     if const { $crate::machine::program!(@item $generics $engine::bounds::$name)().is_used() } {
                         // SAFETY: `Queue::launch` is given the kernel's argument, and its
                         // conditions hold.
                         unsafe { $crate::machine::program!(@item $generics $engine::$name)(&*argument.cast()) }
                     }
-                },
+                }),
             }),+],
         }
     };

@@ -140,14 +140,12 @@ impl Queue for SimulatedQueue {
             block_threads: block.threads,
             shared_bytes: block.shared_bytes,
         };
-        let kernel = self.program.kernels[block.kernel].simulated;
+        let kernel = Arc::clone(&self.program.kernels[block.kernel].simulated);
         let (model, seed) = (self.label, self.seed);
         let names = [model, self.program.kernels[block.kernel].name];
         self.log.note(names, block, grid, |launch| Ok(Launch { resident_blocks, ..launch }))?;
         panics::watch();
-        // SAFETY: the caller meets the kernel's conditions, and the launch ends before this
-        // returns.
-        let outcome = self.simulator.launch(shape, move || unsafe { kernel(argument) });
+        let outcome = self.simulator.launch(shape, move || kernel(argument));
         outcome.map_err(|failure| match failure {
             Failure::Defect(defect) => Error::Defect { model, seed, report: defect.to_string() },
             Failure::Panic(thread, payload) => {

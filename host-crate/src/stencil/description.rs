@@ -1,9 +1,12 @@
 //! A model as the host plans and launches it.
 
+use std::marker::PhantomData;
+use std::sync::Arc;
+
 use perennial_kernels::ExportedStencil;
 use perennial_kernels::contract::stencil::{self as engine, Outline};
 
-use super::cpu::row::{self, RowFunction};
+use super::cpu::row::{Rows, Typed};
 use crate::machine::{self, Program};
 
 /// The instructions of a model that was built without PTX, and so runs only in the simulator.
@@ -16,7 +19,7 @@ pub struct Description {
     pub program: Program,
     /// About how many instructions a cell's step takes.
     pub step_instructions: u32,
-    pub row: RowFunction,
+    pub row: Arc<dyn Rows>,
 }
 
 impl Description {
@@ -31,7 +34,7 @@ impl Description {
             step_instructions: M::PTX
                 .last()
                 .map_or(ASSUMED_INSTRUCTIONS, |ptx| ptx.step_instructions),
-            row: row::serve::<M, D>,
+            row: Arc::new(Typed::<M, D>(PhantomData)),
         }
     }
 }

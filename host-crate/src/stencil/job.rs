@@ -59,13 +59,15 @@ impl Job<'_> {
         let mut pages = vec![MaybeUninit::zeroed(); offsets.end.div_ceil(size_of::<Page>())];
         let start = pages.as_mut_ptr().cast::<u8>();
         assert_eq!(self.fixed.len(), 2 * self.outline.dimensions * self.outline.visible_bytes);
+        // Equations have their boundaries among their formulas.
+        let fixed = if self.outline.is_generated { &[] } else { self.fixed };
         // SAFETY: the offsets are those of a struct with fields of these types and sizes, which the
         // pages hold and are aligned for.
         unsafe {
             start.add(offsets.space).cast::<Space>().write(self.space);
             start.add(offsets.tables).cast::<Tables<'_>>().write(self.tables);
             for (offset, bytes) in
-                [(offsets.fixed, self.fixed), (offsets.parameters, self.parameters_of(0))]
+                [(offsets.fixed, fixed), (offsets.parameters, self.parameters_of(0))]
             {
                 ptr::copy_nonoverlapping(bytes.as_ptr(), start.add(offset), bytes.len());
             }

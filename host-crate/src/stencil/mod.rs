@@ -7,6 +7,7 @@
 mod cpu;
 mod description;
 mod engine;
+mod equations;
 mod gpu;
 mod job;
 mod pacer;
@@ -14,6 +15,7 @@ mod pages;
 mod report;
 mod ring;
 mod run;
+mod settings;
 mod slice;
 mod snapshots;
 mod stepper;
@@ -21,6 +23,7 @@ mod strategy;
 mod tiles;
 mod untyped;
 
+pub use equations::{Integrator, States};
 pub use report::{Bottleneck, Report};
 pub use snapshots::Snapshots;
 pub use stepper::Stepper;

@@ -57,14 +57,27 @@ impl<'a, Cell: Pod> Snapshots<'a, Cell> {
     pub fn new<Part: Pod>(
         every: u64,
         part: impl FnOnce(&Cell) -> &Part,
-        mut sink: impl FnMut(u64, &[Part]) -> std::result::Result<(), SinkError> + Send + 'a,
+        sink: impl FnMut(u64, &[Part]) -> std::result::Result<(), SinkError> + Send + 'a,
     ) -> Self {
         let cell = Cell::zeroed();
         let offset = ptr::from_ref(part(&cell)).addr().checked_sub(ptr::from_ref(&cell).addr());
         let part = offset.map(|offset| offset..offset + size_of::<Part>());
+        Self::of_bytes(
+            every,
+            part.filter(|part| part.end <= size_of::<Cell>()).unwrap_or_default(),
+            sink,
+        )
+    }
+
+    /// The same for a `part` of a cell's bytes.
+    pub(super) fn of_bytes<Part: Pod>(
+        every: u64,
+        part: Range<usize>,
+        mut sink: impl FnMut(u64, &[Part]) -> std::result::Result<(), SinkError> + Send + 'a,
+    ) -> Self {
         let wanted = Wanted {
             every,
-            part: Some(part.filter(|part| part.end <= size_of::<Cell>()).unwrap_or_default()),
+            part: Some(part),
             cells: None,
             sink: Box::new(move |step, bytes| sink(step, bytemuck::cast_slice(bytes))),
         };
@@ -97,6 +110,13 @@ impl<'a> Wanted<'a> {
     /// Those of the observables, with a sink that drops them.
     pub(super) fn observables(every: u64) -> Self {
         Self { every, part: None, cells: None, sink: Box::new(|_, _| Ok(())) }
+    }
+
+    /// Whether any part that it takes is one of a cell's `words`, which have a size.
+    pub(super) fn is_word_of(&self, bytes: usize, words: usize) -> bool {
+        self.part.as_ref().is_none_or(|part| {
+            part.len() == bytes && part.start.is_multiple_of(bytes) && part.end <= words * bytes
+        })
     }
 
     /// Checks the choices against a field of `len` cells, which has `observables` over all members.

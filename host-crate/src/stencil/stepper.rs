@@ -1,9 +1,7 @@
 //! A model, loaded on a device and ready to step fields.
 
+use std::fmt;
 use std::marker::PhantomData;
-use std::ops::ControlFlow;
-use std::time::Duration;
-use std::{array, fmt};
 
 use bytemuck::Pod;
 use perennial_kernels::contract::stencil::EdgeKind;
@@ -13,9 +11,9 @@ use perennial_kernels::{Edge, ExportedStencil, Stencil, Table};
 
 use super::description::Description;
 use super::untyped::{Cells, Output, Untyped};
-use super::{Report, Snapshots, Strategy};
+use super::{Report, Snapshots, settings};
 use crate::memory::{ALIGNMENT, Allocation, Space};
-use crate::{Buffer, Device, Error, Field, Progress, Result};
+use crate::{Buffer, Device, Error, Field, Result};
 
 /// A model on a device, with the settings of its runs. It keeps its working memory between runs.
 ///
@@ -126,63 +124,7 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
         bind(own.address(), items.len())
     }
 
-    /// Calls `callback` after each slice, which is about every 0.1 s. `Break` stops the run within
-    /// a few slices, with the field whole and all its frames delivered.
-    #[must_use]
-    pub fn on_progress(
-        mut self,
-        callback: impl FnMut(Progress) -> ControlFlow<()> + Send + 'a,
-    ) -> Self {
-        self.untyped.on_progress = Box::new(callback);
-        self
-    }
-
-    /// Sets how long a block waits for its neighbours before the run fails. The default is 10 s.
-    #[must_use]
-    pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.untyped.settings.timeout = timeout;
-        self
-    }
-
-    /// Overrides the library's choice, for tests and measurements. The CPU ignores it.
-    #[must_use]
-    pub fn strategy(mut self, strategy: Strategy) -> Self {
-        self.untyped.settings.strategy = Some(strategy);
-        self
-    }
-
-    /// Asks for tiles of this shape instead of the library's choice. The run comes as close as the
-    /// model and the device allow, and [`Report::tiles`] says how close. No bit of the result
-    /// changes.
-    #[must_use]
-    pub fn tile(mut self, shape: [usize; D]) -> Self {
-        self.untyped.settings.wishes.shape =
-            Some(array::from_fn(|axis| (axis + D).checked_sub(3).map_or(1, |axis| shape[axis])));
-        self
-    }
-
-    /// Asks that tiles exchange their margins after this many rounds, in the same way. A round is a
-    /// step, or one stage and colour of a step.
-    #[must_use]
-    pub fn exchange_every(mut self, rounds: u32) -> Self {
-        self.untyped.settings.wishes.rounds = Some(rounds);
-        self
-    }
-
-    /// Limits the threads that a GPU runs at once, though never to less than a block. That shows
-    /// how a run scales, and never changes the result. The CPU ignores it.
-    #[must_use]
-    pub fn max_threads(mut self, threads: u32) -> Self {
-        self.untyped.settings.max_threads = threads;
-        self
-    }
-
-    /// Limits the steps of a slice, for more frequent progress. It never changes the result.
-    #[must_use]
-    pub fn max_slice_steps(mut self, steps: u64) -> Self {
-        self.untyped.settings.max_slice_steps = steps;
-        self
-    }
+    settings::methods!();
 }
 
 impl<M: ExportedStencil<D>, const D: usize> Stepper<'_, M, D> {
@@ -252,23 +194,8 @@ impl<M: ExportedStencil<D>, const D: usize> Stepper<'_, M, D> {
     /// The [observables](Snapshots::observables) of the field as it is now.
     pub fn observe(&mut self, field: &Field<M::Cell, D>) -> Result<Vec<Observed>> {
         field.buffer()?.prepare(&self.untyped.device, "field")?;
-        let cells = Cells {
-            members: field.members(),
-            shape: &field.shape(),
-            is_shared: field.cells.is_shared(),
-            allocation: &field.cells.allocation,
-            step: &mut field.step(),
-            spoiled: &mut false,
-        };
-        let mut observed = Vec::new();
-        let mut keep = |_, frame: &[u8]| {
-            observed = bytemuck::cast_slice(frame).to_vec();
-            true
-        };
-        // SAFETY: the field has the model's cells and axes, was just found to be on this device, and
-        // takes no step.
-        unsafe { self.untyped.run(cells, 0, Output::Until(1, &mut keep))? };
-        Ok(observed)
+        // SAFETY: the field has the model's cells and axes, and was just found to be on this device.
+        unsafe { self.untyped.observe(field, field.members(), &field.shape()) }
     }
 
     fn step(
@@ -278,17 +205,10 @@ impl<M: ExportedStencil<D>, const D: usize> Stepper<'_, M, D> {
         output: Output<'_>,
     ) -> Result<Report> {
         field.buffer()?.prepare(&self.untyped.device, "field")?;
-        let cells = Cells {
-            members: field.members(),
-            shape: &field.shape(),
-            is_shared: field.cells.is_shared(),
-            allocation: &mut field.cells.allocation,
-            step: &mut field.step,
-            spoiled: &mut field.spoiled,
-        };
+        let (members, shape) = (field.members(), field.shape());
         // SAFETY: the field has the model's cells and axes, and was just found to be on this
         // device.
-        unsafe { self.untyped.record(cells, steps, output) }
+        unsafe { self.untyped.record(Cells::of(field, members, &shape), steps, output) }
     }
 }
 

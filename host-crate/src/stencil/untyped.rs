@@ -3,43 +3,32 @@
 use std::collections::BTreeMap;
 use std::mem;
 use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
 use perennial_kernels::Tables;
 use perennial_kernels::contract::stencil::{EdgeKind, MAX_EXTENT, MAX_RECORDERS, Outline, Space};
+use perennial_kernels::stencil::Observed;
 
-use super::cpu::row::RowFunction;
+use super::cpu::row::Rows;
 use super::cpu::{CpuEngine, Cutting, Forms};
 use super::description::Description;
 use super::engine::{Copies, Engine};
-use super::gpu::{GpuEngine, Request, Route, Setup, Workspace};
+use super::gpu::{GpuEngine, Route, Setup, Workspace};
 use super::job::Job;
 use super::pages::Pages;
 use super::run::{Condition, Ended, Pipeline, Run};
-use super::slice::{MAX_STEPS, Series, Slice};
+use super::settings::Settings;
+use super::slice::Slice;
 use super::snapshots::{Sink, Wanted};
-use super::tiles::Wishes;
-use super::{Report, Strategy, ring};
+use super::{Report, ring};
 use crate::error::require;
-use crate::machine::status::DEFAULT_TIMEOUT;
 use crate::memory::{self, Allocation};
 use crate::progress::OnProgress;
-use crate::{Device, Result};
+use crate::{Device, Field, Result};
 
 /// The CPU's slices cost next to nothing, so its chunks need only stay in cache.
 const CPU_CHUNK_BYTES: usize = 1 << 20;
-/// From this many steps on, the length of a run makes no difference to its plans.
-const LONG_RUN: u64 = 64;
-
-/// What the user may choose, none of which changes a result.
-#[derive(Clone, Copy)]
-pub struct Settings {
-    pub strategy: Option<Strategy>,
-    pub wishes: Wishes,
-    pub max_slice_steps: u64,
-    pub max_threads: u32,
-    pub timeout: Duration,
-}
 
 /// A field, without the type of its cells.
 pub struct Cells<'a, A> {
@@ -53,6 +42,18 @@ pub struct Cells<'a, A> {
     pub spoiled: &'a mut bool,
 }
 
+impl<'a> Cells<'a, &'a mut Allocation> {
+    /// The cells of a field, as so many members of a shape.
+    pub fn of<T, const D: usize>(
+        field: &'a mut Field<T, D>,
+        members: usize,
+        shape: &'a [usize],
+    ) -> Self {
+        let (is_shared, Field { cells, step, spoiled, .. }) = (field.cells.is_shared(), field);
+        Self { members, shape, is_shared, allocation: &mut cells.allocation, step, spoiled }
+    }
+}
+
 /// What a run gives its caller as it goes.
 pub enum Output<'a> {
     Snapshots(Vec<Wanted<'a>>),
@@ -64,7 +65,7 @@ pub struct Untyped<'a> {
     pub device: Device,
     name: &'static str,
     outline: Outline,
-    row: RowFunction,
+    row: Arc<dyn Rows>,
     parameters: Pages,
     /// The members of an ensemble, each with its own parameters. Otherwise any members share them.
     members: Option<usize>,
@@ -85,53 +86,6 @@ pub struct Untyped<'a> {
     last_cells: usize,
 }
 
-impl Settings {
-    const NONE: Self = Self {
-        strategy: None,
-        wishes: Wishes { shape: None, rounds: None },
-        max_slice_steps: u64::MAX,
-        max_threads: u32::MAX,
-        timeout: DEFAULT_TIMEOUT,
-    };
-
-    fn check(&self) -> Result<()> {
-        let zeros = [
-            ("`max_slice_steps`", self.max_slice_steps == 0),
-            ("`exchange_every`", self.wishes.rounds == Some(0)),
-            ("an extent of `tile`", self.wishes.shape.is_some_and(|shape| shape.contains(&0))),
-        ];
-        zeros
-            .iter()
-            .try_for_each(|(name, zero)| require(!zero, || format!("{name} is 0; use 1 or more")))
-    }
-
-    /// The most steps of a slice. Its rounds fit 31 bits.
-    fn longest_slice(&self, job: &Job<'_>) -> u64 {
-        self.max_slice_steps.min(MAX_STEPS).min((i32::MAX as u32 / job.step_rounds()).into())
-    }
-
-    /// What the planner must know of a run of `steps`.
-    fn request(&self, job: &Job<'_>, series: &[Series], steps: u64) -> Request {
-        let steps = if steps < LONG_RUN { steps.max(1) } else { Self::NONE.longest_slice(job) };
-        let rounds_until = |stops: fn(&&Series) -> bool| {
-            let intervals = series.iter().filter(stops).map(|series| series.every);
-            intervals.fold(steps.min(self.max_slice_steps), u64::min) as u32 * job.step_rounds()
-        };
-        Request {
-            space: job.space,
-            colours: job.colours.count(),
-            step_rounds: job.step_rounds(),
-            forced: self.strategy,
-            wishes: self.wishes,
-            max_threads: self.max_threads,
-            recorder_count: series.iter().filter(|series| series.parts.is_some()).count() as u32,
-            rounds: steps as u32 * job.step_rounds(),
-            rounds_unobserved: rounds_until(|series| series.parts.is_none()),
-            rounds_unrecorded: rounds_until(|_| true),
-        }
-    }
-}
-
 fn require_models(members: Option<usize>) -> Result<()> {
     require(members != Some(0), || {
         "an ensemble has no models; give it one for each member".to_owned()
@@ -146,7 +100,7 @@ impl Untyped<'_> {
         members: Option<usize>,
     ) -> Result<Self> {
         require_models(members)?;
-        let Description { outline, row, .. } = model;
+        let (outline, row) = (model.outline, Arc::clone(&model.row));
         let name = model.program.label();
         let workspace = match &device.machine {
             Some(machine) => Some(Workspace::load(&**machine, &device.memory, model, parameters)?),
@@ -235,11 +189,35 @@ impl Untyped<'_> {
         served.map(|()| report)
     }
 
+    /// The observables of a field, as so many members of a shape.
+    ///
+    /// # Safety
+    /// As for [`record`](Self::record).
+    pub unsafe fn observe<T, const D: usize>(
+        &mut self,
+        field: &Field<T, D>,
+        members: usize,
+        shape: &[usize],
+    ) -> Result<Vec<Observed>> {
+        let (is_shared, allocation, mut step) =
+            (field.cells.is_shared(), &field.cells.allocation, field.step);
+        let cells =
+            Cells { members, shape, is_shared, allocation, step: &mut step, spoiled: &mut false };
+        let mut observed = Vec::new();
+        let mut keep = |_, frame: &[u8]| {
+            observed = bytemuck::cast_slice(frame).to_vec();
+            true
+        };
+        // SAFETY: the caller's facts, and the field takes no step.
+        unsafe { self.run(cells, 0, Output::Until(1, &mut keep))? };
+        Ok(observed)
+    }
+
     /// Takes the steps, and leaves the field spoiled once it has begun.
     ///
     /// # Safety
     /// As for [`record`](Self::record), and if there are steps, nothing else uses the cells.
-    pub unsafe fn run(
+    unsafe fn run(
         &mut self,
         field: Cells<'_, &Allocation>,
         steps: u64,
@@ -307,7 +285,9 @@ impl Untyped<'_> {
                 let cutting = Cutting::new(&job, self.settings.wishes);
                 // SAFETY: the field and the tables were checked to be on this device, the CPU, and
                 // the function is of the job's description.
-                Box::new(unsafe { CpuEngine::new(job, self.row, cutting, copies, &mut self.forms) })
+                Box::new(unsafe {
+                    CpuEngine::new(job, &*self.row, cutting, copies, &mut self.forms)
+                })
             }
         };
 

@@ -3,18 +3,13 @@
 use std::ptr;
 use std::sync::{Mutex, PoisonError};
 
-use perennial_kernels::contract::export::{Ptx, find, key};
+use perennial_kernels::contract::export::{find, key};
 use perennial_kernels::contract::transpose as engine;
 
 use super::layout::Job;
 use super::plan::Plan;
 use crate::Result;
-use crate::machine::{self, Grid, Machine, Program, Queue};
-
-#[cfg(perennial_ptx)]
-const MODELS: &[(u64, &[Ptx])] = include!(concat!(env!("OUT_DIR"), "/perennial/models.rs"));
-#[cfg(not(perennial_ptx))]
-const MODELS: &[(u64, &[Ptx])] = &[];
+use crate::machine::{self, Grid, MODELS, Machine, Program, Queue};
 
 /// The oldest GPU that this program has PTX for. Every crate of a build has the same ones.
 #[cfg(feature = "cuda")]

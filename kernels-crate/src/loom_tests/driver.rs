@@ -63,7 +63,7 @@ impl Driver for Block {
         match request {
             Request::Barrier(vote) | Request::Ballot(vote) => vote.into(),
             Request::Shuffle { value, .. } => value.into(),
-            Request::WarpBarrier => 0,
+            Request::WarpBarrier | Request::LaterWarpsBarrier => 0,
             Request::Yield => {
                 loom::thread::yield_now();
                 0

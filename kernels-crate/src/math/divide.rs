@@ -38,8 +38,9 @@ pub fn recip<T: Float>(x: T) -> T {
     select(tiny | huge, limit, recip_of_normal(x))
 }
 
+/// Both, scaled alike, and the reciprocal of that divisor.
 #[inline(always)]
-pub fn div<T: Float>(dividend: T, divisor: T) -> T {
+fn scaled<T: Float>(dividend: T, divisor: T) -> [T; 3] {
     // Scaling both by about 1 / √divisor brings any but zero or infinity into the normal range, and
     // takes the dividend out of range only if the quotient is.
     let even_exponent = T::of(f64::INFINITY).high() - (1 << T::HIGH_FRACTION_BITS);
@@ -56,6 +57,19 @@ pub fn div<T: Float>(dividend: T, divisor: T) -> T {
         }
         None => T::of(1.0) / divisor,
     };
+    [dividend, divisor, reciprocal]
+}
+
+/// [`div`] before its last correction, and so to within two units.
+#[inline(always)]
+pub fn quotient<T: Float>(dividend: T, divisor: T) -> T {
+    let [dividend, _, reciprocal] = scaled(dividend, divisor);
+    dividend * reciprocal
+}
+
+#[inline(always)]
+pub fn div<T: Float>(dividend: T, divisor: T) -> T {
+    let [dividend, divisor, reciprocal] = scaled(dividend, divisor);
     let rough = dividend * reciprocal;
     let corrected = (-divisor).mul_add(rough, dividend).mul_add(reciprocal, rough);
     // The correction turns infinities into NaN and loses the sign of zero; `rough` has both right.

@@ -48,10 +48,14 @@ fn clamp<T: Float>(x: T) -> (T, u32) {
     (x.with_high(select(x.abs() > T::of(T::EXP_LIMIT), limit, x.high())), limit)
 }
 
-/// In base 2 one exact subtraction reduces the argument, and the product fuses into it.
 #[inline(always)]
 pub fn exp_product<T: Float>(x: T, factor: T) -> T {
-    let factor = factor * T::of(LOG2_E);
+    exp2_product(x, factor * T::of(LOG2_E))
+}
+
+/// In base 2 one exact subtraction reduces the argument, and the product fuses into it.
+#[inline(always)]
+pub fn exp2_product<T: Float>(x: T, factor: T) -> T {
     let shifted = x.mul_add(factor, shift());
     let k_float = shifted - shift();
     let r = x.mul_add(factor, -k_float);

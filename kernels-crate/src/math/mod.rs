@@ -24,6 +24,7 @@ mod number;
 mod quadrant;
 mod round;
 mod trigonometry;
+pub(crate) mod unchecked;
 
 use float::Float;
 pub(crate) use logarithm::ln_of_normal;

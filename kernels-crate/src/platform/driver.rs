@@ -33,6 +33,8 @@ pub(crate) enum Request {
     Yield,
     /// Wait for the block. The answer is 1 if any thread voted `true`.
     Barrier(bool),
+    /// Wait for all warps of the block but its first, which takes no part.
+    LaterWarpsBarrier,
     /// Wait for the warp, and order its accesses.
     WarpBarrier,
     /// Wait for the warp. The answer is the value of `lane`.

@@ -54,6 +54,11 @@ pub mod thread {
         ask(Request::Barrier(false));
     }
 
+    /// Waits for all warps of the block but the first, which takes no part.
+    pub unsafe fn sync_later_warps() {
+        ask(Request::LaterWarpsBarrier);
+    }
+
     /// Waits for the block, and says whether any thread passed `true`.
     #[track_caller]
     pub unsafe fn sync_threads_or(vote: bool) -> bool {
@@ -236,6 +241,10 @@ pub mod compiler {
     use std::cell::Cell;
 
     thread_local!(static IS_VOUCHED_FOR: Cell<bool> = const { Cell::new(false) });
+
+    /// Nothing: only a GPU's assembler needs to be told.
+    #[inline(always)]
+    pub fn keep_rolled() {}
 
     /// Whether `work` is known to return. Stable Rust cannot ask, so only a test's word counts.
     pub fn is_harmless(_given: impl FnOnce(), _work: impl FnOnce()) -> bool {

@@ -8,7 +8,7 @@
 //!
 //! - `thread::sync_threads` and `sync_threads_or`: every thread of the block that has not exited
 //!   makes the same calls in the same order. Only `sync_threads_apart` may be reached by several
-//!   ways through the code.
+//!   ways through the code. So may `sync_later_warps`, which all warps but the first call.
 //! - `warp`: every lane of the warp that has not exited makes the same calls in the same order.
 //! - `thread::exit`: nothing relies on this thread's destructors running.
 //! - `shared` and `global`: the address is in bounds and aligned to the width, which is 1, 2, 4 or
@@ -22,6 +22,7 @@
 pub(crate) mod banks;
 #[cfg(not(target_arch = "nvptx64"))]
 pub(crate) mod driver;
+pub mod hole;
 #[cfg(not(target_arch = "nvptx64"))]
 mod host;
 pub(crate) mod lazy;

@@ -28,6 +28,8 @@ unsafe extern "C" {
     fn barrier_sync(barrier: u32);
     #[link_name = "llvm.nvvm.barrier.cta.sync.all"]
     fn barrier_sync_unaligned(barrier: u32);
+    #[link_name = "llvm.nvvm.barrier.cta.sync.count"]
+    fn barrier_sync_count(barrier: u32, threads: u32);
     #[link_name = "llvm.nvvm.barrier.cta.red.or.aligned.all"]
     fn barrier_or(barrier: u32, vote: bool) -> bool;
     #[link_name = "llvm.nvvm.bar.warp.sync"]
@@ -118,6 +120,13 @@ pub mod thread {
     pub unsafe fn sync_threads_apart() {
         // SAFETY: the caller sees that the whole block arrives.
         unsafe { barrier_sync_unaligned(0) }
+    }
+
+    /// The same for all warps but the first, none of which has exited.
+    #[inline(always)]
+    pub unsafe fn sync_later_warps() {
+        // SAFETY: the caller sees that all those arrive.
+        unsafe { barrier_sync_count(1, ntid_x() - crate::platform::WARP_SIZE) }
     }
 
     /// Waits for the block. All its threads are at this one place, which saves a fifth of the time
@@ -639,6 +648,13 @@ pub mod compiler {
     #[inline(always)]
     pub fn unrolled(count: u32) -> u32 {
         count
+    }
+
+    /// Tells the assembler not to unroll the loop that this begins.
+    #[inline(always)]
+    pub fn keep_rolled() {
+        // SAFETY: a directive does nothing.
+        unsafe { asm!(".pragma \"nounroll\";", options(nomem, nostack)) }
     }
 
     /// `word`, with its making hidden. A constant that is added to it then stays in the instruction

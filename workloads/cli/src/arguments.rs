@@ -3,6 +3,7 @@
 use std::fmt;
 
 use perennial::Device;
+use perennial::equations::Explanation;
 use serde::Serialize;
 
 use crate::explain::{Explained, Plan};
@@ -28,10 +29,17 @@ impl Common {
         device: &Device,
         summary: &(impl fmt::Display + Serialize),
     ) -> anyhow::Result<()> {
-        output::print(
-            &Explained { summary, plan: self.explain.then(|| Plan::of(device)) },
-            self.json,
-        )
+        output::print(&self.explained(device, summary, None), self.json)
+    }
+
+    /// A summary with its plan, if that was asked for, and what the compiler did for it.
+    pub fn explained<'a, S>(
+        self,
+        device: &Device,
+        summary: &'a S,
+        compiler: Option<&Explanation>,
+    ) -> Explained<'a, S> {
+        Explained { summary, plan: self.explain.then(|| Plan::of(device, compiler)) }
     }
 }
 

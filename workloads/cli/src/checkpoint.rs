@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
-use perennial::{Checkpoint, Device, Field, Report, Snapshots, Stepper};
-use perennial_kernels::ExportedStencil;
+use perennial::equations::Step;
+use perennial::{Checkpoint, Device, Field, Report, Snapshots, States};
 
 use crate::arguments::not_negative;
 use crate::files::{self, Use};
@@ -105,29 +105,78 @@ pub trait Recorder<Cell> {
     fn end(&self) -> (u64, &'static str);
 }
 
+/// The cells of a stencil, or of equations.
+pub trait Cells<const D: usize>: Sized {
+    /// What must be known to read them.
+    type Kind;
+    /// What their snapshots are of.
+    type Cell;
+
+    fn get(checkpoint: &Checkpoint, device: &Device, kind: &Self::Kind) -> perennial::Result<Self>;
+
+    fn put(&self, checkpoint: &mut Checkpoint) -> perennial::Result<()>;
+
+    /// The steps that they have taken, their members and their shape.
+    fn facts(&self) -> (u64, (usize, [usize; D]));
+}
+
+impl<T: Pod, const D: usize> Cells<D> for Field<T, D> {
+    type Kind = ();
+    type Cell = T;
+
+    fn get(checkpoint: &Checkpoint, device: &Device, (): &()) -> perennial::Result<Self> {
+        checkpoint.field(FIELD, device)
+    }
+
+    fn put(&self, checkpoint: &mut Checkpoint) -> perennial::Result<()> {
+        checkpoint.put_field(FIELD, self)
+    }
+
+    fn facts(&self) -> (u64, (usize, [usize; D])) {
+        (self.step(), (self.members(), self.shape()))
+    }
+}
+
+impl<const D: usize> Cells<D> for States<f64, D> {
+    type Kind = Step;
+    type Cell = f64;
+
+    fn get(checkpoint: &Checkpoint, device: &Device, step: &Step) -> perennial::Result<Self> {
+        checkpoint.states(FIELD, device, step)
+    }
+
+    fn put(&self, checkpoint: &mut Checkpoint) -> perennial::Result<()> {
+        checkpoint.put_states(FIELD, self)
+    }
+
+    fn facts(&self) -> (u64, (usize, [usize; D])) {
+        (self.step(), (self.members(), self.shape()))
+    }
+}
+
 /// The field that a run starts from: that of the checkpoint which it has `resumed`, or else a
 /// `fresh` one. Either has these `members` and this `shape`, and the recorder is ready for it.
-pub fn start<T: Pod, const D: usize, R: Recorder<T>>(
+pub fn start<F: Cells<D>, const D: usize, R: Recorder<F::Cell>>(
     resumed: Option<&Checkpoint>,
-    device: &Device,
+    (device, kind): (&Device, &F::Kind),
     (members, shape): (usize, [usize; D]),
     recorder: &mut R,
-    fresh: impl FnOnce(&mut R) -> Result<Field<T, D>>,
-) -> Result<Field<T, D>> {
+    fresh: impl FnOnce(&mut R) -> Result<F>,
+) -> Result<F> {
     let Some(checkpoint) = resumed else { return fresh(recorder) };
     // It may hold a field of its own, for which there need not be room beside the saved one.
     drop(fresh);
-    let field = checkpoint.field(FIELD, device)?;
+    let field = F::get(checkpoint, device, kind)?;
+    let (step, layout) = field.facts();
     ensure!(
-        (field.members(), field.shape()) == (members, shape),
+        layout == (members, shape),
         "the checkpoint's field has another shape than its parameters say; start afresh"
     );
-    let restored = recorder.restore(checkpoint, field.step());
+    let restored = recorder.restore(checkpoint, step);
     let (end, option) = recorder.end();
     ensure!(
-        field.step() <= end,
-        "the checkpoint is at step {}, and this run would end at {end}; raise {option}",
-        field.step()
+        step <= end,
+        "the checkpoint is at step {step}, and this run would end at {end}; raise {option}"
     );
     restored.map(|()| field)
 }
@@ -160,30 +209,29 @@ impl Checkpointer {
         self.failure.map_or(Ok(()), Err)
     }
 
-    /// Steps a field until the recorder's end, a signal or a failed save. The report is on all
-    /// segments.
-    pub fn run<M: ExportedStencil<D>, const D: usize>(
+    /// Has `record` step a field until the recorder's end, a signal or a failed save. Its stepper must have the
+    /// `watch`'s callback. The report is on all segments.
+    pub fn run<F: Cells<D>, const D: usize>(
         &mut self,
-        stepper: Stepper<'_, M, D>,
-        field: &mut Field<M::Cell, D>,
-        recorder: &mut impl Recorder<M::Cell>,
+        field: &mut F,
+        recorder: &mut impl Recorder<F::Cell>,
+        mut record: impl FnMut(&mut F, u64, Vec<Snapshots<'_, F::Cell>>) -> perennial::Result<Report>,
     ) -> Result<Report> {
-        let mut stepper = stepper.on_progress(self.watch.callback());
         let (end, _) = recorder.end();
         let mut whole = Report::default();
         loop {
             self.watch.start_segment();
-            let segment = stepper.record(field, end - field.step(), recorder.snapshots())?;
+            let segment = record(field, end - field.facts().0, recorder.snapshots())?;
             (whole.steps, whole.elapsed) =
                 (whole.steps + segment.steps, whole.elapsed + segment.elapsed);
             whole.compute += segment.compute;
             whole.transfer += segment.transfer;
             whole.sink += segment.sink;
             let saved = self.save(|checkpoint| {
-                checkpoint.put_field(FIELD, field)?;
+                field.put(checkpoint)?;
                 recorder.save(checkpoint)
             });
-            if field.step() == end || saved.is_none() {
+            if field.facts().0 == end || saved.is_none() {
                 return Ok(whole);
             }
         }

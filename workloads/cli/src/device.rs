@@ -45,8 +45,8 @@ impl Choice {
 }
 
 /// Checks that a field fits twice over, as a large one must. `option` sets its size.
-pub fn check_memory<Cell>(device: &Device, cells: usize, option: &str) -> Result<()> {
-    let (bytes_per_cell, free) = (2 * size_of::<Cell>() as u64, device.free_bytes()?);
+pub fn check_memory(device: &Device, cells: usize, cell_bytes: usize, option: &str) -> Result<()> {
+    let (bytes_per_cell, free) = (2 * cell_bytes as u64, device.free_bytes()?);
     ensure!(
         cells as u64 <= free / bytes_per_cell,
         "{cells} cells need {bytes_per_cell} bytes of memory each, and \"{device}\" has {} free; \

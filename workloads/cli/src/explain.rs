@@ -3,8 +3,10 @@
 use std::fmt::{self, Display};
 
 use indicatif::DecimalBytes;
+use perennial::equations::{Explanation, Operations};
 use perennial::{Device, Launch};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use crate::occupancy;
 
@@ -24,11 +26,13 @@ struct Kernel {
 
 fn strategy(kernel: &str) -> &'static str {
     match kernel {
-        "team" => "team: cells stay in registers, and several warps share each cell's step",
+        "team" => "team: cells stay on chip, and several warps share each cell's step",
         "resident" => "resident: cells stay in registers, one in each thread",
         "stream" => "streaming: tiles pass through the GPU, a few steps at a time",
         "fine" => "tiled: a cell in each thread, and margins exchanged every few steps",
         "coarse" => "tiled: many cells in each thread, and margins exchanged every few steps",
+        "split" => "split: cells stay in registers, and four SMs share each cell's step",
+        "march" => "marching: tiles move along the first axis, with several steps in flight",
         "direct" => "direct: a launch for each step",
         "gather" | "scatter" | "batch" | "swap" => "tiles or frames, moved through memory once",
         "observe" => "observables, reduced on the device",
@@ -65,15 +69,47 @@ impl From<Launch> for Kernel {
 
 #[derive(Serialize)]
 pub struct Plan {
+    /// For equations.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "compiler")]
+    compiler: Option<Explanation>,
     /// On the CPU, which has no kernels.
     cpu_threads: Option<usize>,
     kernels: Vec<Kernel>,
     memory_bytes: u64,
 }
 
+fn compiler<S: Serializer>(
+    explanation: &Option<Explanation>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let operations = |Operations {
+                          exponentials,
+                          divisions,
+                          functions,
+                          arithmetic,
+                          instructions,
+                          ..
+                      }| {
+        json!({ "exponentials": exponentials, "divisions": divisions, "functions": functions, "arithmetic": arithmetic, "instructions": instructions })
+    };
+    let fields = explanation.as_ref().map(|it| {
+        json!({
+            "gates": it.gates,
+            "written": operations(it.written),
+            "compiled": operations(it.compiled),
+            "singularities": it.singularities,
+            "shared_exponentials": it.shared_exponentials,
+            "fused_products": it.fused_products,
+            "team": it.team,
+        })
+    });
+    fields.serialize(serializer)
+}
+
 impl Plan {
-    pub fn of(device: &Device) -> Self {
+    pub fn of(device: &Device, compiler: Option<&Explanation>) -> Self {
         Self {
+            compiler: compiler.cloned(),
             cpu_threads: device.properties().is_err().then(rayon::current_num_threads),
             kernels: device.launches().into_iter().map(Kernel::from).collect(),
             memory_bytes: device.peak_bytes(),
@@ -83,6 +119,7 @@ impl Plan {
 
 impl Display for Plan {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.compiler.iter().try_for_each(|compiler| writeln!(formatter, "{compiler}"))?;
         if let Some(threads) = self.cpu_threads {
             writeln!(
                 formatter,

@@ -6,6 +6,7 @@
 mod allocator;
 mod arguments;
 mod cable;
+mod cell;
 mod cg;
 mod checkpoint;
 mod device;
@@ -17,6 +18,7 @@ mod fuzz;
 mod graph;
 mod heat;
 mod hops;
+mod model;
 mod npy;
 mod occupancy;
 mod output;
@@ -46,7 +48,12 @@ Exit codes: 0 for success, 1 for a failure, 2 for bad usage, and 130, 143 or 129
 #[derive(Parser)]
 #[command(name = "perennial", version, after_help = EXIT_CODES)]
 enum Command {
-    /// Send a heartbeat along a cable or sheet of ventricular cells (ten Tusscher-Panfilov 2006, epicardial)
+    /// Run one heart cell, or a population, from a CellML file or the built-in model
+    #[command(
+        after_help = "Example:\n  perennial cell --duration 600 --set g_Kr=0.05 --every-ms 0.1 --out v.npy --plot v.png"
+    )]
+    Cell(cell::Options),
+    /// Send a heartbeat along a cable or sheet of heart cells, from a CellML file or the built-in model
     #[command(
         after_help = "Example:\n  perennial cable --cells 4096 --duration 2000 --period 400 --every 50 --out v.npy --plot v.png"
     )]
@@ -132,6 +139,7 @@ fn print_completions(shell: Shell) -> anyhow::Result<Ending> {
 fn run(command: Command) -> anyhow::Result<Ending> {
     signals::listen().context("cannot start a thread; raise the job's limits")?;
     match command {
+        Command::Cell(options) => cell::run(&options),
         Command::Cable(options) => cable::run(&options),
         Command::Heat(options) => heat::run(&options),
         Command::Pimc(options) => pimc::run(&options),

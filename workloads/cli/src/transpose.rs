@@ -52,7 +52,7 @@ pub fn run(options: &Options) -> Result<Ending> {
     let device = options.device.open()?;
     convert(array, options, &device)?;
     if options.explain {
-        output::print(&Plan::of(&device), false)?;
+        output::print(&Plan::of(&device, None), false)?;
     }
     Ok(Ending::Complete)
 }

@@ -11,7 +11,6 @@ pub mod cascade;
 pub mod cg;
 #[allow(unsafe_code)]
 pub mod difference;
-pub mod heart;
 pub mod heat;
 #[allow(unsafe_code)]
 pub mod hops;

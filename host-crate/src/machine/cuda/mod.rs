@@ -56,16 +56,18 @@ impl Machine for Gpu {
 
     fn load(&self, program: Program) -> Result<Box<dyn Queue>> {
         let code = module::choose(&program, &self.context)?;
+        let is_template = program.kernels.iter().any(|kernel| kernel.fill.is_some());
         let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
-        let module = match modules.iter().find(|module| module.code == *code) {
-            Some(module) => module.require_layout_of(&program).map(|()| Arc::clone(module))?,
-            None => {
-                let module = Arc::new(Module::load(&self.context, &program, code)?);
-                modules.push(Arc::clone(&module));
-                module
-            }
+        let module = match modules.iter().find(|module| module.code.deflated == code.deflated) {
+            _ if is_template => None,
+            Some(module) => Some(module.require_layout_of(&program).map(|()| Arc::clone(module))?),
+            None => Some(Arc::clone(modules.push_mut(Arc::new(Module::load(
+                &self.context,
+                &program,
+                None,
+            )?)))),
         };
-        Ok(Box::new(queue::Streams::new(module, program, Arc::clone(&self.log))?))
+        Ok(Box::new(queue::Streams::new(&self.context, module, program, Arc::clone(&self.log))?))
     }
 
     fn shared_stream(&self) -> usize {

@@ -5,15 +5,17 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::Instant;
 
+use perennial_kernels::contract::export::Ptx;
+
 use super::context::Context;
 use super::driver::*;
-use crate::machine::{Code, Program};
+use crate::machine::Program;
 use crate::memory::Memory;
 use crate::{Error, Result};
 
 pub struct Module {
-    pub context: Arc<Context>,
-    pub code: Code,
+    context: Arc<Context>,
+    pub code: Ptx,
     handle: CUmodule,
     fingerprint: u64,
     /// In the order of `Program::kernels`. Those that are not used are null.
@@ -26,7 +28,7 @@ unsafe impl Send for Module {}
 unsafe impl Sync for Module {}
 
 /// The newest PTX that the GPU can run.
-pub fn choose<'a>(program: &'a Program, context: &Context) -> Result<&'a Code> {
+pub fn choose(program: &Program, context: &Context) -> Result<&'static Ptx> {
     let architecture = context.architecture;
     let usable = program.code.iter().filter(|code| code.architecture <= architecture);
     usable.max_by_key(|code| code.architecture).ok_or_else(|| {
@@ -50,17 +52,26 @@ fn c_string(text: impl Into<Vec<u8>>) -> CString {
 }
 
 impl Module {
-    pub fn load(context: &Arc<Context>, program: &Program, code: &Code) -> Result<Self> {
+    /// With all the kernels of a program, or with `only` one that is made from a template.
+    pub fn load(context: &Arc<Context>, program: &Program, only: Option<usize>) -> Result<Self> {
+        let code = choose(program, context)?;
         let failed = |reason: String| Error::Load { model: program.label(), reason };
         let symbol = |name: &str| c_string(format!("{}__{name}", program.name));
         context.enter(|| {
             let began = Instant::now();
-            let handle = compile(code).map_err(failed)?;
+            let text = miniz_oxide::inflate::decompress_to_vec(code.deflated).ok();
+            let mut text = text
+                .and_then(|text| String::from_utf8(text).ok())
+                .expect("the builder deflated this");
+            if let Some(fill) = only.and_then(|kernel| program.kernels[kernel].fill.as_ref()) {
+                text = fill(&text);
+            }
+            let handle = compile(text, code.architecture).map_err(failed)?;
             let (model, elapsed) = (&program.name, began.elapsed());
             tracing::debug!(model, architecture = code.architecture, ?elapsed, "loaded PTX");
             let mut module = Self {
                 context: Arc::clone(context),
-                code: code.clone(),
+                code: *code,
                 handle,
                 fingerprint: 0,
                 functions: Vec::new(),
@@ -78,8 +89,8 @@ impl Module {
             module.fingerprint = u64::from_le_bytes(fingerprint);
             module.require_layout_of(program)?;
 
-            for kernel in &program.kernels {
-                if !kernel.is_used {
+            for (number, kernel) in program.kernels.iter().enumerate() {
+                if !kernel.is_used || only.is_some_and(|only| only != number) {
                     module.functions.push(ptr::null_mut());
                     continue;
                 }
@@ -111,8 +122,8 @@ impl Module {
 }
 
 /// The driver keeps the machine code in its cache on disk, so only a program's first run is slow.
-fn compile(code: &Code) -> std::result::Result<CUmodule, String> {
-    let image = c_string(code.text());
+fn compile(text: String, architecture: u32) -> std::result::Result<CUmodule, String> {
+    let image = c_string(text);
     let mut log = [0_u8; 4096];
     let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
     let mut values: [*mut c_void; 2] =
@@ -132,10 +143,9 @@ fn compile(code: &Code) -> std::result::Result<CUmodule, String> {
             // SAFETY: the pointer is to a local.
             let version = output(|version| unsafe { cuDriverGetVersion(version) }).unwrap_or(0);
             format!(
-                "the driver, which is for CUDA {}.{}, is too old for the PTX of sm_{}; update the driver",
+                "the driver, which is for CUDA {}.{}, is too old for the PTX of sm_{architecture}; update the driver",
                 version / 1000,
-                version % 1000 / 10,
-                code.architecture
+                version % 1000 / 10
             )
         }
         other => format!(

@@ -1,10 +1,12 @@
 //! One stream for launches and one for transfers, joined and timed by events.
 
+use std::cell::OnceCell;
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::context::Context;
 use super::driver::*;
 use super::module::Module;
 use crate::machine::{Block, Grid, Log, Program, QUEUE_DEPTH, Queue, Timing, Transfer};
@@ -14,7 +16,9 @@ use crate::{Demand, Error, Launch, Occupancy, Result};
 const SPIN: Duration = Duration::from_millis(4);
 
 pub struct Streams {
-    module: Arc<Module>,
+    context: Arc<Context>,
+    /// That of each kernel. One that is made from a template is loaded when it is first needed.
+    modules: Vec<OnceCell<Arc<Module>>>,
     program: Program,
     label: &'static str,
     log: Arc<Log>,
@@ -28,10 +32,15 @@ pub struct Streams {
 unsafe impl Send for Streams {}
 
 impl Streams {
-    pub fn new(module: Arc<Module>, program: Program, log: Arc<Log>) -> Result<Self> {
-        let context = Arc::clone(&module.context);
+    pub fn new(
+        context: &Arc<Context>,
+        module: Option<Arc<Module>>,
+        program: Program,
+        log: Arc<Log>,
+    ) -> Result<Self> {
         let mut streams = Self {
-            module,
+            context: Arc::clone(context),
+            modules: vec![module.map(OnceCell::from).unwrap_or_default(); program.kernels.len()],
             label: program.label(),
             program,
             log,
@@ -56,9 +65,21 @@ impl Streams {
         Ok(streams)
     }
 
+    fn function(&self, kernel: usize) -> Result<CUfunction> {
+        let slot = &self.modules[kernel];
+        let module = match slot.get() {
+            Some(module) => module,
+            None => {
+                let module = Module::load(&self.context, &self.program, Some(kernel))?;
+                slot.get_or_init(|| Arc::new(module))
+            }
+        };
+        Ok(module.functions[kernel])
+    }
+
     /// Adds what the driver knows of a block.
     fn describe(&self, block: Block, launch: Launch) -> Result<Launch> {
-        let (context, function) = (&self.module.context, self.module.functions[block.kernel]);
+        let (context, function) = (&self.context, self.function(block.kernel)?);
         let attribute = |which| {
             // SAFETY: the function's module is loaded.
             context.enter(|| output(|value| unsafe { cuFuncGetAttribute(value, which, function) }))
@@ -84,10 +105,10 @@ impl Streams {
 
 impl Queue for Streams {
     fn resident_blocks(&self, block: Block) -> Result<u32> {
-        let (context, function) = (&self.module.context, self.module.functions[block.kernel]);
-        if block.shared_bytes > context.max_shared_bytes {
+        if block.shared_bytes > self.context.max_shared_bytes {
             return Ok(0);
         }
+        let (context, function) = (&self.context, self.function(block.kernel)?);
         // SAFETY: the function's module is loaded.
         let query = |blocks| unsafe {
             cuOccupancyMaxActiveBlocksPerMultiprocessor(
@@ -102,17 +123,17 @@ impl Queue for Streams {
 
     fn begin(&mut self, slot: usize) -> Result<()> {
         // SAFETY: the event and the stream are ours.
-        self.module.context.enter(|| unsafe { cuEventRecord(self.events[slot][0], self.compute) })
+        self.context.enter(|| unsafe { cuEventRecord(self.events[slot][0], self.compute) })
     }
 
     unsafe fn launch(&mut self, block: Block, grid: Grid, argument: *const ()) -> Result<()> {
         let Block { kernel, threads, shared_bytes: bytes } = block;
         let names = [self.label, self.program.kernels[kernel].name];
         self.log.note(names, block, grid, |launch| self.describe(block, launch))?;
-        let (function, mut arguments) = (self.module.functions[kernel], [argument as *mut c_void]);
+        let (function, mut arguments) = (self.function(kernel)?, [argument as *mut c_void]);
         let (stream, arguments) = (self.compute, arguments.as_mut_ptr());
         // SAFETY: the caller meets the kernel's conditions, and the fingerprint matched at load.
-        self.module.context.enter(|| unsafe {
+        self.context.enter(|| unsafe {
             match grid {
                 Grid::Resident(blocks) => cuLaunchCooperativeKernel(
                     function, blocks, 1, 1, threads, 1, 1, bytes, stream, arguments,
@@ -137,7 +158,7 @@ impl Queue for Streams {
     unsafe fn end(&mut self, slot: usize, transfers: &[Transfer]) -> Result<()> {
         let [_, launched, copying, copied] = self.events[slot];
         // SAFETY: the events and streams are ours, and the caller vouches for the transfers.
-        self.module.context.enter(|| unsafe {
+        self.context.enter(|| unsafe {
             cuEventRecord(launched, self.compute)?;
             cuStreamWaitEvent(self.transfer, launched, 0)?;
             cuEventRecord(copying, self.transfer)?;
@@ -151,7 +172,7 @@ impl Queue for Streams {
     fn finish(&mut self, slot: usize) -> Result<Timing> {
         let [launching, launched, copying, copied] = self.events[slot];
         // SAFETY: the events are ours, and the last of them has happened before any is read.
-        self.module.context.enter(|| unsafe {
+        self.context.enter(|| unsafe {
             let began = Instant::now();
             while began.elapsed() < SPIN && cuEventQuery(copied).is_err() {}
             cuEventSynchronize(copied)?;
@@ -169,7 +190,7 @@ impl Queue for Streams {
     fn wait(&mut self) -> Result<()> {
         let (began, [.., blocking]) = (Instant::now(), self.events[0]);
         // SAFETY: the stream and the event are ours, and no batch is using the event.
-        self.module.context.enter(|| unsafe {
+        self.context.enter(|| unsafe {
             while began.elapsed() < SPIN {
                 match cuStreamQuery(self.compute) {
                     Err(Error::Driver { code: NOT_READY, .. }) => {}
@@ -188,7 +209,7 @@ impl Queue for Streams {
         argument: *const (),
         count: u32,
     ) -> Result<Duration> {
-        let (context, stream) = (Arc::clone(&self.module.context), self.compute);
+        let (context, stream) = (Arc::clone(&self.context), self.compute);
         // SAFETY: the caller's facts. The stream is ours, and the graph has run before it is
         // destroyed.
         context.enter(|| unsafe {
@@ -211,7 +232,7 @@ impl Queue for Streams {
     fn drain(&mut self) {
         for stream in self.created_streams() {
             // SAFETY: the stream is ours. An error here means that its work has ended too.
-            let _ = self.module.context.enter(|| unsafe { cuStreamSynchronize(stream) });
+            let _ = self.context.enter(|| unsafe { cuStreamSynchronize(stream) });
         }
     }
 }
@@ -220,7 +241,7 @@ impl Drop for Streams {
     fn drop(&mut self) {
         self.drain();
         // SAFETY: all are ours, and idle.
-        let _ = self.module.context.enter(|| unsafe {
+        let _ = self.context.enter(|| unsafe {
             self.created_streams().try_for_each(|stream| cuStreamDestroy_v2(stream))?;
             let mut events = self.events.as_flattened().iter().filter(|event| !event.is_null());
             events.try_for_each(|&event| cuEventDestroy_v2(event))

@@ -32,6 +32,7 @@ impl Form {
     pub const fn has_columns(model: &Outline) -> bool {
         let gathered = model.neighbourhood() as usize * visible_words(model);
         matches!(model.update, Update::Together)
+            && !model.is_generated
             && matches!(model.words(), 5..=32)
             && model.cell_bytes <= 128
             && (visible_words(model) <= 1 || model.radius <= 2 && gathered <= 256)

@@ -26,14 +26,15 @@ use crate::memory::Allocation;
 use crate::{Error, Result, panics};
 pub use cutting::Cutting;
 pub use form::Forms;
-use row::{Member, RowFunction};
+pub use observe::BATCH;
+use row::{Member, Rows};
 use tile::{Scratch, TilePass};
 
 /// A job, ready for its row function.
 struct Model<'a> {
     job: Job<'a>,
     arguments: Arguments,
-    row: RowFunction,
+    row: &'a dyn Rows,
 }
 
 impl Model<'_> {
@@ -56,7 +57,7 @@ impl<'a> CpuEngine<'a> {
     /// function is its model's, and the cutting is of its field.
     pub unsafe fn new(
         job: Job<'a>,
-        row: RowFunction,
+        row: &'a dyn Rows,
         cutting: Cutting,
         copies: Copies,
         forms: &'a mut Forms,

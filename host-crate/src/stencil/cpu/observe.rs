@@ -49,7 +49,7 @@ fn compute(
         let task =
             Task::Observe { cells, work, values: &mut values[(index - batch.start) as usize..] };
         // SAFETY: these are exactly a member's cells, and the run is in one row and one batch.
-        panics::forward(|| unsafe { (model.row)(&model.member(member), task) });
+        panics::forward(|| unsafe { model.row.serve(&model.member(member), task) });
         index += len;
     }
 }

@@ -1,21 +1,26 @@
 //! The innermost loops: the only code of the CPU's engine that is compiled for each model, and that
 //! once for each vector width.
 
+use std::marker::PhantomData;
 use std::{array, ptr, slice};
 
 use bytemuck::Pod;
+use perennial_equations::contract::vectorised;
 use perennial_kernels::contract::stencil::{Arguments, Outline, World, near, values_in};
 use perennial_kernels::{Near, Stencil, Update};
 
 use super::form::{BLOCK, Form, visible_words};
 use super::observe::BATCH;
 
-/// Does a [`Task`] for a member of a field.
-///
-/// # Safety
-/// The member's arguments and parameters are those of this function's model. All bytes are aligned
-/// for their items, and as the task describes them.
-pub type RowFunction = unsafe fn(&Member<'_>, Task<'_>);
+/// A model's own code.
+pub trait Rows: Send + Sync {
+    /// Does a [`Task`] for a member of a field.
+    ///
+    /// # Safety
+    /// The member's arguments and parameters are those of this model. All bytes are aligned for their
+    /// items, and as the task describes them.
+    unsafe fn serve(&self, member: &Member<'_>, task: Task<'_>);
+}
 
 pub struct Member<'a> {
     pub arguments: &'a crate::stencil::job::Arguments,
@@ -65,67 +70,51 @@ pub struct Observe {
     pub step: u64,
 }
 
-/// The [`RowFunction`] of a model in Rust.
-pub unsafe fn serve<M: Stencil<D>, const D: usize>(member: &Member<'_>, task: Task<'_>) {
-    // SAFETY: the caller vouches for the types and the alignment, and any bytes are valid for
-    // `Pod`.
-    unsafe {
-        let world = &(*member.arguments.as_ptr().cast::<Arguments<'_, M, D>>()).world;
-        let row =
-            Row { world, model: *member.parameters.as_ptr().cast::<M>(), member: member.number };
-        match task {
-            Task::Show { form, cells, len, shown, pitch } => {
-                if const { Form::has_columns(&Outline::of::<M, D>()) } && form == Form::Columns {
-                    row.show_columns(cells, len, shown, pitch);
-                } else {
-                    row.show(cells, len, shown);
+/// Those of a model in Rust.
+pub struct Typed<M, const D: usize>(pub PhantomData<M>);
+
+impl<M: Stencil<D>, const D: usize> Rows for Typed<M, D> {
+    unsafe fn serve(&self, member: &Member<'_>, task: Task<'_>) {
+        // SAFETY: the caller vouches for the types and the alignment, and any bytes are valid for
+        // `Pod`.
+        unsafe {
+            let world = &(*member.arguments.as_ptr().cast::<Arguments<'_, M, D>>()).world;
+            let row = Row {
+                world,
+                model: *member.parameters.as_ptr().cast::<M>(),
+                member: member.number,
+            };
+            match task {
+                Task::Show { form, cells, len, shown, pitch } => {
+                    if const { Form::has_columns(&Outline::of::<M, D>()) } && form == Form::Columns
+                    {
+                        row.show_columns(cells, len, shown, pitch);
+                    } else {
+                        row.show(cells, len, shown);
+                    }
                 }
-            }
-            Task::Move { form, cells, shown, work, invalid } => {
-                *invalid = if const { Form::has_columns(&Outline::of::<M, D>()) }
-                    && form == Form::Columns
-                {
-                    row.move_all::<true>(cells, shown, work)
-                } else {
-                    row.move_all::<false>(cells, shown, work)
-                };
-            }
-            Task::Observe { cells, work, values } => {
-                if const { M::OBSERVABLES > 0 } {
-                    let len = cells.len() / size_of::<M::Cell>();
-                    row.observe(slice::from_raw_parts(cells.as_ptr().cast(), len), work, values);
+                Task::Move { form, cells, shown, work, invalid } => {
+                    *invalid = if const { Form::has_columns(&Outline::of::<M, D>()) }
+                        && form == Form::Columns
+                    {
+                        row.move_all::<true>(cells, shown, work)
+                    } else {
+                        row.move_all::<false>(cells, shown, work)
+                    };
+                }
+                Task::Observe { cells, work, values } => {
+                    if const { M::OBSERVABLES > 0 } {
+                        let len = cells.len() / size_of::<M::Cell>();
+                        row.observe(
+                            slice::from_raw_parts(cells.as_ptr().cast(), len),
+                            work,
+                            values,
+                        );
+                    }
                 }
             }
         }
     }
-}
-
-/// Inlines `work` into a function for the CPU's widest vectors. The slices are that function's own
-/// arguments, since only so does the compiler know that they do not overlap.
-#[inline(always)]
-fn vectorised<A, B, R>(written: &mut [A], read: &[B], work: impl FnOnce(&mut [A], &[B]) -> R) -> R {
-    #[cfg(target_arch = "x86_64")]
-    {
-        #[target_feature(enable = "avx2,fma,avx512f,avx512vl")]
-        fn avx512<A, B, R>(a: &mut [A], b: &[B], work: impl FnOnce(&mut [A], &[B]) -> R) -> R {
-            work(a, b)
-        }
-
-        #[target_feature(enable = "avx2,fma")]
-        fn avx2<A, B, R>(a: &mut [A], b: &[B], work: impl FnOnce(&mut [A], &[B]) -> R) -> R {
-            work(a, b)
-        }
-
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vl") {
-                // SAFETY: the CPU has these features.
-                return unsafe { avx512(written, read, work) };
-            }
-            // SAFETY: the CPU has these features.
-            return unsafe { avx2(written, read, work) };
-        }
-    }
-    work(written, read)
 }
 
 /// Copies `count` words of a `width`, each side with its own distance between them.

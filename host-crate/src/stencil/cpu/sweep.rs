@@ -8,13 +8,13 @@ use perennial_kernels::contract::stencil::Clock;
 
 use super::axis::Axis;
 use super::form::Form;
-use super::row::{Member, Move, RowFunction, Task};
+use super::row::{Member, Move, Rows, Task};
 use crate::stencil::job::Job;
 
 /// A tile with its margins.
 pub struct Sweep<'a> {
     pub job: &'a Job<'a>,
-    pub row: RowFunction,
+    pub row: &'a dyn Rows,
     pub member: Member<'a>,
     pub form: Form,
     pub axes: [Axis; 3],
@@ -92,7 +92,7 @@ impl Sweep<'_> {
                 let shown = &mut self.shown[(start + before) * size..];
                 let task = Task::Show { form, cells: &self.cells[bytes], len, shown, pitch };
                 // SAFETY: both are aligned and have this form, and there is room for what the cells show.
-                unsafe { (self.row)(&self.member, task) };
+                unsafe { self.row.serve(&self.member, task) };
             });
         });
         for axis in (3 - model.dimensions..3).rev() {
@@ -131,7 +131,7 @@ impl Sweep<'_> {
                     let (cells, shown) = (&mut self.cells[bytes], &*self.shown);
                     // SAFETY: `shown` has the radius to spare all round the cells.
                     unsafe {
-                        (self.row)(
+                        self.row.serve(
                             &self.member,
                             Task::Move { form, cells, shown, work, invalid: &mut invalid },
                         )

@@ -57,6 +57,17 @@ impl<'a> Planner<'a> {
             {
                 self.survey(kernel)?;
             }
+            // Each kernel for equations is assembled when it is first asked about, and none of the others
+            // can beat teams that have an SM each.
+            let is_roomy = |(_, plan): &(_, Plan)| {
+                plan.kernel == Kernel::Team && plan.tiling.tiles <= self.costs.sm_count
+            };
+            if self.model.is_generated
+                && wishes == Wishes::default()
+                && self.kept.values().any(is_roomy)
+            {
+                break;
+            }
         }
         let mut kept = Vec::from_iter(self.kept.into_values());
         if wishes != Wishes::default() {

@@ -61,8 +61,8 @@ impl Causality {
         clock
     }
 
-    /// The `members` of a warp or a block have met at a barrier.
-    pub fn meet(&mut self, group: Agent, members: &[usize]) {
+    /// The `members` of some warps or of a block have met at a barrier.
+    pub fn meet(&mut self, groups: impl IntoIterator<Item = Agent>, members: &[usize]) {
         let (mut all, mut joined) = (Clock::default(), Vec::<&Clock>::new());
         for known in members.iter().map(|&index| &self.threads[index].known) {
             if !joined.iter().any(|clock| clock.is(known)) {
@@ -70,7 +70,7 @@ impl Causality {
                 joined.push(known);
             }
         }
-        let all = self.stamp(all, group);
+        let all = groups.into_iter().fold(all, |all, group| self.stamp(all, group));
         members.iter().for_each(|&index| self.threads[index].known = all.clone());
     }
 

@@ -44,6 +44,8 @@ pub struct Scheduler<'a> {
     /// When each thread last polled, or met one that had.
     polled: Vec<u64>,
     blocks: Vec<Group>,
+    /// Each block without its first warp.
+    later_warps: Vec<Group>,
     warps: Vec<Group>,
     /// The threads that can go on, and the answers to their requests.
     ready: Vec<(usize, u64)>,
@@ -65,6 +67,14 @@ impl<'a> Scheduler<'a> {
             states: vec![State::Running(None); threads],
             polled: vec![0; threads],
             blocks: groups(shape.block_threads as usize),
+            later_warps: vec![
+                Group {
+                    alive: shape.block_threads as usize - LANES,
+                    waiting: Vec::new(),
+                    returned: None
+                };
+                running.len()
+            ],
             warps: groups(LANES),
             ready: Vec::new(),
             burst: Vec::new(),
@@ -150,6 +160,7 @@ impl<'a> Scheduler<'a> {
         let group = match request {
             Request::Exit => return self.end(index, false),
             Request::Barrier(_) => &mut self.blocks[block],
+            Request::LaterWarpsBarrier => &mut self.later_warps[block],
             Request::WarpBarrier | Request::Shuffle { .. } | Request::Ballot(_) => {
                 &mut self.warps[index / LANES]
             }
@@ -182,12 +193,16 @@ impl<'a> Scheduler<'a> {
     /// Lets a thread's block or warp go on, if all that remain of it are waiting.
     fn release_groups(&mut self, index: usize) -> Result<(), Defect> {
         let block = index / self.shape.block_threads as usize;
-        let complete = [&mut self.blocks[block], &mut self.warps[index / LANES]]
-            .into_iter()
-            .find(|group| group.alive > 0 && group.waiting.len() == group.alive)
-            .map(|group| {
-                (mem::replace(&mut group.waiting, Vec::with_capacity(group.alive)), group.returned)
-            });
+        let complete =
+            [&mut self.blocks[block], &mut self.later_warps[block], &mut self.warps[index / LANES]]
+                .into_iter()
+                .find(|group| group.alive > 0 && group.waiting.len() == group.alive)
+                .map(|group| {
+                    (
+                        mem::replace(&mut group.waiting, Vec::with_capacity(group.alive)),
+                        group.returned,
+                    )
+                });
         complete.map_or(Ok(()), |(members, returned)| self.release(&members, returned))
     }
 
@@ -207,8 +222,12 @@ impl<'a> Scheduler<'a> {
             ));
         }
         match request {
-            Request::Barrier(_) => memory.causality.meet(Agent::block(self.id(first)), members),
-            Request::WarpBarrier => memory.causality.meet(Agent::warp(self.id(first)), members),
+            Request::Barrier(_) => memory.causality.meet([Agent::block(self.id(first))], members),
+            Request::LaterWarpsBarrier => {
+                let leaders = members.iter().filter(|&index| index % LANES == 0);
+                memory.causality.meet(leaders.map(|&index| Agent::warp(self.id(index))), members);
+            }
+            Request::WarpBarrier => memory.causality.meet([Agent::warp(self.id(first))], members),
             _ => {}
         }
 

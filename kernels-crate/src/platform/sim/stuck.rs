@@ -24,7 +24,9 @@ impl fmt::Display for State {
             Self::Running(None) => return formatter.write_str("goes round with those that spin"),
             Self::Finished => return formatter.write_str("has returned"),
             Self::Running(Some(line)) => ("spins", line),
-            Self::Waiting(Request::Barrier(_), line) => ("waits for its block", line),
+            Self::Waiting(Request::Barrier(_) | Request::LaterWarpsBarrier, line) => {
+                ("waits for its block", line)
+            }
             Self::Waiting(_, line) => ("waits for its warp", line),
         };
         write!(formatter, "{doing} at {}", line.location)

@@ -23,8 +23,18 @@ pub fn gather_words(recorder: &Recorder, word_bytes: u32) -> u64 {
 /// The recorder's cells are in the source, and its frame is for this launch alone.
 #[inline(always)]
 pub unsafe fn gather<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
+    // SAFETY: the caller's facts.
+    unsafe { gather_in(arguments, Array::<M::Cell>::WIDTH) }
+}
+
+/// The same for cells whose words have this size.
+#[inline(always)]
+pub(super) unsafe fn gather_in<M: Stencil<D>, const D: usize>(
+    arguments: &Arguments<'_, M, D>,
+    word_bytes: u32,
+) {
     let (recorder, threads) = (&arguments.pass.recorders[0], u64::from(thread::block_dim_x()));
-    let (cells, word_bytes) = (arguments.cells(arguments.pass.source), Array::<M::Cell>::WIDTH);
+    let (cells, word_bytes) = (arguments.cells(arguments.pass.source), word_bytes.max(1));
     let width = width(recorder, word_bytes);
     let part_words = u64::from(recorder.part_bytes / width).max(1);
     let mut word = u64::from(thread::block_idx_x()) * threads + u64::from(thread::thread_idx_x());

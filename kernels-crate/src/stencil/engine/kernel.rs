@@ -32,6 +32,7 @@ impl Kernel {
         let is_shared = model.neighbourhood() <= MOST_SHARED_NEIGHBOURS;
         match self {
             Self::Team => is_shared && model.parts > 0,
+            Self::Split | Self::Fine | Self::Coarse | Self::March if model.is_generated => false,
             // A heavy step overflows the instruction cache. A model with parts has said how it divides.
             Self::Split => {
                 is_shared && model.is_heavy() && model.cell_bytes <= 512 && model.parts < 2
@@ -57,6 +58,7 @@ impl Kernel {
             _ => 256,
         };
         match self {
+            Self::Team if model.is_generated => [(1 + model.parts) * WARP_SIZE, 1],
             // Three teams on an SM still beat lone warps, and making room for a fourth slows a
             // single one by a fifth (cable, H100).
             Self::Team => [(1 + model.parts) * WARP_SIZE, 3],

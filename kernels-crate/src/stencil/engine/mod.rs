@@ -19,6 +19,8 @@
 //! | `stream` | their margins, by [`overlap`] | one cell |
 //! | `fine`, `coarse` | their margins, by [`overlap`] | a patch of cells |
 //! | `march` | their margins, between launches | a patch of each of several planes |
+//!
+//! [`equations`] has those of them that suit arithmetic which is written when the program runs.
 
 mod arguments;
 mod array;
@@ -26,6 +28,7 @@ mod cellwise;
 mod clock;
 mod colour;
 mod direct;
+pub mod equations;
 mod flags;
 mod foresight;
 mod gather;

@@ -5,6 +5,7 @@
 //! and the lanes are then merged as a tree. The groups' results are merged in the same way. The CPU
 //! does exactly this too.
 
+use core::iter::StepBy;
 use core::ops::Range;
 
 use super::{Arguments, World, direct, model};
@@ -22,6 +23,12 @@ impl Totals {
     /// Those of no cells.
     pub const NONE: Self =
         Self([Observed { sum: 0.0, min: f64::INFINITY, max: f64::NEG_INFINITY }; MAX_OBSERVABLES]);
+
+    /// Takes in the first `count` values of a cell.
+    #[inline(always)]
+    pub(super) fn add(&mut self, count: usize, values: &[f64; MAX_OBSERVABLES]) {
+        self.merge(count, |quantity| Observed::of(values[quantity]));
+    }
 
     /// Takes in the first `count` quantities of `other`.
     #[inline(always)]
@@ -78,7 +85,36 @@ impl Groups {
 /// results of the first stage, and the target is for this launch alone.
 #[inline(always)]
 pub unsafe fn observe<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
-    let (Arguments { pass, world, .. }, count) = (arguments, M::OBSERVABLES);
+    // SAFETY: the caller's facts, and `reduce` names only members and cells of the source.
+    unsafe {
+        Watch::start(arguments.pass.status, arguments.pass.timeout_nanoseconds);
+        reduce(
+            arguments,
+            [M::OBSERVABLES; 2],
+            #[inline(always)]
+            |member, indices, totals| {
+                arguments.with_model(
+                    member,
+                    #[inline(always)]
+                    |model| {
+                        for index in indices.clone() {
+                            totals.add(M::OBSERVABLES, &values(arguments, model, member, index));
+                        }
+                    },
+                );
+            },
+        );
+    }
+}
+
+/// The kernel for `count` observables, of which there are at most the constant `most`. `add` adds those of
+/// some cells of a member to the totals.
+#[inline(always)]
+pub(super) unsafe fn reduce<M: Stencil<D>, const D: usize>(
+    Arguments { pass, world, .. }: &Arguments<'_, M, D>,
+    [count, most]: [usize; 2],
+    add: impl FnOnce(u64, StepBy<Range<u64>>, &mut Totals),
+) {
     let (groups, lane) = (Groups::new(world.member_cells()), warp::lane());
     let warp = u64::from(thread::block_idx_x()) * u64::from(thread::block_dim_x() / WARP_SIZE)
         + u64::from(thread::thread_idx_x() / WARP_SIZE);
@@ -86,37 +122,32 @@ pub unsafe fn observe<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M
     let (member, mut totals) = (warp / warps_per_member, Totals::NONE);
     let own =
         |items: Range<u64>| (items.start + u64::from(lane)..items.end).step_by(WARP_SIZE as usize);
+    if member >= world.space.members {
+        return;
+    }
 
-    // SAFETY: whole warps leave or stay, and those that stay have a member and a result of their
+    // SAFETY: whole warps have left or stayed, and those that stayed have a member and a result of their
     // own.
     unsafe {
-        Watch::start(pass.status, pass.timeout_nanoseconds);
-        if member >= world.space.members {
-            return;
-        }
         if pass.rounds == 0 {
-            arguments.with_model(
-                member,
-                #[inline(always)]
-                |model| {
-                    for index in own(groups.cells(warp % warps_per_member)) {
-                        let values = values(arguments, model, member, index);
-                        totals.merge(count, |quantity| Observed::of(values[quantity]));
-                    }
-                },
-            );
+            add(member, own(groups.cells(warp % warps_per_member)), &mut totals);
         } else {
             for group in own(member * groups.count()..(member + 1) * groups.count()) {
-                let first = group * count as u64;
-                totals.merge(count, |quantity| words::load(pass.source, first + quantity as u64));
+                totals.merge(most, |quantity| match quantity < count {
+                    true => words::load(pass.source, group * count as u64 + quantity as u64),
+                    false => Observed::of(0.0),
+                });
             }
         }
         for level in 1..WARP_SIZE.ilog2() + 1 {
             let (before, partner) = (totals, lane ^ WARP_SIZE >> level);
-            totals.merge(count, |quantity| warp::shuffle(before.0[quantity], partner));
+            totals.merge(most, |quantity| match quantity < count {
+                true => warp::shuffle(before.0[quantity], partner),
+                false => Observed::of(0.0),
+            });
         }
-        for quantity in 0..count {
-            if lane == 0 {
+        for quantity in 0..most {
+            if lane == 0 && quantity < count {
                 words::store(
                     pass.target,
                     warp * count as u64 + quantity as u64,

@@ -10,6 +10,8 @@ use crate::{Stencil, Update};
 /// All that decides how a model is run, but for its arithmetic.
 #[derive(Clone, Copy)]
 pub struct Outline {
+    /// Whether it is of equations rather than a `Stencil`.
+    pub is_generated: bool,
     /// From 1 to 3.
     pub dimensions: usize,
     /// How far a cell sees.
@@ -28,7 +30,7 @@ pub struct Outline {
     pub visible_bytes: usize,
     /// The width of the columns of that.
     pub visible_word_bytes: u32,
-    /// The parts of the local half of a step.
+    /// The parts of the local half of a step, or the warps of a team but for its halo warp.
     pub parts: u32,
     /// The shared memory through which a team passes them.
     pub parts_bytes: u32,
@@ -72,6 +74,7 @@ impl Outline {
     pub const fn of<M: Stencil<D>, const D: usize>() -> Self {
         let world = offset_of!(Arguments<'_, M, D>, world);
         Self {
+            is_generated: false,
             dimensions: D,
             radius: M::RADIUS as u32,
             stages: M::STAGES as u32,

@@ -26,7 +26,7 @@ pub trait Work {
 
     /// # Safety
     /// The field is at `source`, and nobody writes the tile's cells there meanwhile.
-    unsafe fn load(&self, place: &Self::Place, source: u64) -> Self::Cells;
+    unsafe fn load(&mut self, place: &Self::Place, source: u64) -> Self::Cells;
 
     /// Takes `count` rounds, after `first` of the slice.
     ///
@@ -39,7 +39,7 @@ pub trait Work {
     /// # Safety
     /// The whole block calls this. The field is at `target`, and nobody else uses those cells there
     /// meanwhile.
-    unsafe fn store(&self, tile: u32, place: &Self::Place, target: u64, cells: &Self::Cells);
+    unsafe fn store(&mut self, tile: u32, place: &Self::Place, target: u64, cells: &Self::Cells);
 }
 
 /// How far from those that its tile owns a cell may be, and still move with so many rounds to come.

@@ -78,6 +78,12 @@ pub struct Sight<T> {
 }
 
 impl<T> Sight<T> {
+    /// The same, with its cell given in another way.
+    #[inline(always)]
+    pub fn with<U>(&self, at: [U; 3]) -> Sight<U> {
+        Sight { at, is_fixed: self.is_fixed, offset: self.offset }
+    }
+
     /// What stands for the cell, or else for the `fixed` value at the low or high side of an axis.
     /// Beyond a corner, the first axis decides.
     #[inline(always)]

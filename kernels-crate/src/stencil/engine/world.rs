@@ -84,19 +84,30 @@ impl<M: Stencil<D>, const D: usize> World<'_, M, D> {
         offset: [i32; 3],
         shown: impl FnOnce([i64; 3]) -> M::Visible,
     ) -> M::Visible {
+        let sight = self.sight(position, offset);
+        self.or_fixed(&sight, shown(sight.at))
+    }
+
+    /// How far from a position the cell is that is seen at an `offset`, if the edges are not fixed.
+    #[inline(always)]
+    pub fn away(&self, position: [u64; 3], offset: [i32; 3]) -> [i64; 3] {
+        self.sight(position, offset).at
+    }
+
+    /// One whose cell is given by its distance.
+    #[inline(always)]
+    fn sight(&self, position: [u64; 3], offset: [i32; 3]) -> Sight<i64> {
         let last: [u64; 3] = array::from_fn(|axis| self.shape()[axis] - 1);
         if D == 1 {
             let sight = self.space.sight(position, last, offset);
-            return self
-                .or_fixed(&sight, shown([0, 0, sight.at[2].wrapping_sub(position[2]) as i64]));
+            return sight.with([0, 0, sight.at[2].wrapping_sub(position[2]) as i64]);
         }
         let [from, last]: [[u32; 3]; 2] = [
             array::from_fn(|axis| position[axis] as u32),
             array::from_fn(|axis| last[axis] as u32),
         ];
         let sight = self.space.sight(from, last, offset);
-        let distance = |axis: usize| i64::from(sight.at[axis].wrapping_sub(from[axis]) as i32);
-        self.or_fixed(&sight, shown(array::from_fn(distance)))
+        sight.with(array::from_fn(|axis| i64::from(sight.at[axis].wrapping_sub(from[axis]) as i32)))
     }
 
     #[inline(always)]

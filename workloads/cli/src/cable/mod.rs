@@ -8,55 +8,66 @@ mod summary;
 
 use std::array;
 
-use anyhow::{Result, anyhow, bail};
-use perennial::Error;
-use perennial_kernels::ExportedStencil;
-use perennial_workloads::heart::{Cable, Cell, Sheet};
+use anyhow::{Result, bail};
+use perennial::Device;
+use perennial_cardiac::{Cable, Scheme};
 
 use crate::files::{self, Use};
 use crate::npy::FrameWriter;
 use crate::plot::{Axis, Film, Map};
-use crate::{Ending, checkpoint, device};
+use crate::{Ending, checkpoint, device, model, output};
 pub use options::Options;
 use record::Record;
 use summary::Summary;
 
 pub fn run(options: &Options) -> Result<Ending> {
-    let (cable, steps) = options.resolve()?;
+    let known = options.known_scheme()?;
+    known.map(|scheme| options.steps(scheme.dt)).transpose()?;
+    let mut cable = options.cable(options.choices.load(options.model.as_deref())?)?;
     let own = [Use::stream("--out", options.out.as_deref()), Use::plot(options.plot.as_deref())];
-    let _holds = files::claim(own.into_iter().chain(options.checkpoint.uses()))?;
+    let models = cable.membrane.files.iter().map(|file| Use::input("--model", Some(file)));
+    let _holds = files::claim(own.into_iter().chain(options.checkpoint.uses()).chain(models))?;
+    let device = options.common.device.open()?;
+    let any_step = cable.step(Scheme { dt: 1.0, method: options.choices.method() }, 1)?;
+    device::check_memory(&device, options.cells.cells(), 8 * any_step.values(), "--cells")?;
+    let scheme = known.map_or_else(|| options.resolve(&mut cable), Ok)?;
     match options.cells.extents().len() {
-        1 => pace(options, &cable, steps),
-        _ => pace(options, &Sheet(cable), steps),
+        1 => pace::<1>(options, &device, cable, scheme),
+        _ => pace::<2>(options, &device, cable, scheme),
     }
 }
 
 /// A sheet is measured and drawn along its middle row.
-fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
+fn pace<const D: usize>(
     options: &Options,
-    model: &M,
-    steps: u64,
+    device: &Device,
+    mut cable: Cable,
+    scheme: Scheme,
 ) -> Result<Ending> {
     let (shape, cells) =
-        (array::from_fn(|axis| options.cells.extents()[axis]), options.cells.cells());
-    let (length, every, device) =
-        (shape[D - 1], options.every as u64, options.common.device.open()?);
+        (array::from_fn::<_, D, _>(|axis| options.cells.extents()[axis]), options.cells.cells());
+    let (length, every, steps) = (shape[D - 1], options.every as u64, options.steps(scheme.dt)?);
     let (frames, row) = (steps / every + 1, cells / length / 2 * length);
-    device::check_memory::<Cell>(&device, cells, "--cells")?;
     let bytes = frames.saturating_mul(8 * cells as u64);
     files::check_room_over(options.out.as_deref(), bytes)?;
+    let (step, membrane) = (cable.step(scheme, D)?, &cable.membrane);
+    let parameters = options.parameters(membrane, scheme)?;
+    let parameters = Vec::from_iter(parameters.iter().map(|(name, value)| (*name, value as _)));
     let (mut checkpointer, resumed) = options.checkpoint.open(
         ("cable", "steps"),
-        &options.parameters(),
-        (cells * size_of::<Cell>()) as u64,
+        &parameters,
+        (8 * cells * step.values()) as u64,
     )?;
-    let stepper = device.stencil(model)?;
+    let mut integrator = device.equations(&step)?.on_progress(checkpointer.watch.callback());
+    let explanation = integrator.explanation().clone();
 
     let film = (options.plot.is_some() || checkpointer.saves())
         .then(|| Film::new(row..row + length, steps));
-    let mut record = Record::new(row..row + length, steps, film);
-    let resting = |_: &mut _| Ok(device.field_from_fn(cells, |_| Cell::RESTING)?.reshape(shape)?);
-    let mut field = checkpoint::start(resumed.as_ref(), &device, (1, shape), &mut record, resting)?;
+    let mut record =
+        Record::new((membrane.voltage.clone(), step.clone()), row..row + length, steps, film)?;
+    let resting = |_: &mut _| Ok(device.states(&step, shape)?);
+    let mut field =
+        checkpoint::start(resumed.as_ref(), (device, &step), (1, shape), &mut record, resting)?;
     record.frames = match (options.out.as_deref(), resumed) {
         (Some(path), Some(saved)) => Some((Record::reopen(&saved, path, every, &shape)?, every)),
         (Some(path), None) => Some((FrameWriter::create(path, frames, &shape)?, every)),
@@ -67,17 +78,19 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
         }
         (None, _) => None,
     };
-    let outcome = checkpointer.run(stepper, &mut field, &mut record);
+    let outcome = checkpointer.run(&mut field, &mut record, move |field, steps, series| {
+        integrator.record(field, steps, series)
+    });
     let kept = checkpointer.finish();
 
     // The frames up to a failure are worth keeping: they show how it came about.
     let saved = record.frames.map(|(writer, _)| writer.finish()).transpose();
     let film = record.film.filter(|film| !film.columns.is_empty());
     let drawn = options.plot.as_deref().zip(film).map(|(path, film)| {
-        let span = ((film.columns.len() - 1).max(1) as u64 * film.every) as f64 * options.dt;
+        let span = ((film.columns.len() - 1).max(1) as u64 * film.every) as f64 * scheme.dt;
         let subject = if D == 1 { "A cable" } else { "The middle row of a sheet" };
         Map {
-            title: format!("{subject} of {} ventricular cells", options.cells),
+            title: format!("{subject} of {} heart cells", options.cells),
             x: Axis { label: "time (ms)", range: 0.0..span },
             y: Axis { label: "position (mm)", range: 0.0..length as f64 * options.dx },
             value: Axis { label: "membrane voltage (mV)", range: -90.0..40.0 },
@@ -85,17 +98,15 @@ fn pace<M: ExportedStencil<D, Cell = Cell>, const D: usize>(
         }
         .save(path)
     });
-    let report = outcome.map_err(|error| match error.downcast_ref() {
-        Some(&Error::InvalidCell { step, cell, .. }) => anyhow!(
-            "the voltage of cell {cell} is non-finite or beyond ±{} mV after step {step} ({:.3} ms); \
-             lower --dt, or weaken --stim-current",
-            Cable::VOLTAGE_LIMIT,
-            step as f64 * options.dt
-        ),
-        _ => error,
-    })?;
-    let summary = Summary::new(options, &device, (field.step(), &report), &record.beats, saved?);
-    let printed = options.common.print(&device, &summary);
+    let remedy = ("cell", "lower --dt, or weaken --stim-current");
+    let report = outcome
+        .map_err(|error| model::explain_failure(error, &membrane.voltage, scheme.dt, remedy))?;
+    let summary =
+        Summary::new(options, device, (scheme, field.step(), &report), &record.beats, saved?);
+    let printed = output::print(
+        &options.common.explained(device, &summary, Some(&explanation)),
+        options.common.json,
+    );
     drawn.transpose().and(printed)?;
     kept.map(|()| Ending::after(field.step(), steps, "steps"))
 }

@@ -1,19 +1,24 @@
 //! The arguments of `perennial cable`, and what makes them unusable.
 
-use std::fmt::Display;
 use std::path::PathBuf;
 
-use perennial_workloads::heart::{Cable, Stimulus};
+use anyhow::Result;
+use perennial::Checkpoint;
+use perennial::equations::Method;
+use perennial_cardiac::{Cable, Membrane, Pulses, SHORTEST_STEP, Scheme};
 
 use crate::arguments::{Common, Shape, count, finite, not_negative, positive};
-use crate::{Usage, checkpoint};
+use crate::{Usage, checkpoint, model};
 
-/// Up to here, `f64` times a stimulus to a ten-thousandth of a step.
-const MAX_STEPS: f64 = 1e11;
+/// The built-in model's step, in ms.
+const DT: f64 = 0.02;
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Options {
+    /// A cell model in CellML, whose own stimulus is replaced [default: ten Tusscher-Panfilov 2006, epicardial]
+    #[arg(long, value_name = "MODEL.cellml")]
+    pub model: Option<PathBuf>,
     /// The cells of a cable, or the rows and columns of a sheet, as in 512x512
     #[arg(long, default_value = "256", value_parser = Shape::parse::<2>)]
     pub cells: Shape,
@@ -23,9 +28,9 @@ pub struct Options {
     /// The diffusion coefficient, in mm²/ms
     #[arg(long, default_value_t = 0.154, value_parser = not_negative)]
     pub diffusion: f64,
-    /// The time step, in ms
-    #[arg(long, default_value_t = 0.02, value_parser = positive)]
-    pub dt: f64,
+    /// The time step, in ms [default: 0.02, or with --model halved until the voltage no longer changes]
+    #[arg(long, value_parser = positive)]
+    dt: Option<f64>,
     /// The time to simulate, in ms
     #[arg(long, default_value_t = 450.0, value_parser = positive)]
     duration: f64,
@@ -51,6 +56,8 @@ pub struct Options {
     #[arg(long, value_name = "FILE.png")]
     pub plot: Option<PathBuf>,
     #[command(flatten)]
+    pub choices: model::Options,
+    #[command(flatten)]
     pub checkpoint: checkpoint::Options,
     #[command(flatten)]
     pub common: Common,
@@ -58,25 +65,49 @@ pub struct Options {
 
 impl Options {
     /// What must be the same in a run that is resumed.
-    pub fn parameters(&self) -> Vec<(&str, &dyn Display)> {
-        let always: [(_, &dyn Display); _] = [
-            ("--cells", &self.cells),
-            ("--dx", &self.dx),
-            ("--diffusion", &self.diffusion),
-            ("--dt", &self.dt),
-            ("--stim-cells", &self.stim_cells),
-            ("--stim-ms", &self.stim_ms),
-            ("--stim-current", &self.stim_current),
+    pub fn parameters(
+        &self,
+        membrane: &Membrane,
+        Scheme { dt, method }: Scheme,
+    ) -> Result<Vec<(&str, String)>> {
+        let numbers = [
+            ("--dx", self.dx),
+            ("--diffusion", self.diffusion),
+            ("--dt", dt),
+            ("--stim-ms", self.stim_ms),
+            ("--stim-current", self.stim_current),
         ];
-        always
-            .into_iter()
-            .chain(self.period.as_ref().map(|period| ("--period", period as _)))
-            .collect()
+        let numbers = numbers.into_iter().chain(self.period.map(|period| ("--period", period)));
+        let mut all = vec![
+            ("--cells", self.cells.to_string()),
+            ("--stim-cells", self.stim_cells.to_string()),
+        ];
+        all.extend(numbers.map(|(name, number)| (name, number.to_string())));
+        all.extend(self.choices.parameters(membrane, method)?);
+        Ok(all)
     }
 
-    /// The model and its number of steps, unless the arguments contradict each other.
-    pub fn resolve(&self) -> Result<(Cable, u64), Usage> {
-        let Self { dx, diffusion, dt, duration, stim_ms, period, .. } = *self;
+    /// The scheme that needs no search: the given one, the built-in model's, or that of the run which goes on.
+    pub fn known_scheme(&self) -> Result<Option<Scheme>> {
+        let mut method = self.choices.method();
+        let dt = match (self.dt, &self.model, self.checkpoint.resumed_file()) {
+            (None, Some(_), Some(saved)) => {
+                let then = Checkpoint::parameters_of(saved)?;
+                if method == Method::RushLarsen
+                    && then.get("--method") == Some(&Method::Implicit.to_string())
+                {
+                    method = Method::Implicit;
+                }
+                then.get("--dt").and_then(|dt| dt.parse().ok())
+            }
+            (dt, model, _) => dt.or(model.is_none().then_some(DT)),
+        };
+        Ok(dt.map(|dt| Scheme { dt, method }))
+    }
+
+    /// The steps of a run with steps of `dt`, unless the arguments contradict each other.
+    pub fn steps(&self, dt: f64) -> Result<u64, Usage> {
+        let Self { dx, diffusion, stim_ms, period, .. } = *self;
         let neighbours = 2 * self.cells.extents().len();
         let stable_dt = dx * dx / (neighbours as f64 * diffusion);
         if dt > stable_dt || stable_dt.is_nan() {
@@ -85,23 +116,25 @@ impl Options {
                  lower --dt or raise --dx"
             )));
         }
-        let steps = (duration / dt).round();
-        if !(1.0..=MAX_STEPS).contains(&steps) {
-            return Err(Usage(format!(
-                "--duration {duration:?} is {steps:?} steps of --dt {dt:?}; change one to give 1 to {MAX_STEPS:e} steps"
-            )));
-        }
-        if let Some(period) = period.filter(|&period| period <= stim_ms || period < dt) {
-            return Err(Usage(format!(
+        let steps = model::steps(self.duration, dt)?;
+        match period.filter(|&period| period <= stim_ms || period < dt) {
+            Some(period) => Err(Usage(format!(
                 "--period {period} leaves no time between stimuli; make it longer than --stim-ms and --dt"
-            )));
+            ))),
+            None => Ok(steps),
         }
-        let stimulus = Stimulus {
-            cells: self.stim_cells,
-            current: self.stim_current,
-            duration: stim_ms,
-            period,
-        };
-        Ok((Cable::new(dx, diffusion, dt, stimulus), steps as u64))
+    }
+
+    pub fn cable(&self, membrane: Membrane) -> Result<Cable> {
+        let pulses =
+            Pulses { current: self.stim_current, duration: self.stim_ms, period: self.period };
+        Ok(Cable::new(membrane, self.dx, self.diffusion, (self.stim_cells, pulses))?)
+    }
+
+    /// A scheme that resolves the model.
+    pub fn resolve(&self, cable: &mut Cable) -> Result<Scheme> {
+        // What is wrong with even the shortest step is so with any.
+        self.steps(SHORTEST_STEP.min(self.duration))?;
+        Ok(cable.resolve(self.cells.extents(), self.choices.wishes(self.duration, None))?)
     }
 }

@@ -4,19 +4,18 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use perennial::equations::Step;
 use perennial::{Checkpoint, Snapshots};
-use perennial_workloads::heart::Cell;
+use perennial_cardiac::Voltage;
 
 use super::beat::Beat;
 use crate::checkpoint::Recorder;
 use crate::npy::{FrameWriter, Mark};
 use crate::plot::Film;
 
-fn voltage(cell: &Cell) -> &f64 {
-    &cell.v.0
-}
-
 pub struct Record {
+    voltage: Voltage,
+    step: Step,
     steps: u64,
     /// The cells of `beats`, and their spacing.
     watched: (Range<usize>, usize),
@@ -30,14 +29,20 @@ pub struct Record {
 impl Record {
     /// Watches the cells a quarter, a half and three quarters along a `row`; in a very short one,
     /// the middle cell.
-    pub fn new(row: Range<usize>, steps: u64, film: Option<Film>) -> Self {
+    pub fn new(
+        (voltage, step): (Voltage, Step),
+        row: Range<usize>,
+        steps: u64,
+        film: Option<Film>,
+    ) -> Result<Self> {
+        let rest = voltage.initial(&step)?;
         let (places, spacing) = match row.len() / 4 {
             0 => (row.len() / 2..row.len() / 2 + 1, 1),
             quarter => (quarter..3 * quarter + 1, quarter),
         };
         let watched = (row.start + places.start..row.start + places.end, spacing);
-        let beats = places.step_by(spacing).map(|place| (place, Beat::new(Cell::RESTING.v.0)));
-        Self { steps, watched, beats: beats.collect(), film, frames: None }
+        let beats = places.step_by(spacing).map(|place| (place, Beat::new(rest)));
+        Ok(Self { voltage, step, steps, watched, beats: beats.collect(), film, frames: None })
     }
 
     pub fn has_frames(checkpoint: &Checkpoint) -> Result<bool> {
@@ -60,17 +65,21 @@ impl Record {
     }
 }
 
-impl Recorder<Cell> for Record {
-    fn snapshots(&mut self) -> Vec<Snapshots<'_, Cell>> {
-        let measure = Snapshots::new(1, voltage, |step, frame| {
+impl Recorder<f64> for Record {
+    fn snapshots(&mut self) -> Vec<Snapshots<'_, f64>> {
+        let (voltage, of) = (&self.voltage, &self.step);
+        let measure = voltage.snapshots(of, 1, |step, frame| {
             self.beats.iter_mut().zip(frame).for_each(|((_, beat), &v)| beat.push(step, v));
             Ok(())
         });
         let save = self.frames.as_mut().map(|(writer, every)| {
-            Snapshots::new(*every, voltage, |_, frame| Ok(writer.push(frame)?))
+            voltage.snapshots(of, *every, |_, frame| Ok(writer.push(frame)?))
         });
         let (cells, spacing) = self.watched.clone();
-        let draw = self.film.as_mut().map(|film| film.snapshots(voltage));
+        let draw = self
+            .film
+            .as_mut()
+            .map(|film| film.snapshots(|every, sink| voltage.snapshots(of, every, sink)));
         [Some(measure.cells(cells, spacing)), save, draw].into_iter().flatten().collect()
     }
 

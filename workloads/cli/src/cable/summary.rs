@@ -3,6 +3,7 @@
 use std::fmt;
 
 use perennial::{Device, Report};
+use perennial_cardiac::Scheme;
 use serde::Serialize;
 
 use super::Options;
@@ -24,6 +25,8 @@ pub struct Summary {
     device: device::Named,
     cells: usize,
     shape: Shape,
+    method: String,
+    dt_ms: f64,
     steps: u64,
     /// Of the watched cells, in order. APD90 is that of the middle one.
     activations: Vec<Activation>,
@@ -44,18 +47,20 @@ impl Summary {
     pub fn new(
         options: &Options,
         device: &Device,
-        (steps, report): (u64, &Report),
+        (Scheme { dt, method }, steps, report): (Scheme, u64, &Report),
         beats: &[(usize, Beat)],
         frames: Option<u64>,
     ) -> Self {
         let watched =
-            Vec::from_iter(beats.iter().map(|(cell, beat)| Watched::new(*cell, beat, options.dt)));
+            Vec::from_iter(beats.iter().map(|(cell, beat)| Watched::new(*cell, beat, dt)));
         let velocity = measures::velocity(options, &watched);
-        let apd90 = measures::apd90(options, watched[watched.len() / 2], steps as f64 * options.dt);
+        let apd90 = measures::apd90(options, watched[watched.len() / 2], steps as f64 * dt);
         Self {
             device: device::Named::of(device),
             cells: options.cells.cells(),
             shape: options.cells.clone(),
+            method: method.to_string(),
+            dt_ms: dt,
             steps,
             activations: watched
                 .iter()
@@ -90,6 +95,7 @@ impl fmt::Display for Summary {
             None => unmeasured(&self.apd90_reason),
         };
         writeln!(formatter, "device               {}", self.device.name)?;
+        writeln!(formatter, "step                 {} ms, {}", self.dt_ms, self.method)?;
         writeln!(formatter, "conduction velocity  {velocity}")?;
         writeln!(formatter, "APD90                {apd90}")?;
         if let Some(frames) = self.frames {

@@ -83,7 +83,7 @@ where
     Heat<D, R>: ExportedStencil<D, Cell = R, Visible = R>,
 {
     let (device, cells, steps) = (options.common.device.open()?, shape.cells(), options.steps);
-    device::check_memory::<R>(&device, cells, "--shape")?;
+    device::check_memory(&device, cells, size_of::<R>(), "--shape")?;
     let bytes = (cells * size_of::<R>()) as u64;
     files::check_room(options.out.as_deref(), bytes)?;
     let extents = array::from_fn(|axis| shape.extents()[axis]);
@@ -105,11 +105,15 @@ where
     let film = is_filmed.then(|| Film::new(0..cells, steps));
     let mut record = Record { cells, steps, temperature: None, film };
     let fresh = |_: &mut _| given.map_or_else(|| start::hot_block(&device, extents), Ok);
-    let mut field = checkpoint::start(resumed.as_ref(), &device, (1, extents), &mut record, fresh)?;
+    let mut field =
+        checkpoint::start(resumed.as_ref(), (&device, &()), (1, extents), &mut record, fresh)?;
     drop(resumed);
     let stepper =
         device.stencil(&Heat::<D, R> { rate: R::of(options.rate) })?.edges(options.edges());
-    let report = checkpointer.run(stepper, &mut field, &mut record)?;
+    let mut stepper = stepper.on_progress(checkpointer.watch.callback());
+    let report = checkpointer.run(&mut field, &mut record, move |field, steps, series| {
+        stepper.record(field, steps, series)
+    })?;
     let kept = checkpointer.finish();
     if field.step() == steps && record.temperature.is_none() {
         // The run was resumed at its end. Only a field at step 0 is observed without a step.

@@ -33,7 +33,10 @@ impl<R: Temperatures> Recorder<R> for Record {
             });
             Ok(())
         });
-        let draw = self.film.as_mut().map(|film| film.snapshots(|cell: &R| cell));
+        let draw = self
+            .film
+            .as_mut()
+            .map(|film| film.snapshots(|every, sink| Snapshots::new(every, |cell: &R| cell, sink)));
         [measure].into_iter().chain(draw).collect()
     }
 

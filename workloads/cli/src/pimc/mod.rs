@@ -70,21 +70,26 @@ where
 {
     let (&Options { replicas, seed, .. }, device) = (options, options.common.device.open()?);
     let cells = replicas * system.beads;
-    device::check_memory::<[f32; CELL]>(&device, cells, "--beads times --replicas")?;
+    device::check_memory(&device, cells, size_of::<[f32; CELL]>(), "--beads times --replicas")?;
     let bytes = (cells * size_of::<[f32; CELL]>()) as u64;
     let (mut checkpointer, resumed) =
         options.checkpoint.open(("pimc", "sweeps"), &options.parameters(), bytes)?;
     let shape = (replicas, [system.beads]);
     let mut record = Record::new(system, replicas, options.sweeps);
-    let mut field = checkpoint::start(resumed.as_ref(), &device, shape, &mut record, |record| {
-        let mut field = device.field_from_fn(cells, |_| [0.0; CELL])?.split(shape.0, shape.1)?;
-        let step = tune::<N, CELL>(&device, &mut field, system, seed)?;
-        record.take_step(step, field.step());
-        Ok(field)
-    })?;
+    let mut field =
+        checkpoint::start(resumed.as_ref(), (&device, &()), shape, &mut record, |record| {
+            let mut field =
+                device.field_from_fn(cells, |_| [0.0; CELL])?.split(shape.0, shape.1)?;
+            let step = tune::<N, CELL>(&device, &mut field, system, seed)?;
+            record.take_step(step, field.step());
+            Ok(field)
+        })?;
     drop(resumed);
     let stepper = device.stencil(&Pimc::<N, CELL>::new(system, record.step, seed))?;
-    let report = checkpointer.run(stepper.edges([Edge::Periodic]), &mut field, &mut record)?;
+    let mut stepper = stepper.edges([Edge::Periodic]).on_progress(checkpointer.watch.callback());
+    let report = checkpointer.run(&mut field, &mut record, move |field, steps, series| {
+        stepper.record(field, steps, series)
+    })?;
     let kept = checkpointer.finish();
 
     let measured = field.step().saturating_sub(record.start);

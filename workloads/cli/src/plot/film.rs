@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use bytemuck::Pod;
-use perennial::{Checkpoint, Snapshots};
+use perennial::{Checkpoint, SinkError, Snapshots};
 
 use super::{MAX_COLUMNS, MAX_ROWS};
 use crate::checkpoint::only;
+
+type Sink<'a, Part> = Box<dyn FnMut(u64, &[Part]) -> Result<(), SinkError> + Send + 'a>;
 
 pub struct Film {
     cells: Range<usize>,
@@ -25,16 +27,17 @@ impl Film {
         self.cells.len().div_ceil(MAX_ROWS)
     }
 
-    pub fn snapshots<Cell: Pod, Part: Pod + Into<f64>>(
-        &mut self,
-        part: impl FnOnce(&Cell) -> &Part,
-    ) -> Snapshots<'_, Cell> {
-        let (cells, stride) = (self.cells.clone(), self.stride());
+    /// `make` makes snapshots of all cells, from their interval and their sink.
+    pub fn snapshots<'a, Cell: Pod, Part: Pod + Into<f64>>(
+        &'a mut self,
+        make: impl FnOnce(u64, Sink<'a, Part>) -> Snapshots<'a, Cell>,
+    ) -> Snapshots<'a, Cell> {
+        let (cells, stride, every) = (self.cells.clone(), self.stride(), self.every);
         let keep = |_, frame: &[Part]| {
             self.columns.push(frame.iter().map(|&value| value.into()).collect());
             Ok(())
         };
-        Snapshots::new(self.every, part, keep).cells(cells, stride)
+        make(every, Box::new(keep)).cells(cells, stride)
     }
 
     pub fn save(&self, checkpoint: &mut Checkpoint) {

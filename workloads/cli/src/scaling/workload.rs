@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use anyhow::Result;
 use perennial::{Device, PoolOptions};
+use perennial_cardiac::{Cable, Membrane, Pulses, Scheme};
 use perennial_graphs::SeedSearch;
 use perennial_kernels::ExportedStencil;
 use perennial_measure::Differences;
-use perennial_workloads::heart::{Cable, Cell, Stimulus};
 use perennial_workloads::heat::Heat;
 
 use crate::difference;
@@ -63,13 +63,20 @@ impl Workload {
         let Trial { device, size, max_threads, .. } = trial;
         match self {
             Self::Cable => {
-                let stimulus = Stimulus { cells: 5, current: -52.0, duration: 2.0, period: None };
-                stencil(
-                    trial,
-                    &Cable::new(0.25, 0.154, 0.02, stimulus),
-                    &vec![Cell::RESTING; size],
-                    [size],
-                )
+                let pulses = Pulses { current: -52.0, duration: 2.0, period: None };
+                let step = Cable::new(Membrane::ten_tusscher(), 0.25, 0.154, (5, pulses))?
+                    .step(Scheme::rush_larsen(0.02), 1)?;
+                let mut integrator = device.equations::<f64, 1>(&step)?.max_threads(max_threads);
+                // The first run has the kernels assembled.
+                integrator.run(&mut device.states(&step, [size])?, trial.steps.min(64))?;
+                let (began, mut field) = (Instant::now(), device.states(&step, [size])?);
+                integrator.run(&mut field, trial.steps)?;
+                field.buffer()?.to_vec()?;
+                let whole = began.elapsed().as_secs_f64();
+                Ok(Timing {
+                    work: integrator.run(&mut field, trial.steps)?.elapsed.as_secs_f64(),
+                    whole,
+                })
             }
             Self::Heat => stencil(
                 trial,

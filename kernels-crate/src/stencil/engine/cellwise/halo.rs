@@ -28,6 +28,7 @@ pub struct Entry {
 /// barrier, as the mailboxes' protocol needs.
 pub struct Halo<'a, M: Stencil<D>, const D: usize> {
     seat: Seat<'a, M, D>,
+    mailboxes: u64,
     len: u32,
     /// Whether another tile sees this thread's cell.
     is_seen: bool,
@@ -46,7 +47,8 @@ impl<'a, M: Stencil<D>, const D: usize> Halo<'a, M, D> {
             is_seen |= cuts[axis].tiles > 1 && from_start.min(from_end) < M::RADIUS as u32;
             (held, owned) = (held * tile[axis].len, owned * tile[axis].owned);
         }
-        let halo = Self { seat, len: held - owned, is_seen: is_seen & seat.is_own };
+        let mailboxes = seat.arguments.pass.mailboxes;
+        let halo = Self { seat, mailboxes, len: held - owned, is_seen: is_seen & seat.is_own };
         // SAFETY: the entries are this thread's own, and the layout has room for a full tile's.
         unsafe {
             seat.fix_edges();
@@ -57,6 +59,13 @@ impl<'a, M: Stencil<D>, const D: usize> Halo<'a, M, D> {
             });
         }
         halo
+    }
+
+    /// The same for other values of the cells, whose entries and mailboxes are so many bytes further on.
+    #[inline(always)]
+    pub fn further(&self, shown: u32, mailboxes: u64) -> Self {
+        let seat = Seat { layout: self.seat.layout.further(shown), ..self.seat };
+        Self { seat, mailboxes: self.mailboxes + mailboxes, ..*self }
     }
 
     #[inline(always)]
@@ -103,7 +112,7 @@ impl<'a, M: Stencil<D>, const D: usize> Halo<'a, M, D> {
     /// The mailbox of this thread's cell.
     #[inline(always)]
     pub fn mailbox<T: Pod>(&self) -> Mailbox<T> {
-        Mailbox::at(self.seat.arguments.pass.mailboxes, self.seat.index() as u32)
+        Mailbox::at(self.mailboxes, self.seat.index() as u32)
     }
 
     /// Shows this thread's cell to its tile and to the others that see it.
@@ -125,7 +134,6 @@ impl<'a, M: Stencil<D>, const D: usize> Halo<'a, M, D> {
         round: u32,
         receive: impl Fn(Mailbox<T>, u32) -> M::Visible,
     ) {
-        let mailboxes = self.seat.arguments.pass.mailboxes;
         self.each(
             #[inline(always)]
             // SAFETY: this thread wrote the entry, and no other has its cell.
@@ -134,7 +142,7 @@ impl<'a, M: Stencil<D>, const D: usize> Halo<'a, M, D> {
                 self.seat.write(
                     round,
                     entry,
-                    &receive(Mailbox::at(mailboxes, index), self.tag(round)),
+                    &receive(Mailbox::at(self.mailboxes, index), self.tag(round)),
                 );
             },
         );

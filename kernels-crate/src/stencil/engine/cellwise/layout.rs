@@ -29,11 +29,14 @@ impl Layout {
     pub const fn new(model: &Outline, team: bool, cells: u32, seats: u32) -> Self {
         let threads = if team { WARP_SIZE } else { seats.next_multiple_of(WARP_SIZE) };
         let parts_bytes = if team { model.parts_bytes } else { 0 };
-        let shown = status::SHARED_BYTES + 2 * parts_bytes;
+        // Generated code has more barriers instead of a second copy, and picks its own words for snapshots.
+        let (copies, staged_bytes) =
+            if model.is_generated { (1, 0) } else { (2, model.cell_bytes) };
+        let shown = status::SHARED_BYTES + copies * parts_bytes;
         let shown_bytes = array_bytes(model.visible_bytes, 2 * model.dimensions as u32 + cells);
         let halo = shown + 2 * shown_bytes;
         let staging = halo + SharedArray::<Entry>::bytes(cells - seats);
-        let cursors = staging + array_bytes(model.cell_bytes, threads);
+        let cursors = staging + array_bytes(staged_bytes, threads);
         Self { threads, parts_bytes, shown, shown_bytes, halo, staging, cursors }
     }
 
@@ -50,6 +53,18 @@ impl Layout {
         }
     }
 
+    /// The same with what is shown so many bytes further on.
+    #[inline(always)]
+    pub fn further(self, bytes: u32) -> Self {
+        Self { shown: self.shown + bytes, ..self }
+    }
+
+    /// The same with one copy of what is shown for all rounds.
+    #[inline(always)]
+    pub fn in_place(self) -> Self {
+        Self { shown_bytes: 0, ..self }
+    }
+
     /// Where a round's values start: the two fixed ones of each axis, and then the tile's.
     #[inline(always)]
     pub(super) fn shown(self, round: u32) -> u32 {
@@ -58,7 +73,7 @@ impl Layout {
 
     /// Where the parts of a round's local half are.
     #[inline(always)]
-    pub(super) fn parts(self, round: u32) -> u32 {
+    pub fn parts(self, round: u32) -> u32 {
         status::SHARED_BYTES + round % 2 * self.parts_bytes
     }
 }

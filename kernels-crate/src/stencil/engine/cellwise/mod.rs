@@ -11,8 +11,11 @@ mod split;
 mod stream;
 mod team;
 
+pub(super) use halo::Halo;
 pub use layout::Layout;
+pub(super) use record::Recording;
 pub use resident::resident;
+pub(super) use seat::Seat;
 pub use split::{SPLIT_PARTS, split};
 pub use stream::stream;
 pub use team::team;

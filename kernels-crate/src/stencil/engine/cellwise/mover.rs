@@ -2,6 +2,7 @@
 
 use super::seat::Seat;
 use crate::grid::status::Watch;
+use crate::platform::lazy::Source;
 use crate::stencil::engine::{Clock, model};
 use crate::{Site, Stencil};
 
@@ -97,7 +98,7 @@ impl<'a, M: Stencil<D>, const D: usize> Mover<'a, M, D> {
         unsafe {
             model::look::<M, D, _>(
                 #[inline(always)]
-                |offset| seat.source(round, offset),
+                |offset| Source::Shared(seat.seen(round, offset)),
                 #[inline(always)]
                 |near| model::step(self.model, &mut self.cell, local, near, site),
             );

@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use super::Layout;
 use super::seat::Seat;
 use crate::Stencil;
-use crate::platform::{SharedArray, global, shared, thread, words};
+use crate::platform::{SharedArray, compiler, global, shared, thread, words};
 use crate::stencil::engine::MAX_RECORDERS;
 
 const NEVER: u32 = u32::MAX;
@@ -90,34 +90,76 @@ impl Recording {
         if steps != self.due {
             return;
         }
-        self.due = NEVER;
-        // SAFETY: the staged cell and the cursors are this thread's own. So is its column of each
-        // frame, and a width that divides the part's offset and size divides both its addresses.
+        // SAFETY: the staged cell is this thread's own, and a width that divides a part's offset and size
+        // divides both its addresses.
         unsafe {
             let staging = SharedArray::at(self.layout.staging);
             staging.write(thread::thread_idx_x(), cell);
-            let staged = staging.address(thread::thread_idx_x());
-            for number in 0..self.recorder_count {
-                let (cursors, own) = self.cursor(number);
-                let mut cursor = cursors.read(own);
-                if cursor.due == steps {
-                    let part = staged + cursor.part_offset;
-                    let widest = words::width::<C>();
-                    let width =
-                        1 << (cursor.part_offset | cursor.part_bytes | widest).trailing_zeros();
+            let (staged, widest) = (staging.address(thread::thread_idx_x()), words::width::<C>());
+            self.each_due(
+                #[inline(always)]
+                |&Cursor { target, part_offset, part_bytes, .. }| {
+                    let part = staged + part_offset;
                     // One word, the usual part, takes few instructions away from the model's loop.
-                    if cursor.part_bytes == widest && cursor.part_offset.is_multiple_of(widest) {
-                        global::store(cursor.target, widest, shared::load(part, widest));
+                    if part_bytes == widest && part_offset.is_multiple_of(widest) {
+                        global::store(target, widest, shared::load(part, widest));
                     } else {
                         core::hint::cold_path();
-                        copy(cursor.target, part, cursor.part_bytes, width);
+                        copy(
+                            target,
+                            part,
+                            part_bytes,
+                            1 << (part_offset | part_bytes | widest).trailing_zeros(),
+                        );
                     }
+                },
+            );
+        }
+    }
+
+    /// The same for a cell that gives each `word` by its number.
+    ///
+    /// # Safety
+    /// Every recorder's part is one word of this `width`.
+    #[inline(always)]
+    pub unsafe fn offer_word(&mut self, steps: u32, width: u32, mut word: impl FnMut(u32) -> u64) {
+        if steps == self.due {
+            self.each_due(
+                #[inline(always)]
+                // SAFETY: the caller's fact.
+                |cursor| unsafe {
+                    global::store(cursor.target, width, word(cursor.part_offset / width.max(1)))
+                },
+            );
+        }
+    }
+
+    /// The steps of the slice after which the next frame is due.
+    #[inline(always)]
+    pub fn due(&self) -> u32 {
+        self.due
+    }
+
+    /// Has `write` fill this thread's column of each frame that is due next, and goes on to the frames after.
+    #[inline(always)]
+    fn each_due(&mut self, mut write: impl FnMut(&Cursor)) {
+        let steps = core::mem::replace(&mut self.due, NEVER);
+        let mut number = 0;
+        while number < self.recorder_count {
+            let (cursors, own) = self.cursor(number);
+            // SAFETY: the layout has this cursor, and only this thread uses it.
+            unsafe {
+                let mut cursor = cursors.read(own);
+                if cursor.due == steps {
+                    write(&cursor);
                     cursor.target += cursor.frame_bytes;
                     cursor.due = steps + cursor.every;
                     cursors.write(own, &cursor);
                 }
                 self.due = self.due.min(cursor.due);
             }
+            // The hidden count keeps LLVM from unrolling the loop.
+            number = compiler::whole(number) + 1;
         }
     }
 }

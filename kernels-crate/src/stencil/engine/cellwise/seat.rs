@@ -4,7 +4,6 @@ use core::array;
 
 use super::Layout;
 use crate::Stencil;
-use crate::platform::lazy::Source;
 use crate::platform::{SharedArray, array_stride, thread};
 use crate::stencil::engine::tiling::Stretch;
 use crate::stencil::engine::{Arguments, EdgeKind, MEMBERS};
@@ -116,13 +115,13 @@ impl<'a, M: Stencil<D>, const D: usize> Seat<'a, M, D> {
 
     /// Where a round has the value at an `offset` from this cell.
     #[inline(always)]
-    pub fn source(&self, round: u32, offset: [i32; 3]) -> Source<M::Visible> {
+    pub fn seen(&self, round: u32, offset: [i32; 3]) -> SharedArray<M::Visible> {
         let ([plane, row, column, member], tile) = (self.at, &self.tile);
         let last = [tile[0].len - 1, tile[1].len - 1, tile[2].len - 1];
         let sight = self.arguments.world.space.sight([plane, row, column], last, offset);
         let entry = self.entry_of([sight.at[0], sight.at[1], sight.at[2], member]);
         let entry = sight.choose(entry, Self::fixed_entry, core::hint::select_unpredictable);
-        Source::Shared(SharedArray::moving(self.layout.shown(round) + entry, 0))
+        SharedArray::moving(self.layout.shown(round) + entry, 0)
     }
 
     /// Writes the values beyond fixed edges, for all rounds.

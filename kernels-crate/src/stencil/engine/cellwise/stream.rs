@@ -47,7 +47,7 @@ impl<'a, M: Stencil<D>, const D: usize> Work for Streaming<'a, M, D> {
     }
 
     #[inline(always)]
-    unsafe fn load(&self, seat: &Self::Place, source: u64) -> M::Cell {
+    unsafe fn load(&mut self, seat: &Self::Place, source: u64) -> M::Cell {
         // SAFETY: the caller's facts, and the cell is one of the tile's.
         unsafe { self.arguments.cells(source).load(seat.index()) }
     }
@@ -81,7 +81,7 @@ impl<'a, M: Stencil<D>, const D: usize> Work for Streaming<'a, M, D> {
     }
 
     #[inline(always)]
-    unsafe fn store(&self, tile: u32, seat: &Self::Place, target: u64, cell: &M::Cell) {
+    unsafe fn store(&mut self, tile: u32, seat: &Self::Place, target: u64, cell: &M::Cell) {
         let seat = if Self::KEEPS_PLACE { *seat } else { self.place(tile) };
         if seat.is_own && seat.distance() == 0 {
             // SAFETY: the caller's facts, and the cell has this one owner.

@@ -33,7 +33,7 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Work for Rounds<'a, 
     }
 
     #[inline(always)]
-    unsafe fn load(&self, place: &Self::Place, source: u64) -> Self::Cells {
+    unsafe fn load(&mut self, place: &Self::Place, source: u64) -> Self::Cells {
         // SAFETY: the caller's facts.
         unsafe { place.load(source) }
     }
@@ -62,7 +62,7 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Work for Rounds<'a, 
     }
 
     #[inline(always)]
-    unsafe fn store(&self, _: u32, place: &Self::Place, target: u64, cells: &Self::Cells) {
+    unsafe fn store(&mut self, _: u32, place: &Self::Place, target: u64, cells: &Self::Cells) {
         // SAFETY: the caller's facts.
         unsafe { place.store(target, cells) }
     }

@@ -1,8 +1,8 @@
 //! The cell's derivatives against values computed with 50 digits from the model's CellML file.
 
+use perennial_hand_tuned::{Cable, Cell, Stimulus};
 use perennial_kernels::math::F64;
 use perennial_kernels::{Site, Stencil, Tables};
-use perennial_workloads::heart::{Cable, Cell, Stimulus};
 
 /// Each state, in the order of `Cell`, beside its derivative.
 type Table = [(f64, f64); 19];

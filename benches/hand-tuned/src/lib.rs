@@ -4,6 +4,9 @@
 //! nothing but rounding: exponentials of the voltage are powers of one another where they can be,
 //! and fractions are put over a common denominator, so that several share one division.
 
+#![no_std]
+#![forbid(unsafe_code)]
+
 mod algebra;
 mod cable;
 mod cell;

@@ -1,0 +1,247 @@
+//! The cells that equations step.
+
+use std::{array, iter};
+
+use perennial_equations::{Number, Step, VariableKey};
+
+use crate::error::{refused, require};
+use crate::memory::HostMemory;
+use crate::stencil::Snapshots;
+use crate::{Buffer, Checkpoint, Device, Field, Result, SinkError};
+
+/// The cells that the host holds at once.
+const BATCH_WORDS: usize = 1 << 19;
+
+/// A field for [equations](crate::equations): in each cell along `D` axes, a value for each state and each
+/// varying parameter. Every value is always finite and within its range.
+///
+/// ```
+/// use perennial::equations::Equations;
+///
+/// let mut decay = Equations::new();
+/// let (x, rate) = (decay.state("x", 8.0), decay.parameter("rate", 1.0).varying());
+/// decay.rate(x, -rate * x);
+///
+/// let (device, step) = (perennial::Device::auto()?, decay.step(0.25)?);
+/// let mut pairs = device.states(&step, [4])?.split(2, [2])?;
+/// pairs.set(rate, &[1.0, 2.0])?;
+/// device.equations(&step)?.run(&mut pairs, 1)?;
+/// assert_eq!(pairs.get("x")?, [6.0, 6.0, 4.0, 4.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct States<T, const D: usize> {
+    /// The words of one cell after the other.
+    pub(super) words: Field<T, 1>,
+    /// Those of a cell, of which the first are its variables.
+    pub(super) width: usize,
+    pub(super) step: Step,
+    members: usize,
+    shape: [usize; D],
+}
+
+impl Device {
+    /// A field of this shape for a step of equations, whose cells all have the initial values.
+    pub fn states<T: Number, const D: usize>(
+        &self,
+        step: &Step,
+        shape: [usize; D],
+    ) -> Result<States<T, D>> {
+        let (width, mut cell) = (step.values(), step.initial::<T>());
+        step.check(&cell).map_err(refused)?;
+        cell.resize(width, T::zeroed());
+        let len = shape.into_iter().fold(width, usize::saturating_mul);
+        require((1..=1 << 40).contains(&len), || {
+            format!(
+                "a field of the shape {shape:?} cannot have {width} values in each cell; keep to 1 to 2^40 in all"
+            )
+        })?;
+        let words = Field::new(len, || {
+            let mut words = self.unwritten(len)?;
+            words.write(0, &cell)?;
+            words.allocation.repeat(0..len * size_of::<T>(), size_of_val(&*cell)).map(|()| words)
+        })?;
+        Ok(States { words, width, step: step.clone(), members: 1, shape })
+    }
+}
+
+impl<T: Number, const D: usize> States<T, D> {
+    /// The same cells as an ensemble: `members` fields of this shape, one after the other, which step
+    /// together and never see each other. There can be up to 2^30.
+    pub fn split<const E: usize>(self, members: usize, shape: [usize; E]) -> Result<States<T, E>> {
+        crate::field::require_split(self.cells(), members, &shape)?;
+        let Self { words, width, step, .. } = self;
+        Ok(States { words, width, step, members, shape })
+    }
+
+    /// The number of members, which is 1 unless the field was [split](Self::split).
+    pub fn members(&self) -> usize {
+        self.members
+    }
+
+    /// The extent of a member along each axis.
+    pub fn shape(&self) -> [usize; D] {
+        self.shape
+    }
+
+    /// The cells of all members.
+    pub fn cells(&self) -> usize {
+        self.words.cells.len() / self.width
+    }
+
+    /// The steps taken so far, over all runs.
+    pub fn step(&self) -> u64 {
+        self.words.step
+    }
+
+    /// The first cell and the number of cells of each batch.
+    fn batches(&self) -> impl Iterator<Item = (usize, usize)> + use<T, D> {
+        let (cells, most) = (self.cells(), BATCH_WORDS / self.width);
+        (0..cells).step_by(most).map(move |first| (first, most.min(cells - first)))
+    }
+
+    fn read(&self, (first, count): (usize, usize)) -> Result<Vec<T>> {
+        let mut words = vec![T::zeroed(); count * self.width];
+        self.words.read(first * self.width, &mut words).map(|()| words)
+    }
+
+    /// A variable's value in each cell, in row-major order.
+    pub fn get(&self, variable: impl VariableKey) -> Result<Vec<T>> {
+        let place = variable.place(&self.step).map_err(refused)?;
+        HostMemory::check((self.cells() * size_of::<T>()) as u128)?;
+        let mut values = Vec::with_capacity(self.cells());
+        for batch in self.batches() {
+            values.extend(self.read(batch)?.into_iter().skip(place).step_by(self.width));
+        }
+        Ok(values)
+    }
+
+    /// Gives a variable these `values`: one for all cells, one for each member, or one for each cell.
+    pub fn set(&mut self, variable: impl VariableKey, values: &[T]) -> Result<()> {
+        let (cells, members) = (self.cells(), self.members);
+        require([1, members, cells].contains(&values.len()), || {
+            format!(
+                "{} values do not suit {cells} cells in {members} members; give one for all, for each member or for each cell",
+                values.len()
+            )
+        })?;
+        let own = &self.step.variables()[variable.place(&self.step).map_err(refused)?];
+        values.iter().try_for_each(|&value| own.check(value)).map_err(refused)?;
+        self.set_from_fn(variable, |cell| values[cell / (cells / values.len())])
+    }
+
+    /// Gives a variable a value in each cell, by the cell's index. The host never holds them all. If one is
+    /// refused, earlier cells may have theirs already.
+    pub fn set_from_fn(
+        &mut self,
+        variable: impl VariableKey,
+        mut value: impl FnMut(usize) -> T,
+    ) -> Result<()> {
+        let place = variable.place(&self.step).map_err(refused)?;
+        for batch @ (first, _) in self.batches() {
+            let mut words = self.read(batch)?;
+            for (cell, index) in words.chunks_mut(self.width).zip(first..) {
+                cell[place] = value(index);
+                self.step.variables()[place].check(cell[place]).map_err(refused)?;
+            }
+            self.words.write(first * self.width, &words)?;
+        }
+        Ok(())
+    }
+
+    /// Gives every cell its initial values again, but for some `variables`, whose values are given by the
+    /// cell's index and their place in that list. States whose initial values are formulas in those follow.
+    pub fn start_from_fn(
+        &mut self,
+        variables: &[impl VariableKey],
+        mut value: impl FnMut(usize, usize) -> T,
+    ) -> Result<()> {
+        let places = variables
+            .iter()
+            .map(|variable| variable.place(&self.step))
+            .collect::<std::result::Result<Vec<_>, _>>()
+            .map_err(refused)?;
+        let (start, count) = (self.step.starter(&places), self.step.variables().len());
+        for (first, cells) in self.batches() {
+            let mut words = vec![T::zeroed(); cells * self.width];
+            for (cell, index) in words.chunks_mut(self.width).zip(first..) {
+                start(&Vec::from_iter((0..places.len()).map(|place| value(index, place))), cell);
+                self.step.check(&cell[..count]).map_err(refused)?;
+            }
+            self.words.write(first * self.width, &words)?;
+        }
+        Ok(())
+    }
+
+    /// The values of one cell, in the order of the step's [`variables`](Step::variables).
+    pub fn cell(&self, index: usize) -> Result<Vec<T>> {
+        require(index < self.cells(), || {
+            format!("there is no cell {index}; name one of 0..{}", self.cells())
+        })?;
+        let mut values = self.read((index, 1))?;
+        values.truncate(self.step.variables().len());
+        Ok(values)
+    }
+
+    /// The values on the device, to read: one cell's after the other. With Runge-Kutta steps and neighbours
+    /// each cell's are followed by two zeros for each state.
+    pub fn buffer(&self) -> Result<&Buffer<T>> {
+        self.words.buffer()
+    }
+}
+
+impl<'a, T: Number> Snapshots<'a, T> {
+    /// Every `every` steps of [`Integrator::record`](super::Integrator::record), `sink` gets the step count and
+    /// each cell's value of one of a step's variables.
+    pub fn variable(
+        every: u64,
+        step: &Step,
+        variable: impl VariableKey,
+        sink: impl FnMut(u64, &[T]) -> std::result::Result<(), SinkError> + Send + 'a,
+    ) -> Result<Self> {
+        let start = variable.place(step).map_err(refused)? * size_of::<T>();
+        Ok(Self::of_bytes(every, start..start + size_of::<T>(), sink))
+    }
+}
+
+impl Checkpoint {
+    /// Adds the cells of equations as [`put_field`](Self::put_field) adds a field whose cell is an array of
+    /// their values.
+    pub fn put_states<T: Number, const D: usize>(
+        &mut self,
+        name: &str,
+        states: &States<T, D>,
+    ) -> Result<()> {
+        let shape =
+            iter::once(states.members).chain(states.shape).chain([states.width * size_of::<T>()]);
+        self.put_cells(name, &states.words, shape.collect())
+    }
+
+    /// What [`put_states`](Self::put_states) added for the same variables, on `device`.
+    pub fn states<T: Number, const D: usize>(
+        &self,
+        name: &str,
+        device: &Device,
+        step: &Step,
+    ) -> Result<States<T, D>> {
+        let width = step.values();
+        let (words, shape) = self.cells(name, device, [D, width * size_of::<T>()])?;
+        let (members, shape) = (shape[0], array::from_fn(|axis| shape[axis + 1]));
+        let states =
+            States { words, width, step: step.clone(), members, shape }.split(members, shape)?;
+        states.check(step).map(|()| states)
+    }
+}
+
+impl<T: Number, const D: usize> States<T, D> {
+    /// Refuses a step whose ranges do not hold all the values.
+    pub(super) fn check(&self, step: &Step) -> Result<()> {
+        for batch in self.batches() {
+            self.read(batch)?
+                .chunks(self.width)
+                .try_for_each(|cell| step.check(&cell[..step.variables().len()]))
+                .map_err(refused)?;
+        }
+        Ok(())
+    }
+}

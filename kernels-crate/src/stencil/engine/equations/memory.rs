@@ -1,0 +1,106 @@
+//! The kernels that work on cells where they lie in memory.
+
+use core::array;
+
+use super::super::space::narrow;
+use super::super::{MEMBERS, gather::gather_in, observe::reduce};
+use super::cell::Cell;
+use super::{Arguments, part, port};
+use crate::platform::hole::Hole;
+use crate::platform::{compiler, thread};
+use crate::stencil::MAX_OBSERVABLES;
+
+/// One round, with a thread for each cell, or for several along the first axis.
+///
+/// # Safety
+/// As for a stencil's [`direct`](super::super::direct()), and the hole is filled for this kernel.
+#[inline(always)]
+pub unsafe fn direct<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_>) {
+    let (Arguments { pass, world, .. }, first) = (arguments, 3 - D);
+    let (cuts, space) = (&pass.tiling.cuts, &world.space);
+    // SAFETY: the whole block is here.
+    let mut cell = unsafe { Cell::begin(arguments, hole) };
+    let tile = pass.tiling.tile::<D>(thread::block_idx_x());
+    let seat = pass.tiling.seat::<D>(thread::thread_idx_x());
+    let start = |axis: usize| narrow::<D>(u64::from(tile[axis]) * u64::from(cuts[axis].owned));
+    let place = |axis: usize| narrow::<D>(start(axis) + u64::from(seat[axis]));
+    let extent = |axis: usize| narrow::<D>(space.extent(axis));
+    if !(first..4)
+        .fold(seat[MEMBERS] < cuts[MEMBERS].threads, |all, axis| all & (place(axis) < extent(axis)))
+    {
+        return;
+    }
+
+    let (mut position, clock): ([u64; 3], _) =
+        (array::from_fn(place), cell.clock(pass.first_round));
+    let end = narrow::<D>(start(first) + u64::from(cuts[first].owned)).min(extent(first));
+    cell.set_time(clock);
+    loop {
+        let index = world.index(place(MEMBERS), position);
+        let here = arguments.cells(pass.source).from(index);
+        cell.set_position(position);
+        cell.hole.give::<{ port::SOURCE }>(here.word(0));
+        cell.hole.give::<{ port::TARGET }>(arguments.cells(pass.target).from(index).word(0));
+        cell.set_neighbours(
+            #[inline(always)]
+            |offset| here.shifted(world.away(position, offset)).word(0),
+        );
+        // SAFETY: the cell is in the field and is this thread's alone, and a sight stays within its member.
+        if !unsafe { cell.step() } {
+            cell.report(clock.steps, || index);
+        }
+        position[first] =
+            narrow::<D>(compiler::afresh(position[first]) + u64::from(cuts[first].threads));
+        // The assembler then sees that a heavy cell has no loop to keep values for.
+        if !cell.model.is_light() || position[first] >= end {
+            break;
+        }
+    }
+}
+
+/// Writes one frame.
+///
+/// # Safety
+/// As for a stencil's [`gather`](super::super::gather()), and the hole is filled for this kernel.
+#[inline(always)]
+pub unsafe fn gather<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_>) {
+    // SAFETY: the caller's facts.
+    unsafe { gather_in(arguments, Cell::begin(arguments, hole).model.word_bytes) }
+}
+
+/// Reduces the observables.
+///
+/// # Safety
+/// As for a stencil's [`observe`](super::super::observe()), and the hole is filled for this kernel.
+#[inline(always)]
+pub unsafe fn observe<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_>) {
+    let Arguments { pass, world, .. } = arguments;
+    // SAFETY: the caller's facts, and `reduce` names only cells of the source.
+    unsafe {
+        let mut cell = Cell::begin(arguments, hole);
+        let count = cell.model.observables;
+        cell.set_time(cell.clock(0));
+        reduce(
+            arguments,
+            [count, MAX_OBSERVABLES],
+            #[inline(always)]
+            |member, indices, totals| {
+                for index in indices {
+                    let index = compiler::afresh(index);
+                    let here =
+                        arguments.cells(pass.source).from(member * world.member_cells() + index);
+                    cell.set_position(world.position(index));
+                    cell.hole.give::<{ port::SOURCE }>(here.word(0));
+                    cell.hole.run::<{ part::STEP }>();
+                    totals.add(
+                        MAX_OBSERVABLES,
+                        &array::from_fn(|quantity| match quantity < count {
+                            true => f64::from_bits(cell.choose::<{ part::PICK }>(quantity as u32)),
+                            false => 0.0,
+                        }),
+                    );
+                }
+            },
+        );
+    }
+}

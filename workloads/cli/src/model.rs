@@ -1,0 +1,142 @@
+//! The options that say which cell model runs, and how.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use perennial::equations::Method;
+use perennial_cardiac::{Membrane, Names, Voltage, Wishes};
+
+use crate::arguments::finite;
+use crate::{Usage, progress};
+
+/// Up to here, `f64` times a stimulus to a ten-thousandth of a step.
+const MAX_STEPS: f64 = 1e11;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Choice {
+    /// Exact steps for the voltage's gates, and forward Euler for all else
+    RushLarsen,
+    /// Exponential steps for every state: stable for longer steps, but not always right then
+    Generalised,
+    /// Exact steps for the voltage's gates, and linearly implicit ones for all else: for stiff models
+    Implicit,
+    /// Forward Euler
+    Euler,
+    /// Runge-Kutta of fourth order
+    Rk4,
+}
+
+fn assignment(text: &str) -> Result<(String, f64), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("give NAME=VALUE, as in g_Kr=0.1")?;
+    Ok((name.trim().to_owned(), finite(value.trim())?))
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    /// Give a variable a constant value in its own units, or a state its initial one
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    set: Vec<(String, f64)>,
+    /// The file's state that is the membrane's voltage, if no annotation says so
+    #[arg(long, value_name = "NAME", requires = "model")]
+    voltage: Option<String>,
+    /// The file's variable that is the stimulus, if no annotation says so
+    #[arg(long, value_name = "NAME", requires = "model")]
+    stimulus_variable: Option<String>,
+    /// How a step is taken [default: rush-larsen, or without --dt implicit if the model needs it]
+    #[arg(long)]
+    method: Option<Choice>,
+    /// Compute every formula as it is written, which is slower
+    #[arg(long)]
+    no_rewrites: bool,
+}
+
+impl Options {
+    /// The model in a file, or the built-in one.
+    pub fn load(&self, file: Option<&Path>) -> Result<Membrane> {
+        let names =
+            Names { voltage: self.voltage.as_deref(), stimulus: self.stimulus_variable.as_deref() };
+        let mut membrane =
+            file.map_or_else(|| Ok(Membrane::ten_tusscher()), |file| Membrane::open(file, names))?;
+        for (name, value) in &self.set {
+            membrane.set(name, *value).map_err(|error| Usage(format!("--set: {error}")))?;
+        }
+        membrane.rewrites(!self.no_rewrites);
+        Ok(membrane)
+    }
+
+    pub fn method(&self) -> Method {
+        match self.method {
+            None | Some(Choice::RushLarsen) => Method::RushLarsen,
+            Some(Choice::Generalised) => Method::GeneralisedRushLarsen,
+            Some(Choice::Implicit) => Method::Implicit,
+            Some(Choice::Euler) => Method::Euler,
+            Some(Choice::Rk4) => Method::Rk4,
+        }
+    }
+
+    /// What the step of a run of so many ms must suit.
+    pub fn wishes(&self, duration: f64, interval: Option<f64>) -> Wishes<'static> {
+        let method = self.method.map(|_| self.method());
+        Wishes { duration, interval, method, is_interrupted: &progress::is_interrupted }
+    }
+
+    /// What must be the same in a run that is resumed. The built-in model as it is has nothing.
+    pub fn parameters(
+        &self,
+        membrane: &Membrane,
+        method: Method,
+    ) -> Result<Vec<(&'static str, String)>> {
+        let mut content = crc32fast::Hasher::new();
+        for file in &membrane.files {
+            content.update(
+                &std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?,
+            );
+        }
+        let set = Vec::from_iter(self.set.iter().map(|(name, value)| format!("{name}={value:?}")));
+        let all = [
+            (
+                "--model",
+                membrane
+                    .files
+                    .first()
+                    .map(|_| format!("files of CRC-32 {:08x}", content.finalize())),
+            ),
+            ("--set", (!set.is_empty()).then(|| set.join(" "))),
+            ("--voltage", self.voltage.clone()),
+            ("--stimulus-variable", self.stimulus_variable.clone()),
+            ("--method", (method != Method::RushLarsen).then(|| method.to_string())),
+        ];
+        Ok(all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect())
+    }
+}
+
+/// The steps of `dt` in a `duration`.
+pub fn steps(duration: f64, dt: f64) -> Result<u64, Usage> {
+    match (duration / dt).round() {
+        steps @ 1.0..=MAX_STEPS => Ok(steps as u64),
+        steps => Err(Usage(format!(
+            "--duration {duration:?} is {steps:?} steps of --dt {dt:?}; change one to give 1 to {MAX_STEPS:e} steps"
+        ))),
+    }
+}
+
+/// Says in ms and mV what a run with steps of `dt` failed of, in which of its `cells`.
+pub fn explain_failure(
+    error: anyhow::Error,
+    voltage: &Voltage,
+    dt: f64,
+    (cells, remedy): (&str, &str),
+) -> anyhow::Error {
+    let Some(perennial::Error::InvalidState { name, step, cell, .. }) = error.downcast_ref() else {
+        return error;
+    };
+    let (time, limit) = (*step as f64 * dt, voltage.limit);
+    let problem = match *name == voltage.name {
+        true => format!("the voltage of {cells} {cell} is non-finite or beyond ±{limit} mV"),
+        false => {
+            format!("`{}` of {cells} {cell} is non-finite or out of its range", name.escape_debug())
+        }
+    };
+    anyhow!("{problem} after step {step} ({time:.3} ms); {remedy}")
+}
