@@ -54,6 +54,6 @@ pub use system::{Equations, MAX_OPERATIONS, MAX_VARIABLES};
 pub mod contract {
     pub use crate::cpu::{Cells, Evaluator, vectorised};
     pub use crate::graph::{Graph, Id, Input, Node, Op};
-    pub use crate::listing::{Listing, Team, fill, simulate};
+    pub use crate::listing::{Listing, fill, simulate};
     pub use crate::program::Program;
 }

@@ -1,5 +1,8 @@
 //! A step as every back end computes it. All rewriting comes before this, so they give the same bits.
 
+use perennial_kernels::contract::equations::outline;
+use perennial_kernels::contract::stencil::Outline;
+
 use crate::error::{Result, require};
 use crate::explanation::{Explanation, Operations};
 use crate::graph::{Graph, Id, Input};
@@ -28,7 +31,7 @@ pub struct Program {
     /// The field's axes.
     pub dimensions: usize,
     /// How warps share a stage, unless it is too short.
-    pub team: Option<Team>,
+    pub(crate) team: Option<Team>,
     /// What was done.
     pub explanation: Explanation,
     pub(crate) precision: Precision,
@@ -149,6 +152,17 @@ impl Program {
             explanation,
             precision,
         })
+    }
+
+    /// What the engines must know of it. `D` is its number of axes.
+    pub fn outline<const D: usize>(&self) -> Outline {
+        Outline {
+            stages: self.stages,
+            observables: self.observables.len(),
+            parts: self.team.as_ref().map_or(0, Team::warps),
+            parts_bytes: self.team.as_ref().map_or(0, Team::shared_bytes),
+            ..outline::<D>(self.words.len() as u32, self.word_bytes(), self.shown.len() as u32)
+        }
     }
 
     /// The size of a word.

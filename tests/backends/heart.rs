@@ -1,6 +1,9 @@
-//! The cable, whose local half has four parts, gives the oracle's bits too.
+//! The hand-tuned cable, whose local half has four parts, gives the oracle's bits too, and the cable of
+//! plain equations its voltages.
 
+use perennial::equations::Step;
 use perennial::{Device, DeviceKind, Edge};
+use perennial_cardiac::{Membrane, Pulses, Scheme};
 use perennial_hand_tuned::{Cable, Cell, Sheet, Stimulus};
 use perennial_kernels::Tables;
 
@@ -11,6 +14,8 @@ crate::cases! {
     ALL: a_plane_wave_in_a_sheet_is_the_cable_in_every_row,
     ALL: an_uneven_sheet_matches_the_oracle,
     GPU: long_cables_match_the_cpu,
+    ALL: the_plain_cable_has_the_hand_tuned_voltages,
+    GPU: plain_tissue_of_any_size_matches_the_cpu,
 }
 
 fn model() -> Cable {
@@ -65,4 +70,40 @@ fn long_cables_match_the_cpu(device: &Device) {
         };
         assert_same(&on(device), &on(&Device::cpu()));
     }
+}
+
+/// The same as [`model`].
+pub fn plain(dimensions: usize) -> Step {
+    let pulses = Pulses { current: -52.0, duration: 1.0, period: Some(3.0) };
+    let mut cable =
+        perennial_cardiac::Cable::new(Membrane::ten_tusscher(), 0.25, 0.154, (30, pulses)).unwrap();
+    cable.step(Scheme::rush_larsen(0.02), dimensions).unwrap()
+}
+
+fn plain_voltages<const D: usize>(device: &Device, shape: [usize; D], steps: u64) -> Vec<f64> {
+    let step = plain(D);
+    let mut field = device.states(&step, shape).unwrap();
+    device.equations(&step).unwrap().run(&mut field, steps).unwrap();
+    field.get("V").unwrap()
+}
+
+fn the_plain_cable_has_the_hand_tuned_voltages(device: &Device) {
+    let expected = oracle::run(&model(), &[Cell::RESTING; 40], Edge::Clamped, 200);
+    let expected = Vec::from_iter(expected.iter().map(|cell| cell.v.0));
+    approx::assert_abs_diff_eq!(
+        plain_voltages(device, [40], 200)[..],
+        expected[..],
+        epsilon = 1e-9
+    );
+}
+
+fn plain_tissue_of_any_size_matches_the_cpu(device: &Device) {
+    let on = |device: &Device| {
+        let lines = [(4_096, 5_000), (30_001, 300), (300_007, 50)]
+            .map(|(cells, steps)| plain_voltages(device, [cells], steps));
+        let sheets = [([64, 64], 1_000), ([301, 203], 100)]
+            .map(|(shape, steps)| plain_voltages(device, shape, steps));
+        [lines.concat(), sheets.concat(), plain_voltages(device, [21, 33, 70], 100)].concat()
+    };
+    assert_same(&on(device), &on(&Device::cpu()));
 }

@@ -8,9 +8,12 @@ mod barriers;
 mod channels;
 mod checkpoints;
 mod collectives;
+mod equations;
 mod examples;
 mod failures;
+mod formulas;
 mod gallery;
+mod generated;
 mod heart;
 mod inspection;
 mod interop;
@@ -23,6 +26,7 @@ mod pools;
 mod queues;
 mod random;
 mod records;
+mod rewrites;
 mod runs;
 mod scenario;
 mod searches;
@@ -95,9 +99,11 @@ fn main() {
         channels::CASES,
         checkpoints::CASES,
         collectives::CASES,
+        equations::CASES,
         examples::CASES,
         failures::CASES,
         gallery::CASES,
+        generated::CASES,
         heart::CASES,
         inspection::CASES,
         interop::CASES,
@@ -109,6 +115,7 @@ fn main() {
         queues::CASES,
         random::CASES,
         records::CASES,
+        rewrites::CASES,
         runs::CASES,
         searches::CASES,
         sharing::CASES,

@@ -12,7 +12,6 @@ use perennial_algebra::Matrix;
 use perennial_algebra::cg::Problem;
 use perennial_algebra::rnn::{Layer, Shape};
 use perennial_graphs::{collaborations, hop_counts, lattice};
-use perennial_hand_tuned::{Cable, Cell, Sheet, Stimulus};
 use perennial_kernels::PairSearch;
 use perennial_kernels::pool::Arrays;
 use perennial_kernels::{ExportedSearch, ExportedStencil};
@@ -88,6 +87,35 @@ impl Tour<'_> {
                 *first.get_or_insert_with(|| bits.clone()) == bits,
                 "{} as {strategy}",
                 M::NAME
+            );
+        }
+        self.add(&first.unwrap());
+    }
+
+    /// The heart cell, with each strategy that equations have.
+    fn equations<const D: usize>(&mut self, shape: [usize; D]) {
+        let (step, mut first) = (crate::heart::plain(D), None);
+        for strategy in [Strategy::Team, Strategy::Resident, Strategy::Streaming, Strategy::Direct]
+        {
+            let (mut field, mut frames) =
+                (self.device.states::<f64, D>(&step, shape).unwrap(), Vec::new());
+            field.set_from_fn("V", |cell| (cell * 7 % 101) as f64 - 85.0).unwrap();
+            let voltages = Snapshots::variable(2, &step, "V", |_, frame| {
+                frames.extend_from_slice(frame);
+                Ok(())
+            });
+            let mut integrator =
+                self.device.equations(&step).unwrap().periodic([true; D]).strategy(strategy);
+            match integrator.record(&mut field, 3, [voltages.unwrap()]) {
+                Err(error @ Error::Argument { .. }) if error.to_string().contains("strategy") => {
+                    continue;
+                }
+                outcome => outcome.unwrap(),
+            };
+            frames.extend(field.buffer().unwrap().to_vec().unwrap());
+            assert!(
+                *first.get_or_insert_with(|| frames.clone()) == frames,
+                "{shape:?} as {strategy}"
             );
         }
         self.add(&first.unwrap());
@@ -184,14 +212,9 @@ impl Tour<'_> {
 
 fn tour(device: &Device) -> Vec<u64> {
     let mut tour = Tour { device, hashes: Vec::new() };
-    let cable = Cable::new(
-        0.25,
-        0.154,
-        0.02,
-        Stimulus { cells: 3, current: -52.0, duration: 1.0, period: None },
-    );
-    tour.stencil(cable, [70], |_| Cell::RESTING);
-    tour.stencil(Sheet(cable), [9, 11], |_| Cell::RESTING);
+    tour.equations([70]);
+    tour.equations([9, 11]);
+    tour.equations([2, 3, 7]);
     let warm = |index| (index % 7) as f32;
     tour.stencil(Heat::<1> { rate: 0.1 }, [250], warm);
     tour.stencil(Heat::<2> { rate: 0.1 }, [19, 37], warm);

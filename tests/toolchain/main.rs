@@ -3,6 +3,7 @@
 //! These need `rust-src` and `ptxas`, which `cargo xtask test` provides.
 
 mod drivers;
+mod equations;
 mod new;
 mod promises;
 mod refusals;
@@ -68,11 +69,21 @@ fn workloads(architecture: &str) -> String {
     compile("perennial-workloads", "workloads/kernels", architecture)
 }
 
+/// How hard the assembler optimises. With the least it refuses the same modules in a fraction of the time.
+#[derive(Clone, Copy)]
+enum Effort {
+    Least,
+    Full,
+}
+
 /// Has `ptxas` assemble a module, and returns its report on each kernel.
-fn assemble(ptx: &str, architecture: &str) -> String {
+fn assemble(ptx: &str, architecture: &str, effort: Effort) -> String {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("module.ptx"), ptx).unwrap();
     let mut ptxas = Command::new(ptxas());
+    if let Effort::Least = effort {
+        ptxas.arg("--Ofast-compile=max");
+    }
     run(ptxas
         .args(["--verbose", "--warning-as-error", "--gpu-name", architecture, "module.ptx"])
         .current_dir(&folder))
@@ -92,7 +103,7 @@ fn the_traps_are_avoided() {
 #[test]
 #[ignore = "needs rust-src: run `cargo xtask test`"]
 fn the_cable_is_straight_line_code_that_a_team_divides() {
-    let ptx = workloads("sm_90");
+    let ptx = compile("perennial-hand-tuned", "benches/hand-tuned", "sm_90");
     let [resident, team, stream] =
         ["cable__resident", "cable__team", "cable__stream"].map(|name| traps::entry(&ptx, name));
     for kernel in [resident, team, stream] {
@@ -189,7 +200,7 @@ fn the_transposes_cannot_panic_and_suit_every_architecture() {
         }
     }
     for architecture in ["sm_75", "sm_120"] {
-        assert!(assemble(&ptx, architecture).contains("transpose_16__swap"));
+        assert!(assemble(&ptx, architecture, Effort::Least).contains("transpose_16__swap"));
     }
     let ptx = finish(Compiler::library(library(), target_dir()), "sm_90");
     assert!(traps::entry(&ptx, "transpose_1__gather").contains(".minnctapersm 3"));
@@ -197,7 +208,7 @@ fn the_transposes_cannot_panic_and_suit_every_architecture() {
 
 /// A test for each architecture, so that they run side by side.
 mod ptxas_accepts {
-    use super::{assemble, test_models, workloads};
+    use super::{Effort, assemble, test_models, workloads};
 
     macro_rules! architectures {
         ($($architecture:ident),+) => {$(
@@ -205,8 +216,8 @@ mod ptxas_accepts {
             #[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
             fn $architecture() {
                 let name = stringify!($architecture);
-                assert!(assemble(&workloads(name), name).contains("cable__team"));
-                assert!(assemble(&test_models(name), name).contains("ising__stream"));
+                assert!(assemble(&workloads(name), name, Effort::Least).contains("heat_3d__march"));
+                assert!(assemble(&test_models(name), name, Effort::Least).contains("ising__stream"));
             }
         )+};
     }
@@ -218,6 +229,6 @@ mod ptxas_accepts {
     #[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
     fn stencils_of_every_shape() {
         let ptx = super::compile("perennial-test-stencils", "tests/stencils", "sm_75");
-        assert!(assemble(&ptx, "sm_75").contains("wave__march"));
+        assert!(assemble(&ptx, "sm_75", Effort::Least).contains("wave__march"));
     }
 }

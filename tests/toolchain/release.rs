@@ -7,13 +7,20 @@ use std::{env, fs};
 
 use tempfile::TempDir;
 
-use crate::{assemble, run, target_dir, traps, workspace};
+use crate::{Effort, assemble, run, target_dir, traps, workspace};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 4] =
-    ["perennial", "perennial-architecture", "perennial-build", "perennial-kernels"];
-const COMMAND: [&str; 6] = [
+const LIBRARIES: [&str; 6] = [
+    "perennial",
+    "perennial-architecture",
+    "perennial-build",
+    "perennial-cellml",
+    "perennial-equations",
+    "perennial-kernels",
+];
+const COMMAND: [&str; 7] = [
     "perennial-algebra",
+    "perennial-cardiac",
     "perennial-cli",
     "perennial-formats",
     "perennial-graphs",
@@ -235,7 +242,7 @@ fn the_builder_avoids_the_traps_with_the_next_rust_too() {
             heat.contains(&format!(".target {architecture}\n")) && !heat.contains(".entry cover")
         );
         traps::check_engine(traps::entry(&heat, "heat__coarse"));
-        assert!(assemble(&heat, architecture).contains("heat__direct"));
+        assert!(assemble(&heat, architecture, Effort::Least).contains("heat__direct"));
     }
     check_probes(&home.path("target"));
 }

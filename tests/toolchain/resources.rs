@@ -24,11 +24,14 @@ fn report(package: &str, folder: &str) -> Report {
 #[test]
 #[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
 fn no_shipped_kernel_starts_to_spill() {
-    let report = report("perennial-workloads", "workloads/kernels");
+    let shipped = report("perennial-workloads", "workloads/kernels");
+    let heart = report("perennial-hand-tuned", "benches/hand-tuned");
     let transposes =
         module(Compiler::library(library(), target_dir()), "sm_90").report(ptxas()).unwrap();
-    assert!(report.kernels.len() > 60 && transposes.kernels.len() == 20);
-    for kernel in report.kernels.iter().chain(&transposes.kernels) {
+    assert!(
+        shipped.kernels.len() > 50 && heart.kernels.len() > 8 && transposes.kernels.len() == 20
+    );
+    for kernel in [shipped, heart, transposes].iter().flat_map(|report| &report.kernels) {
         let allowed = SPILLS
             .iter()
             .find(|(start, _)| kernel.name.starts_with(start))

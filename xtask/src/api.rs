@@ -7,8 +7,14 @@ use xshell::{Shell, cmd};
 
 const RECORD: &str = "api.txt";
 pub const TARGET_DIR: &str = "target/lint";
-const CRATES: [&str; 4] =
-    ["perennial", "perennial-architecture", "perennial-build", "perennial-kernels"];
+const CRATES: [&str; 6] = [
+    "perennial",
+    "perennial-architecture",
+    "perennial-build",
+    "perennial-cellml",
+    "perennial-equations",
+    "perennial-kernels",
+];
 
 /// Auto traits whose loss would break no program, or that stable Rust cannot name.
 const UNPROMISED: [&str; 4] =

@@ -59,6 +59,7 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
         "--bin=cust-alone",
         "--test=backends",
         "--test=cable",
+        "--test=cell",
         "--test=checkpoints",
         "--test=examples",
         "--test=files",

@@ -3,8 +3,6 @@
 use bytemuck::{Pod, Zeroable};
 use perennial_kernels::math::F64;
 
-use super::{currents, gates};
-
 /// The 19 states, under the paper's names.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
@@ -54,34 +52,4 @@ impl Cell {
         na_i: F64(8.604),
         k_i: F64(136.89),
     };
-
-    /// The rate of change of every state of a lone cell, under a `stimulus` in A/F.
-    #[must_use]
-    pub fn derivatives(&self, stimulus: f64) -> Self {
-        let v = self.v;
-        let ([h, j], [f, f2]) = (gates::h_and_j(v), gates::f_and_f2(v));
-        let potassium = currents::potassium(self) + stimulus;
-        let transport = currents::transport(self);
-        Self {
-            v: -(potassium + transport.current),
-            xr1: gates::xr1(v).derivative(self.xr1),
-            xr2: gates::xr2(v).derivative(self.xr2),
-            xs: gates::xs(v).derivative(self.xs),
-            m: gates::m(v).derivative(self.m),
-            h: h.derivative(self.h),
-            j: j.derivative(self.j),
-            d: gates::d(v).derivative(self.d),
-            f: f.derivative(self.f),
-            f2: f2.derivative(self.f2),
-            f_cass: transport.f_cass,
-            s: gates::s(v).derivative(self.s),
-            r: gates::r(v).derivative(self.r),
-            ca_i: transport.ca_i,
-            ca_sr: transport.ca_sr,
-            ca_ss: transport.ca_ss,
-            r_prime: transport.r_prime,
-            na_i: transport.na_i,
-            k_i: (potassium + transport.pumped_potassium) * currents::OUTFLOW,
-        }
-    }
 }

@@ -13,14 +13,6 @@ pub struct Gate {
     tau: Fraction,
 }
 
-impl Gate {
-    /// dx/dt.
-    pub fn derivative(self, x: F64) -> F64 {
-        let [(steady, rate)] = steady_states_and_rates([self]);
-        (steady - x) * rate
-    }
-}
-
 /// Each gate's steady state and 1 / tau, from one division. With three gates the common
 /// denominator stays finite up to 570 mV.
 #[inline(always)]

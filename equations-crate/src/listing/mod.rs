@@ -56,7 +56,7 @@ pub(crate) enum Instruction {
     Store(Id, Place, Option<Port>),
     /// A node, from the whole number in a port.
     Convert(Id, Port),
-    /// A node, as the one of these numbers that a port chooses.
+    /// A node, as the one of these numbers that a port chooses, or else the first.
     Choose(Id, Port, Vec<f64>),
     /// Gives the first node of each pair the value that the second had.
     Assign(Vec<[Id; 2]>),

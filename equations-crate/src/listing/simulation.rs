@@ -85,7 +85,8 @@ impl<T: Number> Filling for Simulation<'_, T> {
                 },
                 Instruction::Convert(id, from) => self.set(id, T::of_count(ports[from as usize])),
                 Instruction::Choose(id, by, ref values) => {
-                    self.set(id, T::of(values[ports[by as usize] as usize]))
+                    let chosen = values.get(ports[by as usize] as usize).unwrap_or(&values[0]);
+                    self.set(id, T::of(*chosen))
                 }
                 Instruction::Assign(ref pairs) => {
                     let values = Vec::from_iter(pairs.iter().map(|&[_, new]| self.get(new)));

@@ -16,7 +16,7 @@ use perennial_kernels::contract::stencil::Kernel;
 /// assert_eq!(stepper.run(&mut plate, 3)?.strategy, Some(Strategy::Direct));
 /// # Ok::<(), perennial::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Strategy {
     /// Cells stay in registers, and the parts of the model's local half run side by side.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use perennial_equations::contract::{Cells, Evaluator, Listing, Program, Team, fill};
+use perennial_equations::contract::{Cells, Evaluator, Listing, Program, fill};
 use perennial_kernels::contract::equations as engine;
 use perennial_kernels::contract::export::{find, key};
 use perennial_kernels::contract::stencil::{Kernel, Outline, Space};
@@ -56,18 +56,7 @@ fn simulated<const D: usize>(program: &Arc<Program>, kernel: Kernel) -> machine:
 impl Description {
     /// That of a program for `D` axes.
     pub fn of_equations<const D: usize>(program: Program) -> Self {
-        let (program, count) = (Arc::new(program), |items: usize| items as u32);
-        let outline = Outline {
-            stages: program.stages,
-            observables: program.observables.len(),
-            parts: program.team.as_ref().map_or(0, Team::warps),
-            parts_bytes: program.team.as_ref().map_or(0, Team::shared_bytes),
-            ..engine::outline::<D>(
-                count(program.words.len()),
-                program.word_bytes(),
-                count(program.shown.len()),
-            )
-        };
+        let (outline, program) = (program.outline::<D>(), Arc::new(program));
         let kernel = |(kernel, name): (Kernel, &'static str)| {
             let (own, bounds) = (Arc::clone(&program), kernel.shape(&outline));
             machine::Kernel {

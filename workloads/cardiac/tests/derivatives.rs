@@ -1,18 +1,19 @@
-//! The cell's derivatives against values computed with 50 digits from the model's CellML file.
+//! The built-in cell's derivatives against values computed with 50 digits from the model's CellML file.
 
-use perennial_hand_tuned::{Cable, Cell, Stimulus};
-use perennial_kernels::math::F64;
-use perennial_kernels::{Site, Stencil, Tables};
+use perennial::Device;
+use perennial_cardiac::{Membrane, Scheme};
 
-/// Each state, in the order of `Cell`, beside its derivative.
+/// Each state, in the model's order, beside its derivative.
 type Table = [(f64, f64); 19];
 
 /// A derivative is a sum of terms as large as the state over its time constant, and they may
 /// cancel. So the error that rounding allows scales with the state as well as with the result.
 #[track_caller]
 fn check(stimulus: f64, table: Table, relative: f64) {
-    let cell: Cell = bytemuck::cast(table.map(|(state, _)| state));
-    let actual: [f64; 19] = bytemuck::cast(cell.derivatives(stimulus));
+    let mut membrane = Membrane::ten_tusscher();
+    membrane.set("i_Stim", stimulus).unwrap();
+    let step = membrane.step(Scheme::rush_larsen(0.02)).unwrap();
+    let actual = step.rates([(0.0, &table.map(|(state, _)| state)[..])]).unwrap().remove(0);
     for (index, ((state, expected), actual)) in table.into_iter().zip(actual).enumerate() {
         // The sodium activation gate's time constant goes down to a microsecond.
         let rate = if index == 4 { 1e3 } else { 1.0 };
@@ -210,20 +211,18 @@ fn in_late_repolarisation() {
 /// An overflowing common denominator would leave a gate with no rate, or none that is a number.
 #[test]
 fn every_gate_moves_at_every_valid_voltage() {
-    for step in -500..=500 {
-        let v = F64(Cable::VOLTAGE_LIMIT * f64::from(step) / 500.0);
-        let cell = Cell { v, ..Cell::RESTING };
-        let stimulus = Stimulus { cells: 0, current: 0.0, duration: 0.0, period: None };
-        let site = Site::new([0], [1], 0, &Tables::EMPTY);
-        let (fast, slow, [xr1, xr2, xs, _], _) =
-            Cable::new(1.0, 0.0, 0.02, stimulus).local(&cell, site);
-        let before = [
-            cell.m, cell.h, cell.j, cell.d, cell.f, cell.f2, cell.r, cell.s, cell.xr1, cell.xr2,
-            cell.xs,
-        ];
-        for (after, before) in [&fast[..], &slow, &[xr1, xr2, xs]].concat().into_iter().zip(before)
-        {
-            assert!(after != before && (0.0..1.0 + 1e-14).contains(&after.0), "{after} at {v} mV");
+    let (cpu, step) =
+        (Device::cpu(), Membrane::ten_tusscher().step(Scheme::rush_larsen(1e-4)).unwrap());
+    let mut cells = cpu.states::<f64, 1>(&step, [995]).unwrap();
+    cells.set_from_fn("V", |cell| cell as f64 - 497.0).unwrap();
+    cpu.equations(&step).unwrap().run(&mut cells, 1).unwrap();
+    for gate in &step.variables()[1..13] {
+        for (cell, after) in cells.get(&*gate.name).unwrap().into_iter().enumerate() {
+            assert!(
+                after != gate.initial && (0.0..1.0 + 1e-14).contains(&after),
+                "{} is {after} in cell {cell}",
+                gate.name
+            );
         }
     }
 }

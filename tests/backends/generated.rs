@@ -1,0 +1,149 @@
+//! Random equations give the same bits on every back end, whatever the shape, plan, slices and snapshots.
+
+use std::array;
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use fastrand::Rng;
+use perennial::equations::{Equations, Expr, Method, Number, Step, laplacian, near, next};
+use perennial::{Device, DeviceKind, Error, Snapshots, Strategy};
+use proptest::prelude::any;
+
+use crate::formulas::Formulas;
+use crate::oracle::{self, assert_same};
+
+crate::cases! {
+    ALL: random_equations_give_the_same_bits,
+}
+
+const STRATEGIES: [Strategy; 4] =
+    [Strategy::Team, Strategy::Resident, Strategy::Streaming, Strategy::Direct];
+
+/// It keeps every bit of a value that is not huge.
+fn bounded(value: Expr) -> Expr {
+    value.abs().lt(1e6).select(value % 50.0, 1.5)
+}
+
+fn system<const D: usize>(random: &mut Rng) -> Step {
+    let mut equations = Equations::new();
+    let states = Vec::from_iter(
+        (0..random.usize(2..7))
+            .map(|at| equations.state(&format!("x{at}"), 0.0).within(-200.0..200.0)),
+    );
+    let mut inputs = states.clone();
+    inputs.extend([equations.parameter("own", 1.0).varying(), equations.time()]);
+    if random.u8(..4) > 0 {
+        let offset = array::from_fn::<_, D, _>(|_| random.i32(-1..=1));
+        inputs.extend([
+            laplacian(states[0]),
+            near(states[random.usize(..2)], offset),
+            equations.position(random.usize(..D)),
+        ]);
+        let values = [(); 2].map(|()| random.bool().then(|| 0.5 * states[1]));
+        equations.boundary(states[0], random.usize(..D), values);
+    }
+    let count = if random.u8(..4) == 0 { 6 } else { 48 };
+    let terms = Formulas::random(random, inputs.len(), count).exprs(&inputs);
+    for (&state, terms) in states.iter().zip(terms.chunks(count / states.len())) {
+        let drive =
+            terms.iter().chain(&inputs[states.len()..]).map(|&term| bounded(term)).sum::<Expr>();
+        equations.rate(state, bounded(drive) - state);
+    }
+    let peak = equations.state("peak", 0.0);
+    equations.update(peak, peak.max(next(states[0])));
+    equations.observe(states[1] * peak);
+    equations.method(
+        random.choice([Method::Euler, Method::Euler, Method::RushLarsen, Method::Rk4]).unwrap(),
+    );
+    equations.rewrites(random.u8(..4) > 0);
+    equations.step(0.25).unwrap()
+}
+
+/// The cells, the frames and the extremes of two runs. A `plan` chooses how they are done.
+fn outcome<T: Number, const D: usize>(
+    device: &Device,
+    (seed, largest): (u64, usize),
+    narrow: fn(f64) -> T,
+    mut plan: Option<(&mut Rng, &mut HashSet<Strategy>)>,
+) -> Vec<f64> {
+    let random = &mut Rng::with_seed(seed);
+    let (step, members) = (system::<D>(random), random.choice([1, 1, 3]).unwrap());
+    let extent = (largest as f64 / members as f64).powf(1.0 / D as f64) as usize;
+    let shape: [usize; D] = array::from_fn(|_| random.usize(1..=extent + 1));
+    let cells = members * shape.iter().product::<usize>();
+    let mut field = device.states::<T, 1>(&step, [cells]).unwrap().split(members, shape).unwrap();
+    for variable in step.variables() {
+        field.set_from_fn(&*variable.name, |_| narrow(100.0 * random.f64() - 50.0)).unwrap();
+    }
+    let (rings, every) = (array::from_fn(|_| random.bool()), [random.u64(1..4), random.u64(2..6)]);
+    let (mut frames, mut extremes) = (Vec::new(), Vec::new());
+    let mut steps_left = vec![random.u64(1..5), random.u64(1..4)];
+    while let Some(&steps) = steps_left.last() {
+        let mut integrator = device.equations(&step).unwrap().periodic(rings);
+        if let Some((random, _)) = &mut plan {
+            integrator = integrator
+                .strategy(random.choice(STRATEGIES).unwrap())
+                .max_slice_steps(random.u64(1..8));
+            if random.bool() {
+                integrator = integrator
+                    .tile(array::from_fn(|_| random.usize(1..40)))
+                    .exchange_every(random.u32(1..5));
+            }
+        }
+        let series = [
+            Snapshots::variable(every[0], &step, "x1", |_, frame: &[T]| {
+                frames.extend(frame.iter().map(|&value| value.into()));
+                Ok(())
+            })
+            .unwrap(),
+            Snapshots::observables(every[1], |_, frame| {
+                extremes.extend(frame.iter().flat_map(|observed| [observed.min, observed.max]));
+                Ok(())
+            }),
+        ];
+        match integrator.record(&mut field, steps, series) {
+            // Then another is tried.
+            Err(error @ Error::Argument { .. })
+                if plan.is_some() && error.to_string().contains("strategy") =>
+            {
+                continue;
+            }
+            report => plan
+                .iter_mut()
+                .zip(report.unwrap().strategy)
+                .for_each(|((_, seen), used)| _ = seen.insert(used)),
+        }
+        steps_left.pop();
+    }
+    let cells = field.buffer().unwrap().to_vec().unwrap();
+    cells.into_iter().map(Into::into).chain(frames).chain(extremes).collect()
+}
+
+fn agrees<T: Number, const D: usize>(
+    device: &Device,
+    seed: u64,
+    narrow: fn(f64) -> T,
+    seen: &mut HashSet<Strategy>,
+) {
+    let case = (seed, if device.kind() == DeviceKind::Simulator { 150 } else { 4_000 });
+    let on_threads = |count| rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap();
+    let expected = on_threads(1).install(|| outcome::<T, D>(&Device::cpu(), case, narrow, None));
+    let plan = Some((&mut Rng::with_seed(!seed), seen));
+    assert_same(&on_threads(3).install(|| outcome::<T, D>(device, case, narrow, plan)), &expected);
+}
+
+fn random_equations_give_the_same_bits(device: &Device) {
+    let seen = RefCell::new(HashSet::new());
+    oracle::for_all((any::<u64>(), 0..6), |(seed, kind)| {
+        let seen = &mut seen.borrow_mut();
+        match kind {
+            0 => agrees::<f64, 1>(device, seed, |x| x, seen),
+            1 => agrees::<f64, 2>(device, seed, |x| x, seen),
+            2 => agrees::<f64, 3>(device, seed, |x| x, seen),
+            3 => agrees::<f32, 1>(device, seed, |x| x as f32, seen),
+            4 => agrees::<f32, 2>(device, seed, |x| x as f32, seen),
+            _ => agrees::<f32, 3>(device, seed, |x| x as f32, seen),
+        }
+    });
+    assert!(device.kind() == DeviceKind::Cpu || seen.take() == HashSet::from(STRATEGIES));
+}

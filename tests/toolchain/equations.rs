@@ -1,0 +1,90 @@
+//! The kernels for equations, once their holes are filled.
+
+use perennial::equations::{Equations, Method, Number, Step, laplacian};
+use perennial_build::Compiler;
+use perennial_cardiac::{Cable, Membrane, Pulses, Scheme};
+use perennial_equations::contract::{Listing, Program, fill};
+use perennial_kernels::contract::stencil::Kernel;
+
+use crate::{Effort, assemble, finish, library, target_dir, traps};
+
+const KERNELS: [(Kernel, &str); 6] = [
+    (Kernel::Team, "team"),
+    (Kernel::Resident, "resident"),
+    (Kernel::Stream, "stream"),
+    (Kernel::Direct, "direct"),
+    (Kernel::Gather, "gather"),
+    (Kernel::Observe, "observe"),
+];
+
+/// The name and the module of each kernel that serves a step.
+fn modules<T: Number, const D: usize>(
+    step: &Step,
+    architecture: &str,
+) -> Vec<(&'static str, String)> {
+    let template = finish(Compiler::library(library(), target_dir()), architecture);
+    let program = Program::new::<T>(step, D).unwrap();
+    let outline = program.outline::<D>();
+    let module = |(kernel, name): (Kernel, &'static str)| {
+        (
+            name,
+            fill(
+                &template,
+                name,
+                kernel.shape(&outline),
+                &program,
+                &Listing::new(&program, kernel),
+            ),
+        )
+    };
+    KERNELS.into_iter().filter(|(kernel, _)| kernel.serves(&outline)).map(module).collect()
+}
+
+#[test]
+#[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
+fn the_plain_cable_is_straight_line_code_that_does_not_spill() {
+    let pulses = Pulses { current: -52.0, duration: 2.0, period: Some(400.0) };
+    let mut cable = Cable::new(Membrane::ten_tusscher(), 0.25, 0.154, (5, pulses)).unwrap();
+    let modules = modules::<f64, 1>(&cable.step(Scheme::rush_larsen(0.02), 1).unwrap(), "sm_90");
+    assert_eq!(modules.len(), 5);
+    for (name, ptx) in modules {
+        traps::check_engine(traps::entry(&ptx, &format!("equations__{name}")));
+        let report = assemble(&ptx, "sm_90", Effort::Full);
+        assert!(report.contains(" 0 bytes spill stores"), "{name}: {report}");
+    }
+}
+
+#[test]
+#[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
+fn every_function_assembles_and_no_name_reaches_the_ptx() {
+    let mut equations = Equations::new();
+    let x = equations.state("}\ntrap; // unheard", 0.5);
+    let y = equations.parameter("unheard", 2.0).varying();
+    let terms = [
+        x.exp() + x.exp_m1() + x.ln() + x.log2() + x.log10() + x.pow(y) + x.sqrt() + x / y,
+        x.sinh() + x.cosh() + x.tanh() + x.sin() + x.cos() + x.tan() + x.asin() + x.acos(),
+        x.atan()
+            + x.atan2(y)
+            + x.floor()
+            + x.ceil()
+            + x.trunc()
+            + x.round()
+            + x % y
+            + x.min(y).max(-y),
+    ];
+    equations.rate(x, terms[0] * terms[1] * terms[2] + laplacian(x) * equations.time());
+    equations.observe(x * y);
+    equations.method(Method::Rk4);
+    let step = equations.step(0.1).unwrap();
+    let all = [
+        ("sm_75", modules::<f64, 2>(&step, "sm_75")),
+        ("sm_120", modules::<f32, 3>(&step, "sm_120")),
+    ];
+    for (architecture, modules) in all {
+        assert!(modules.len() >= 3);
+        for (name, ptx) in modules {
+            assert!(!ptx.contains("unheard"));
+            assert!(assemble(&ptx, architecture, Effort::Least).contains(name));
+        }
+    }
+}
