@@ -102,22 +102,18 @@ pub const SLAB: Slab = Slab(Setup {
     period_steps: u64::MAX,
 });
 
-/// The first 4 ms of a wave from one corner, with the paper's formulas on both sides.
-pub fn slab(bench: &mut Bench) -> Result<Comparison> {
-    const SHAPE: [usize; 3] = [30, 70, 200];
-    const STEPS: u64 = 400;
-    // The model bridges its L-type current's singularity with a mean, and the baseline takes the limit.
-    const TOLERANCE_MILLIVOLTS: f64 = 1e-5;
-    let (gpu, cell) = (bench.gpu()?, Timed { state: plain_cell(), activated: F64(-1.0) });
-    let start = || gpu.field_from_fn(SHAPE.iter().product(), |_| cell)?.reshape(SHAPE);
-    let (mut field, mut stepper) = (start()?, gpu.stencil(&SLAB)?);
-    stepper.run(&mut field, STEPS)?;
-    let voltages = Vec::from_iter(field.to_vec()?.iter().map(|cell| cell.state.v.0));
-    ensure!(voltages[0] > 0.0, "the stimulus started no wave");
+pub const SLAB_SHAPE: [usize; 3] = [30, 70, 200];
+/// The first 4 ms of a wave from one corner.
+pub const SLAB_STEPS: u64 = 400;
 
+/// Runs the baselines of the slab, which must end with these `voltages`.
+pub fn slab_baselines(bench: &Bench, voltages: &[f64]) -> Result<Vec<Variant>> {
+    // The stencil bridges its L-type current's singularity with a mean, and the baseline takes the limit.
+    const TOLERANCE_MILLIVOLTS: f64 = 1e-5;
+    ensure!(voltages[0] > 0.0, "the stimulus started no wave");
     let state = bench.baselines.input("state", bytemuck::bytes_of(&Cell::RESTING))?;
-    let expected = bench.baselines.input("expected", cast_slice(&voltages))?;
-    let [steps, repeats] = [STEPS, REPEATS as u64].map(|number| number.to_string().into());
+    let expected = bench.baselines.input("expected", cast_slice(voltages))?;
+    let [steps, repeats] = [SLAB_STEPS, REPEATS as u64].map(|number| number.to_string().into());
     let variants = bench.baselines.run("slab", &[steps, repeats, state, expected])?;
     for Variant { name, error, .. } in &variants {
         ensure!(
@@ -125,7 +121,18 @@ pub fn slab(bench: &mut Bench) -> Result<Comparison> {
             "the baseline {name} differs from Perennial by {error} mV"
         );
     }
-    against_fastest(time(|| Ok(stepper.run(&mut start()?, STEPS)?))?, variants)
+    Ok(variants)
+}
+
+/// With the paper's formulas on both sides.
+pub fn slab(bench: &mut Bench) -> Result<Comparison> {
+    let (gpu, cell) = (bench.gpu()?, Timed { state: plain_cell(), activated: F64(-1.0) });
+    let start = || gpu.field_from_fn(SLAB_SHAPE.iter().product(), |_| cell)?.reshape(SLAB_SHAPE);
+    let (mut field, mut stepper) = (start()?, gpu.stencil(&SLAB)?);
+    stepper.run(&mut field, SLAB_STEPS)?;
+    let variants =
+        slab_baselines(bench, &Vec::from_iter(field.to_vec()?.iter().map(|cell| cell.state.v.0)))?;
+    against_fastest(time(|| Ok(stepper.run(&mut start()?, SLAB_STEPS)?))?, variants)
 }
 
 /// The paper's formulas on both sides, all in one `step`.

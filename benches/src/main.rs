@@ -19,6 +19,7 @@ mod plans;
 mod scalar_cable;
 mod scalar_lbm;
 mod simulator;
+mod solids;
 mod stencil;
 mod tissue;
 mod transpose;
@@ -68,6 +69,8 @@ const ROWS: &[(&str, Row)] = &[
     ("cellml-torord", |bench| tissue::file(bench, TORORD, 4096, SMALL)),
     ("cellml-ohara-2m", |bench| tissue::file(bench, OHARA, 1 << 21, LARGE)),
     ("lorenz", lorenz::row),
+    ("niederer", solids::niederer),
+    ("tissue-masked", solids::masked),
     ("snapshots-10", |bench| tissue::snapshots(bench, 10)),
     ("snapshots-1", |bench| tissue::snapshots(bench, 1)),
     ("cable-cpu", tissue::one_core),

@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use perennial::equations::Step;
 use perennial::{Device, Snapshots, States};
-use perennial_cardiac::{Cable, Membrane, Names, Pulses, Scheme};
+use perennial_cardiac::{Membrane, Names, Pulses, Scheme, Tissue};
 
 use crate::cable::{
     BASELINE_STEPS, PACING_STEPS, SMALL_CELLS, SMALL_STEPS, TOLERANCE_MILLIVOLTS, baselines,
@@ -25,13 +25,14 @@ pub const SMALL: Lengths = Lengths([PACING_STEPS, BASELINE_STEPS, SMALL_STEPS]);
 pub const LARGE: Lengths = Lengths([0, 20, 100]);
 
 /// With the constants of `baselines/paced.cuh` and `scalar_cable`.
-fn paced(membrane: Membrane) -> Result<Cable> {
-    let pulses = Pulses { current: -52.0, duration: 2.0, period: Some(400.0) };
-    Ok(Cable::new(membrane, 0.25, 0.154, (5, pulses))?)
+fn paced(membrane: Membrane, shape: &[usize], dt: f64) -> Result<Step> {
+    let cable =
+        Tissue::cable(membrane, (shape, 0.25), 0.154, (5, Pulses::new(-52.0, 2.0, Some(400.0))))?;
+    Ok(cable.step(Scheme::rush_larsen(dt))?)
 }
 
-fn built_in(dimensions: usize) -> Result<Step> {
-    Ok(paced(Membrane::ten_tusscher())?.step(Scheme::rush_larsen(0.02), dimensions)?)
+fn built_in(shape: &[usize]) -> Result<Step> {
+    paced(Membrane::ten_tusscher(), shape, 0.02)
 }
 
 /// The baseline has the variables in this `order`, with the voltage first.
@@ -62,7 +63,7 @@ pub fn ten_tusscher<const D: usize>(
     shape: [usize; D],
     lengths: Lengths,
 ) -> Result<Comparison> {
-    let (step, baseline) = (built_in(D)?, if D == 1 { "cable" } else { "sheet" });
+    let (step, baseline) = (built_in(&shape)?, if D == 1 { "cable" } else { "sheet" });
     compare(bench, (baseline, &Vec::from_iter(0..step.values())), &step, shape, lengths)
 }
 
@@ -72,17 +73,18 @@ pub fn file(bench: &mut Bench, name: &str, cells: usize, lengths: Lengths) -> Re
     let path = path.filter(|path| path.exists());
     let path =
         path.context(Skipped(format!("it needs {name}.cellml in the folder of --cellml")))?;
-    let mut cable = paced(Membrane::open(&path, Names::default())?)?;
-    let step = cable.step(Scheme::rush_larsen(FILE_DT), 1)?;
-    cable.membrane.rewrites(false);
-    let (source, order) = cuda_source::cable(&cable.step(Scheme::rush_larsen(FILE_DT), 1)?)?;
+    let [ours, mut plain] =
+        [Membrane::open(&path, Names::default())?, Membrane::open(&path, Names::default())?];
+    plain.rewrites(false);
+    let step = paced(ours, &[cells], FILE_DT)?;
+    let (source, order) = cuda_source::cable(&paced(plain, &[cells], FILE_DT)?)?;
     bench.baselines.input(&format!("{name}.cu"), source.as_bytes())?;
     compare(bench, (name, &order), &step, [cells], lengths)
 }
 
 /// The small cable with frames of its voltage, against the same without.
 pub fn snapshots(bench: &mut Bench, every: u64) -> Result<Comparison> {
-    let (gpu, step) = (bench.gpu()?, built_in(1)?);
+    let (gpu, step) = (bench.gpu()?, built_in(&[SMALL_CELLS])?);
     let (mut field, mut integrator) =
         (gpu.states::<f64, 1>(&step, [SMALL_CELLS])?, gpu.equations(&step)?);
     integrator.run(&mut field, PACING_STEPS)?;
@@ -113,7 +115,7 @@ pub fn one_core(_: &mut Bench) -> Result<Comparison> {
     const CELLS: usize = 256;
     const STEPS: u64 = 2_000;
     let (cpu, pool) = (Device::cpu(), rayon::ThreadPoolBuilder::new().num_threads(1).build()?);
-    let step = built_in(1)?;
+    let step = built_in(&[CELLS])?;
     let resting = || -> Result<States<f64, 1>> { Ok(cpu.states(&step, [CELLS])?) };
     let (mut integrator, mut field) = (cpu.equations(&step)?, resting()?);
     let ours = Samples::take(|| {

@@ -49,7 +49,7 @@ pub struct Boundary {
     pub value: Id,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Arena {
     pub graph: Graph,
     pub variables: Vec<Declaration>,
@@ -93,12 +93,12 @@ impl Arena {
     }
 }
 
-/// Makes an empty arena. Its number is never used again.
-pub fn open() -> u64 {
+/// Keeps an arena. Its number is never used again.
+pub fn open(arena: Arena) -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     // ORDERING: Relaxed. The numbers need only differ.
     let number = NEXT.fetch_add(1, Ordering::Relaxed);
-    ARENAS.lock().unwrap_or_else(PoisonError::into_inner).insert(number, Arena::default());
+    ARENAS.lock().unwrap_or_else(PoisonError::into_inner).insert(number, arena);
     number
 }
 

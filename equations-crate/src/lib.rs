@@ -46,13 +46,13 @@ pub use expr::{Condition, Expr};
 pub use functions::*;
 pub use number::Number;
 pub use scheme::Method;
-pub use step::{Step, Variable, VariableKey};
-pub use system::{Equations, MAX_OPERATIONS, MAX_VARIABLES};
+pub use step::{Formulas, Step, Variable, VariableKey};
+pub use system::{Equations, MAX_OBSERVABLES, MAX_OPERATIONS, MAX_VARIABLES};
 
 /// All that `perennial` and the benchmark use beyond the documented API. It changes freely.
 #[doc(hidden)]
 pub mod contract {
-    pub use crate::cpu::{Cells, Evaluator, vectorised};
+    pub use crate::cpu::{Around, Cells, Evaluator, Sights, vectorised};
     pub use crate::graph::{Graph, Id, Input, Node, Op};
     pub use crate::listing::{Listing, fill, simulate};
     pub use crate::program::Program;

@@ -2,6 +2,7 @@
 
 use perennial_kernels::contract::equations::outline;
 use perennial_kernels::contract::stencil::Outline;
+use perennial_kernels::stencil::MAX_OBSERVABLES;
 
 use crate::error::{Result, require};
 use crate::explanation::{Explanation, Operations};
@@ -26,6 +27,8 @@ pub struct Program {
     pub shown: Vec<u32>,
     /// The formulas that are reduced over a field.
     pub observables: Vec<Id>,
+    /// The registers in which a batch of those is handed over.
+    pub(crate) batch: Vec<Id>,
     /// The stages of a step.
     pub stages: u32,
     /// The field's axes.
@@ -121,8 +124,10 @@ impl Program {
         let mut explanation =
             Explanation { gates, written, singularities, ..Explanation::default() };
         if step.rewrites {
-            let counts;
-            (roots, counts) = rewrite::simplify(&mut graph, &roots, &limits, precision);
+            // Apart, so that what is observed changes no bit of the states.
+            let [(next, counts), (observables, _)] = [&roots[..words], &roots[words..]]
+                .map(|roots| rewrite::simplify(&mut graph, roots, &limits, precision));
+            roots = [next, observables].concat();
             [explanation.shared_exponentials, explanation.fused_products] = counts;
         }
         explanation.compiled = Operations::of(&graph, &roots[..words]);
@@ -137,6 +142,10 @@ impl Program {
         shown.sort_unstable();
         shown.dedup();
         let words = Vec::from_iter((0..words as u32).map(|word| graph.input(Input::Word(word))));
+        let batch = Vec::from_iter(
+            (0..observables.len().min(MAX_OBSERVABLES) as u32)
+                .map(|own| graph.input(Input::Own(own))),
+        );
         let team = Team::divide(&mut graph, &words, &next);
         explanation.team = team.as_ref().map(Team::loads).unwrap_or_default();
         Ok(Self {
@@ -146,6 +155,7 @@ impl Program {
             limits,
             shown,
             observables,
+            batch,
             stages,
             dimensions,
             team,
@@ -155,13 +165,15 @@ impl Program {
     }
 
     /// What the engines must know of it. `D` is its number of axes.
-    pub fn outline<const D: usize>(&self) -> Outline {
+    pub fn outline<const D: usize>(&self, is_masked: bool) -> Outline {
+        let shown = if is_masked { 0 } else { self.shown.len() as u32 };
         Outline {
+            is_masked,
             stages: self.stages,
             observables: self.observables.len(),
             parts: self.team.as_ref().map_or(0, Team::warps),
             parts_bytes: self.team.as_ref().map_or(0, Team::shared_bytes),
-            ..outline::<D>(self.words.len() as u32, self.word_bytes(), self.shown.len() as u32)
+            ..outline::<D>(self.words.len() as u32, self.word_bytes(), shown)
         }
     }
 

@@ -240,13 +240,15 @@ impl System {
         let has = |roots: &[Id], is_chosen: &dyn Fn(Input) -> bool| {
             self.graph.inputs(roots).into_iter().any(|(_, input)| is_chosen(input))
         };
-        let mut own = self.observables.clone();
-        own.extend(self.boundaries.iter().map(|boundary| boundary.value));
+        let values = Vec::from_iter(self.boundaries.iter().map(|boundary| boundary.value));
         let is_foreign =
             |input| matches!(input, Input::Near(..) | Input::Laplacian(_) | Input::Next(_));
-        require(!has(&own, &is_foreign), || {
-            "an observable or a boundary uses `near`, `laplacian` or `next`; keep to the cell's own variables"
+        require(!has(&values, &is_foreign), || {
+            "a boundary uses `near`, `laplacian` or `next`; keep to the cell's own variables"
                 .to_owned()
+        })?;
+        require(!has(&self.observables, &|input| matches!(input, Input::Next(_))), || {
+            "an observable uses `next`; observe the state itself".to_owned()
         })?;
         for (variable, rule) in self.variables.iter().zip(&self.rules) {
             let (Rule::Rate(formula, _) | Rule::Update(formula)) = *rule else { continue };

@@ -45,6 +45,16 @@ pub trait VariableKey: Copy {
     fn place(self, step: &Step) -> Result<usize>;
 }
 
+/// Those of a variable, in other equations.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Formulas {
+    /// Its value at the start.
+    pub initial: Expr,
+    /// Its derivative, if it has one.
+    pub rate: Option<Expr>,
+}
+
 impl VariableKey for &str {
     fn place(self, step: &Step) -> Result<usize> {
         step.variables().iter().position(|variable| variable.name == self).ok_or_else(|| {
@@ -145,6 +155,38 @@ impl Step {
             }
         };
         graph.inputs(&self.formulas()).into_iter().filter_map(place).collect()
+    }
+
+    /// Each variable's formulas as parts of other equations, in which the variables have these `values` and the
+    /// time is this. So several models can be combined. They must not use neighbours, positions or step counts.
+    pub fn formulas_in(&self, values: &[Expr], time: Expr) -> Result<Vec<Formulas>> {
+        let System { graph, initials, rules, .. } = &*self.system;
+        let rates = Vec::from_iter(
+            rules
+                .iter()
+                .map(|rule| if let Rule::Rate(rate, _) = *rule { Some(rate) } else { None }),
+        );
+        let mut new = graph.per_node(time);
+        for id in graph.live(&Vec::from_iter(rates.iter().flatten().chain(initials).copied())) {
+            new[id] = match graph[id] {
+                Node::Constant(bits) => f64::from_bits(bits).into(),
+                Node::Input(Input::Word(word)) if values.len() == rules.len() => {
+                    values[word as usize]
+                }
+                Node::Input(Input::Time) => time,
+                Node::Input(_) => {
+                    return Err(Error::new(
+                        "these formulas cannot be moved; give a value for each variable of a lone cell",
+                    ));
+                }
+                Node::Apply(op, operands) => Expr::apply(op, operands.map(|operand| new[operand])),
+            };
+        }
+        let formulas = |(&initial, rate): (&Id, Option<Id>)| Formulas {
+            initial: new[initial],
+            rate: rate.map(|rate| new[rate]),
+        };
+        Ok(initials.iter().zip(rates).map(formulas).collect())
     }
 
     /// Those of the rates and the updates.

@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use perennial_kernels::stencil::MAX_OBSERVABLES;
-
 use crate::arena::{self, Arena, Boundary, Declaration, Role};
 use crate::error::{Error, Result, require};
 use crate::expr::{Expr, Form};
@@ -14,6 +12,8 @@ use crate::step::Step;
 
 /// The most states and varying parameters of a system.
 pub const MAX_VARIABLES: usize = 1024;
+/// The most observables of a system.
+pub const MAX_OBSERVABLES: usize = 1024;
 /// The most distinct operations, numbers and names of a system.
 pub const MAX_OPERATIONS: usize = 200_000;
 
@@ -49,6 +49,13 @@ impl Default for Equations {
     }
 }
 
+/// The copy is a system of its own. Get its variables by [name](Equations::variable).
+impl Clone for Equations {
+    fn clone(&self) -> Self {
+        Self { arena: arena::open(self.with([], |arena, []| arena.clone())), ..*self }
+    }
+}
+
 impl Drop for Equations {
     fn drop(&mut self) {
         arena::close(self.arena);
@@ -58,7 +65,7 @@ impl Drop for Equations {
 impl Equations {
     /// A system with no variables, which takes Euler steps.
     pub fn new() -> Self {
-        Self { arena: arena::open(), method: Method::Euler, rewrites: true }
+        Self { arena: arena::open(Arena::default()), method: Method::Euler, rewrites: true }
     }
 
     fn with<const N: usize, R>(
@@ -205,7 +212,7 @@ impl Equations {
         }
     }
 
-    /// Adds a formula in a cell's own variables to the observables, of which there can be eight. The
+    /// Adds a formula in a cell and its neighbours to the observables. The
     /// host gets their sums, minima and maxima over each member, in the order in which they were added.
     pub fn observe(&mut self, value: impl Into<Expr>) {
         self.with([value.into()], |arena, [value]| {

@@ -64,5 +64,7 @@ pub use perennial_kernels::stencil::Observed;
 pub use pool::{PoolLimit, PoolOptions, PoolReport, SlotPool};
 pub use progress::Progress;
 pub use search::{Found, Goal, Pair, Searcher};
-pub use stencil::{Bottleneck, Integrator, Report, Snapshots, States, Stepper, Strategy, Tiles};
+pub use stencil::{
+    Bottleneck, Integrator, Mask, Report, Snapshots, States, Stepper, Strategy, Tiles,
+};
 pub use transpose::Matrices;

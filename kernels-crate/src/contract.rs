@@ -31,7 +31,7 @@ pub mod status {
 
 /// The stencil engines, and what the CPU shares with them.
 pub mod stencil {
-    pub use crate::stencil::engine::observe::{Groups, Totals, merged, values_in};
+    pub use crate::stencil::engine::observe::{Groups, NOTHING, merged, values_in};
     pub use crate::stencil::engine::{
         Arguments, AxisColours, CellTables, Clock, Colours, Cut, EdgeKind, FLAG_BYTES, Kernel,
         MAX_EXTENT, MAX_RECORDERS, MEMBERS, March, Offsets, Outline, Pass, Patch, Pitches,

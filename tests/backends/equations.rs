@@ -1,12 +1,15 @@
 //! What equations mean: methods, neighbours, parameters, failures and checkpoints.
 
-use perennial::equations::{Equations, Expr, Method, Step, laplacian, ln, near, sin};
-use perennial::{Checkpoint, Device, Error, States, Strategy};
+use perennial::equations::{
+    Equations, Expr, Method, Step, VariableKey, laplacian, ln, near, next, sin,
+};
+use perennial::{Checkpoint, Device, Error, Mask, States, Strategy};
 
 use crate::oracle::{assert_same, point};
 
 crate::cases! {
     ALL: diffusion_matches_a_plain_loop,
+    ALL: masked_cells_and_their_many_observables_match_a_plain_loop,
     ALL: each_method_has_its_order,
     CPU: rush_larsen_steps_are_exact_for_a_gate,
     ALL: implicit_steps_solve_stiff_kinetics_and_keep_their_sum,
@@ -57,6 +60,68 @@ fn diffusion_matches_a_plain_loop(device: &Device) {
         }));
     }
     assert_same(&field.get(u).unwrap(), &expected);
+}
+
+/// A cell sees itself in place of one that is not live. The last axis is a ring.
+fn masked_cells_and_their_many_observables_match_a_plain_loop(device: &Device) {
+    const SHAPE: [usize; 3] = [5, 9, 47];
+    let mut equations = Equations::new();
+    let u = equations.state("u", 0.0);
+    equations
+        .rate(u, laplacian(u) + near(u, [-1, 1, 1]) + equations.position(1) + equations.extent(2));
+    (0..19).for_each(|shift| {
+        equations.observe(near(u, [0, 0, 1]) - u + f64::from(shift) * equations.position(0))
+    });
+    let step = equations.step(0.125).unwrap();
+    let mut integrator = device.equations(&step).unwrap().periodic([false, false, true]);
+
+    for share in [60, 100, 1] {
+        let is_live = Vec::from_iter((0..2115).map(|_| fastrand::u8(..100) < share));
+        let (mask, mut values) = (
+            Mask::new(&SHAPE, is_live.clone()).unwrap(),
+            Vec::from_iter((0..2115).map(|place| f64::from(place * 7 % 11))),
+        );
+        let live = |values: &[f64]| {
+            Vec::from_iter((0..2115).filter(|&place| is_live[place]).map(|place| values[place]))
+        };
+        let line = device.states::<f64, 1>(&step, [mask.cells()]).unwrap();
+        let mut field =
+            if share == 100 { line.split(1, SHAPE) } else { line.masked(&mask) }.unwrap();
+        field.set(u, &live(&values)).unwrap();
+        integrator.run(&mut field, 9).unwrap();
+
+        let seen = |values: &[f64], place: usize, offset: [isize; 3]| {
+            let [z, y, x] = [0, 1, 2].map(|axis| point(place, SHAPE)[axis] as isize + offset[axis]);
+            let other = ((z.clamp(0, 4) * 9 + y.clamp(0, 8)) * 47 + x.rem_euclid(47)) as usize;
+            values[if is_live[other] { other } else { place }]
+        };
+        for _ in 0..9 {
+            values = Vec::from_iter((0..2115).map(|place| {
+                let offsets = [
+                    [1, 0, 0],
+                    [-1, 0, 0],
+                    [0, 1, 0],
+                    [0, -1, 0],
+                    [0, 0, 1],
+                    [0, 0, -1],
+                    [-1, 1, 1],
+                ];
+                let around: f64 =
+                    offsets.into_iter().map(|offset| seen(&values, place, offset)).sum();
+                values[place]
+                    + 0.125 * (around - 6.0 * values[place] + (point(place, SHAPE)[1] + 47) as f64)
+            }));
+        }
+        assert_same(&field.get(u).unwrap(), &live(&values));
+        let sums = (0..19).map(|shift| {
+            let value = |place: usize| {
+                seen(&values, place, [0, 0, 1]) - values[place]
+                    + (shift * point(place, SHAPE)[0]) as f64
+            };
+            mask.places().map(value).sum::<f64>()
+        });
+        assert!(integrator.observe(&field).unwrap().iter().map(|observed| observed.sum).eq(sums));
+    }
 }
 
 /// Two coupled cells whose mean is driven by sin t, and whose difference decays.
@@ -154,7 +219,8 @@ fn parameters_vary_by_member_and_by_cell(device: &Device) {
     equations.set(constant, 10.0);
     let step = equations.step(1.0).unwrap();
     let mut field = device.states::<f64, 1>(&step, [4]).unwrap().split(2, [2]).unwrap();
-    field.start_from_fn(&[by_cell], |cell, _| cell as f64).unwrap();
+    let start = step.starter(&[by_cell.place(&step).unwrap()]);
+    field.start_with(|cell, values| start(&[cell as f64], values)).unwrap();
     field.set("by member", &[100.0, 200.0]).unwrap();
     device.equations(&step).unwrap().run(&mut field, 1).unwrap();
     assert_eq!(field.get(x).unwrap(), [100.0, 612.0, 224.0, 736.0]);
@@ -231,7 +297,7 @@ fn mistakes_are_named(device: &Device) {
         (|own, x| own.rate(x + 1.0, 0.0), "`rate` was given a formula"),
         (|own, x| own.rate(x, Equations::new().state("other", 0.0)), "other equations"),
         (|own, x| own.rate(x, near(x, [2])), "cannot see as far"),
-        (|own, x| own.observe(laplacian(x)), "keep to the cell's own variables"),
+        (|own, x| own.observe(next(x)), "observe the state itself"),
         (|own, x| own.rate(x, (0..200_000).fold(x, |sum, _| sin(sum))), "over 200000 operations"),
         (
             |own, x| {

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use fastrand::Rng;
 use perennial::equations::{Equations, Expr, Method, Number, Step, laplacian, near, next};
-use perennial::{Device, DeviceKind, Error, Snapshots, Strategy};
+use perennial::{Device, DeviceKind, Error, Mask, Snapshots, Strategy};
 use proptest::prelude::any;
 
 use crate::formulas::Formulas;
@@ -51,7 +51,7 @@ fn system<const D: usize>(random: &mut Rng) -> Step {
     }
     let peak = equations.state("peak", 0.0);
     equations.update(peak, peak.max(next(states[0])));
-    equations.observe(states[1] * peak);
+    equations.observe(states[1] * peak + laplacian(states[1]));
     equations.method(
         random.choice([Method::Euler, Method::Euler, Method::RushLarsen, Method::Rk4]).unwrap(),
     );
@@ -71,7 +71,14 @@ fn outcome<T: Number, const D: usize>(
     let extent = (largest as f64 / members as f64).powf(1.0 / D as f64) as usize;
     let shape: [usize; D] = array::from_fn(|_| random.usize(1..=extent + 1));
     let cells = members * shape.iter().product::<usize>();
-    let mut field = device.states::<T, 1>(&step, [cells]).unwrap().split(members, shape).unwrap();
+    let is_masked = members == 1 && random.u8(..3) == 0;
+    let mask = Mask::new(&shape, (0..cells).map(|place| place == 0 || random.bool()))
+        .ok()
+        .filter(|_| is_masked);
+    let line = device.states::<T, 1>(&step, [mask.as_ref().map_or(cells, Mask::cells)]).unwrap();
+    let mut field =
+        if let Some(mask) = &mask { line.masked(mask) } else { line.split(members, shape) }
+            .unwrap();
     for variable in step.variables() {
         field.set_from_fn(&*variable.name, |_| narrow(100.0 * random.f64() - 50.0)).unwrap();
     }

@@ -3,7 +3,7 @@
 
 use perennial::equations::Step;
 use perennial::{Device, DeviceKind, Edge};
-use perennial_cardiac::{Membrane, Pulses, Scheme};
+use perennial_cardiac::{Membrane, Pulses, Scheme, Tissue};
 use perennial_hand_tuned::{Cable, Cell, Sheet, Stimulus};
 use perennial_kernels::Tables;
 
@@ -73,15 +73,18 @@ fn long_cables_match_the_cpu(device: &Device) {
 }
 
 /// The same as [`model`].
-pub fn plain(dimensions: usize) -> Step {
-    let pulses = Pulses { current: -52.0, duration: 1.0, period: Some(3.0) };
-    let mut cable =
-        perennial_cardiac::Cable::new(Membrane::ten_tusscher(), 0.25, 0.154, (30, pulses)).unwrap();
-    cable.step(Scheme::rush_larsen(0.02), dimensions).unwrap()
+pub fn plain(shape: &[usize]) -> Step {
+    let cable = Tissue::cable(
+        Membrane::ten_tusscher(),
+        (shape, 0.25),
+        0.154,
+        (30, Pulses::new(-52.0, 1.0, Some(3.0))),
+    );
+    cable.unwrap().step(Scheme::rush_larsen(0.02)).unwrap()
 }
 
 fn plain_voltages<const D: usize>(device: &Device, shape: [usize; D], steps: u64) -> Vec<f64> {
-    let step = plain(D);
+    let step = plain(&shape);
     let mut field = device.states(&step, shape).unwrap();
     device.equations(&step).unwrap().run(&mut field, steps).unwrap();
     field.get("V").unwrap()

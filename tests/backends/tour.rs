@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use bytemuck::Pod;
-use perennial::{Device, DeviceKind, Edge, Error, Matrices, Snapshots, Strategy};
+use perennial::equations::{Equations, laplacian, near};
+use perennial::{Device, DeviceKind, Edge, Error, Mask, Matrices, Snapshots, Strategy};
 use perennial_algebra::Matrix;
 use perennial_algebra::cg::Problem;
 use perennial_algebra::rnn::{Layer, Shape};
@@ -94,7 +95,7 @@ impl Tour<'_> {
 
     /// The heart cell, with each strategy that equations have.
     fn equations<const D: usize>(&mut self, shape: [usize; D]) {
-        let (step, mut first) = (crate::heart::plain(D), None);
+        let (step, mut first) = (crate::heart::plain(&shape), None);
         for strategy in [Strategy::Team, Strategy::Resident, Strategy::Streaming, Strategy::Direct]
         {
             let (mut field, mut frames) =
@@ -119,6 +120,27 @@ impl Tour<'_> {
             );
         }
         self.add(&first.unwrap());
+    }
+
+    /// Equations in a mask, with more observables than one warp takes.
+    fn masked(&mut self) {
+        let mut equations = Equations::new();
+        let u = equations.state("u", 0.0);
+        equations.rate(u, laplacian(u) + near(u, [1, -1, 0]) - equations.position(1));
+        (0..9).for_each(|power| equations.observe(laplacian(u) * u.powi(power)));
+        let (step, mask) = (
+            equations.step(0.1).unwrap(),
+            Mask::new(&[9, 11, 21], (0..2079).map(|place| place % 5 < 3)).unwrap(),
+        );
+        let mut field = self
+            .device
+            .states::<f64, 1>(&step, [mask.cells()])
+            .unwrap()
+            .masked::<3>(&mask)
+            .unwrap();
+        let mut integrator = self.device.equations(&step).unwrap();
+        integrator.run(&mut field, 2).unwrap();
+        self.add(&integrator.observe(&field).unwrap());
     }
 
     fn pimc<const N: usize, const CELL: usize>(&mut self)
@@ -215,6 +237,7 @@ fn tour(device: &Device) -> Vec<u64> {
     tour.equations([70]);
     tour.equations([9, 11]);
     tour.equations([2, 3, 7]);
+    tour.masked();
     let warm = |index| (index % 7) as f32;
     tour.stencil(Heat::<1> { rate: 0.1 }, [250], warm);
     tour.stencil(Heat::<2> { rate: 0.1 }, [19, 37], warm);

@@ -2,7 +2,7 @@
 
 use perennial::equations::{Equations, Method, Number, Step, laplacian};
 use perennial_build::Compiler;
-use perennial_cardiac::{Cable, Membrane, Pulses, Scheme};
+use perennial_cardiac::{Membrane, Pulses, Scheme, Tissue};
 use perennial_equations::contract::{Listing, Program, fill};
 use perennial_kernels::contract::stencil::Kernel;
 
@@ -21,10 +21,11 @@ const KERNELS: [(Kernel, &str); 6] = [
 fn modules<T: Number, const D: usize>(
     step: &Step,
     architecture: &str,
+    is_masked: bool,
 ) -> Vec<(&'static str, String)> {
     let template = finish(Compiler::library(library(), target_dir()), architecture);
     let program = Program::new::<T>(step, D).unwrap();
-    let outline = program.outline::<D>();
+    let outline = program.outline::<D>(is_masked);
     let module = |(kernel, name): (Kernel, &'static str)| {
         (
             name,
@@ -33,7 +34,7 @@ fn modules<T: Number, const D: usize>(
                 name,
                 kernel.shape(&outline),
                 &program,
-                &Listing::new(&program, kernel),
+                &Listing::new(&program, kernel, is_masked),
             ),
         )
     };
@@ -43,9 +44,14 @@ fn modules<T: Number, const D: usize>(
 #[test]
 #[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
 fn the_plain_cable_is_straight_line_code_that_does_not_spill() {
-    let pulses = Pulses { current: -52.0, duration: 2.0, period: Some(400.0) };
-    let mut cable = Cable::new(Membrane::ten_tusscher(), 0.25, 0.154, (5, pulses)).unwrap();
-    let modules = modules::<f64, 1>(&cable.step(Scheme::rush_larsen(0.02), 1).unwrap(), "sm_90");
+    let cable = Tissue::cable(
+        Membrane::ten_tusscher(),
+        (&[4096], 0.25),
+        0.154,
+        (5, Pulses::new(-52.0, 2.0, Some(400.0))),
+    );
+    let modules =
+        modules::<f64, 1>(&cable.unwrap().step(Scheme::rush_larsen(0.02)).unwrap(), "sm_90", false);
     assert_eq!(modules.len(), 5);
     for (name, ptx) in modules {
         traps::check_engine(traps::entry(&ptx, &format!("equations__{name}")));
@@ -73,12 +79,12 @@ fn every_function_assembles_and_no_name_reaches_the_ptx() {
             + x.min(y).max(-y),
     ];
     equations.rate(x, terms[0] * terms[1] * terms[2] + laplacian(x) * equations.time());
-    equations.observe(x * y);
+    (0..9).for_each(|power| equations.observe(laplacian(x) * y.powi(power)));
     equations.method(Method::Rk4);
     let step = equations.step(0.1).unwrap();
     let all = [
-        ("sm_75", modules::<f64, 2>(&step, "sm_75")),
-        ("sm_120", modules::<f32, 3>(&step, "sm_120")),
+        ("sm_75", modules::<f64, 2>(&step, "sm_75", false)),
+        ("sm_120", modules::<f32, 3>(&step, "sm_120", true)),
     ];
     for (architecture, modules) in all {
         assert!(modules.len() >= 3);

@@ -18,10 +18,11 @@ here=$(dirname "$(realpath "$0")")
 tar -xzf "$here/tests.tar.gz" -C "$here" || exit
 status=0
 for suite in "$here"/tests/*; do
-    # In these two the ignored cases are the GPU's. Elsewhere they need a file of the user's.
+    # In these two the ignored cases are all the GPU's.
     case $suite in */backends | */cust) all=--include-ignored ;; *) all= ;; esac
     PERENNIAL_BIN="$here/perennial" "$suite" $all "$@" || status=1
 done
+PERENNIAL_BIN="$here/perennial" "$here/tests/command" --ignored --skip pairs:: "$@" || status=1
 zcat "$here/workloads.ptx.gz" | "$here/cust-alone" /dev/stdin || status=1
 exit $status
 "#;
@@ -58,17 +59,7 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
         "--bin=perennial-bench",
         "--bin=cust-alone",
         "--test=backends",
-        "--test=cable",
-        "--test=cell",
-        "--test=checkpoints",
-        "--test=examples",
-        "--test=files",
-        "--test=heat",
-        "--test=measures",
-        "--test=pairs",
-        "--test=pimc",
-        "--test=transpose",
-        "--test=usage",
+        "--test=command",
         "--test=cuda_libraries",
         "--test=cust",
     ];

@@ -34,7 +34,8 @@ pub fn test(shell: &Shell, tools: &Tools, fresh_seed: bool) -> Result<()> {
     if !tools.has_driver() {
         eprintln!("skipped the runs on a GPU: there is no NVIDIA driver");
     } else if features.is_some() {
-        cmd!(shell, "cargo test --workspace {features...} --test cust -- --ignored").run()?;
+        // The other case that is ignored there needs a file of the user's.
+        cmd!(shell, "cargo test --workspace {features...} --test cust --test command -- --ignored --skip pairs::").run()?;
         let ptx = crate::build(shell, tools, &Architecture::DEFAULT[..1])?;
         cmd!(shell, "cargo run {features...} --bin cust-alone -- {ptx...}").run()?;
     }

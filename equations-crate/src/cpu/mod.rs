@@ -23,20 +23,34 @@ thread_local! {
 #[repr(C, align(64))]
 struct Line([u64; 8]);
 
-/// A run of cells along a row, and what they are told.
+/// Where the cells of a run, counted from its first, are in their member.
+pub trait Sights {
+    /// That of one.
+    fn position(&self, cell: usize) -> [u64; 3];
+
+    /// Writes the index of the cell that each from the `first` on sees at an offset.
+    fn seen(&self, first: usize, offset: [i32; 3], indices: &mut [usize]);
+}
+
+/// How cells find their neighbours.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub enum Around<'a> {
+    /// They lie along a row from the position `first`. The cells around them have `shown` their words, 8 bytes
+    /// for each. The first cell's item there has this `place`, and neighbours are so many items apart.
+    Planes { shown: &'a [u64], place: usize, strides: [usize; 3], first: [u64; 3] },
+    /// They look among the `records` of their member.
+    Records { records: &'a [u8], sights: &'a dyn Sights },
+}
+
+/// A run of cells, and what they are told.
 #[derive(Clone, Copy)]
 pub struct Cells<'a> {
     /// How many there are.
     pub len: usize,
-    /// The words that each cell around them shows, 8 bytes for each.
-    pub shown: &'a [u64],
-    /// The first cell's item there, and the items between neighbours.
-    pub place: usize,
-    #[allow(missing_docs)]
-    pub strides: [usize; 3],
-    /// The position of the first cell, and the shape of its member.
-    pub first: [u64; 3],
-    #[allow(missing_docs)]
+    /// Where they and their neighbours are.
+    pub around: Around<'a>,
+    /// The extents of their member.
     pub shape: [u64; 3],
     /// The steps that the field has taken.
     pub step: u64,
@@ -73,39 +87,53 @@ impl<T: Number> Formulas<T> {
         values: &mut [T],
     ) {
         let axis = |own: u8| usize::from(own) + 3 - self.dimensions;
-        let count = match input {
-            Input::Word(word) => {
+        let count = values.len().min(cells.len - start);
+        let common = match (input, cells.around) {
+            (Input::Word(word), _) => {
                 let records = records.chunks_exact(self.words);
                 return values
                     .iter_mut()
                     .zip(records)
                     .for_each(|(value, record)| *value = record[word as usize]);
             }
-            Input::Near(word, offset) => {
-                let away: isize = (0..3)
-                    .map(|axis| isize::from(offset[axis]) * cells.strides[axis] as isize)
-                    .sum();
-                let first = (cells.place + start).wrapping_add_signed(away) * self.shown.len();
+            (Input::Near(word, offset), Around::Planes { shown, place, strides, .. }) => {
+                let away: isize =
+                    (0..3).map(|axis| isize::from(offset[axis]) * strides[axis] as isize).sum();
+                let first = (place + start).wrapping_add_signed(away) * self.shown.len();
                 let plane = self.shown.partition_point(|&shown| shown < word);
-                let seen = cells.shown[first + plane..].iter().step_by(self.shown.len());
+                let seen = shown[first + plane..].iter().step_by(self.shown.len());
                 return values
                     .iter_mut()
                     .zip(seen)
                     .for_each(|(value, &word)| *value = T::from_word(word));
             }
-            Input::Position(own) if axis(own) == 2 => {
-                let positions = cells.first[2] + start as u64..;
+            (Input::Near(word, offset), Around::Records { records, sights }) => {
+                let (all, mut indices) = (bytemuck::cast_slice::<u8, T>(records), [0; LANES]);
+                sights.seen(start, offset.map(i32::from), &mut indices[..count]);
+                return values
+                    .iter_mut()
+                    .zip(indices)
+                    .for_each(|(value, index)| *value = all[index * self.words + word as usize]);
+            }
+            (Input::Position(own), Around::Records { sights, .. }) => {
+                let positions = (start..start + count).map(|cell| sights.position(cell)[axis(own)]);
                 return values
                     .iter_mut()
                     .zip(positions)
                     .for_each(|(value, at)| *value = T::of_count(at));
             }
-            Input::Position(own) => cells.first[axis(own)],
-            Input::Extent(own) => cells.shape[axis(own)],
-            Input::Stage => cells.stage.into(),
+            (Input::Position(own), Around::Planes { first, .. }) if axis(own) == 2 => {
+                return values
+                    .iter_mut()
+                    .zip(first[2] + start as u64..)
+                    .for_each(|(value, at)| *value = T::of_count(at));
+            }
+            (Input::Position(own), Around::Planes { first, .. }) => first[axis(own)],
+            (Input::Extent(own), _) => cells.shape[axis(own)],
+            (Input::Stage, _) => cells.stage.into(),
             _ => cells.step,
         };
-        values.fill(T::of_count(count));
+        values.fill(T::of_count(common));
     }
 
     /// Gives `take` each formula's values in the cells from `start` on, of which there are up to [`LANES`].

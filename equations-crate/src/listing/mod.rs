@@ -72,6 +72,8 @@ pub(crate) enum Instruction {
     CheckRow(Place),
     /// Sets it to the first that is not.
     Blame(Vec<(u32, Id)>),
+    /// Instructions that run only if a port has this value.
+    Only(Port, u64, Vec<Instruction>),
 }
 
 /// The parts of one kernel. Those that it lacks do nothing.
@@ -210,16 +212,30 @@ impl<'a> Writer<'a> {
         self.check(changes.map(|(word, [own, _])| (word, own)));
     }
 
+    /// A warp computes one batch of the observables.
     fn observe(mut self) {
-        let values = self.program.observables.clone();
-        self.compute(part::STEP, &values);
-        self.push(part::PICK, Instruction::Pick { values, is_widened: true });
+        let Program { observables, batch, .. } = self.program;
+        for (number, values) in (0..).zip(observables.chunks(batch.len().max(1))) {
+            let mut own = Listing { parts: BTreeMap::new() };
+            let mut writer = Writer::new(self.program, &mut own, self.own);
+            writer.compute(part::STEP, values);
+            let pairs = batch
+                .iter()
+                .zip(values.iter().cycle())
+                .map(|(&register, &value)| [register, value]);
+            writer.push(part::STEP, Instruction::Assign(pairs.collect()));
+            self.push(
+                part::STEP,
+                Instruction::Only(port::SLOT, number, own.part(part::STEP).to_vec()),
+            );
+        }
+        self.push(part::PICK, Instruction::Pick { values: batch.clone(), is_widened: true });
     }
 }
 
 impl Listing {
     /// That of one of the kernels for equations.
-    pub fn new(program: &Program, kernel: Kernel) -> Self {
+    pub fn new(program: &Program, kernel: Kernel, is_masked: bool) -> Self {
         let team = program.team.as_ref();
         let [tables, table_warps] = team.map_or([0; 2], Team::tables);
         let constants = [
@@ -229,6 +245,7 @@ impl Listing {
             (port::STAGES, program.stages),
             (port::OBSERVABLES, program.observables.len() as u32),
             (port::VARIABLES, program.limits.len() as u32),
+            (port::IS_MASKED, is_masked.into()),
             (port::TABLES, tables),
             (port::TABLE_WARPS, table_warps),
             (port::TEAM_BYTES, team.map_or(0, Team::shared_bytes)),

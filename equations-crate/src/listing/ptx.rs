@@ -206,6 +206,16 @@ impl Printer<'_> {
         let (float, result) = (self.float, register_of(port::RESULT));
         match *instruction {
             Instruction::Compute(id) => self.compute(id),
+            Instruction::Only(by, value, ref instructions) => {
+                let label = self.text.len();
+                line!(
+                    self,
+                    "setp.ne.u64 %test, {}, {value};\n\t@%test bra SKIPPED{label}",
+                    register_of(by)
+                );
+                instructions.iter().for_each(|one| self.instruction(one));
+                self.text += &format!("SKIPPED{label}:\n");
+            }
             Instruction::Load(id, place) => {
                 let ((space, address), target) = (self.address(place), self.register(id));
                 line!(self, "ld.{space}.{float} {target}, {address}");

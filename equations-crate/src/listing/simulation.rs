@@ -50,8 +50,17 @@ impl<T: Number> Simulation<'_, T> {
 
 impl<T: Number> Filling for Simulation<'_, T> {
     unsafe fn run(&mut self, part: Part, ports: &mut [u64; PORTS]) {
+        // SAFETY: the caller's facts.
+        unsafe { self.follow(self.listing.part(part), ports) }
+    }
+}
+
+impl<T: Number> Simulation<'_, T> {
+    /// # Safety
+    /// The ports have what the instructions need.
+    unsafe fn follow(&mut self, instructions: &[Instruction], ports: &mut [u64; PORTS]) {
         let width = size_of::<T>() as u32;
-        for instruction in self.listing.part(part) {
+        for instruction in instructions {
             let address = |Place { base, index, times, offset, .. }: Place| {
                 ports[base as usize] + ports[index as usize] * u64::from(times) + u64::from(offset)
             };
@@ -62,6 +71,9 @@ impl<T: Number> Filling for Simulation<'_, T> {
                         self.set(id, op.apply(a, b, c));
                     }
                 }
+                Instruction::Only(by, value, _) if ports[by as usize] != value => {}
+                // SAFETY: the caller's fact.
+                Instruction::Only(_, _, ref inner) => unsafe { self.follow(inner, ports) },
                 Instruction::Load(id, place) => {
                     // SAFETY: the kernel has given the ports what this part needs.
                     let word = unsafe {

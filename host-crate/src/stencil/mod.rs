@@ -23,7 +23,7 @@ mod strategy;
 mod tiles;
 mod untyped;
 
-pub use equations::{Integrator, States};
+pub use equations::{Integrator, Mask, States};
 pub use report::{Bottleneck, Report};
 pub use snapshots::Snapshots;
 pub use stepper::Stepper;

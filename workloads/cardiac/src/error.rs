@@ -16,7 +16,7 @@ pub enum Error {
     /// A run failed.
     #[error(transparent)]
     Run(#[from] perennial::Error),
-    /// The search for a step was told to stop.
+    /// The search for a step, or the pacing before a run, was told to stop.
     #[error("interrupted")]
     Interrupted,
 }

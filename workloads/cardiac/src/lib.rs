@@ -16,19 +16,30 @@
 
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod anatomy;
 mod beat;
-mod cable;
 mod cell;
+mod composition;
+mod conduction;
 mod error;
+mod measures;
 mod membrane;
+mod mixture;
+mod population;
 mod refinement;
 mod stimulus;
 mod ten_tusscher;
+mod tissue;
 
+pub use anatomy::Anatomy;
 pub use beat::{Beat, Unmeasured};
-pub use cable::Cable;
-pub use cell::{Cell, Population, Run};
+pub use cell::{Cell, Run};
+pub use composition::Composition;
+pub use conduction::Conduction;
 pub use error::{Error, Result};
+pub use measures::{MAX_PROBES, Maps, Measures, activation, apd};
 pub use membrane::{Membrane, Names, Scheme, Voltage};
+pub use population::Population;
 pub use refinement::{SHORTEST_STEP, Wishes};
-pub use stimulus::Pulses;
+pub use stimulus::{Pulses, Region, Stimulus};
+pub use tissue::Tissue;

@@ -6,6 +6,7 @@ use perennial::equations::{Equations, Expr, Method, Step, VariableKey};
 use perennial::{SinkError, Snapshots};
 use perennial_cellml::{Model, Variable};
 
+use crate::mixture::CURRENT;
 use crate::{Error, Result};
 
 /// A voltage beyond this many mV, of either sign, ends a run.
@@ -74,12 +75,12 @@ impl Voltage {
             scaled.extend(frame.iter().map(|value| value * millivolts));
             sink(step, &scaled)
         };
-        Snapshots::variable(every, step, self.state, sink).expect("the step has this voltage")
+        Snapshots::variable(every, step, &*self.name, sink).expect("the step has this voltage")
     }
 
     /// That of a step's cells at the start, in mV.
     pub fn initial(&self, step: &Step) -> Result<f64> {
-        Ok(step.variables()[self.state.place(step)?].initial * self.millivolts)
+        Ok(step.variables()[self.name.as_str().place(step)?].initial * self.millivolts)
     }
 }
 
@@ -100,6 +101,7 @@ pub struct Membrane {
     pub(crate) stimulus: Option<Expr>,
     /// Those of a file.
     variables: Vec<Variable>,
+    pub(crate) is_rewritten: bool,
 }
 
 fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
@@ -208,6 +210,7 @@ impl Membrane {
             time: (time, 0.0),
             stimulus: Some(stimulus),
             variables: Vec::new(),
+            is_rewritten: true,
         }
     }
 
@@ -263,6 +266,7 @@ impl Membrane {
             name: model.name,
             files: model.files,
             variables: model.variables,
+            is_rewritten: true,
             equations: model.equations,
         })
     }
@@ -299,6 +303,49 @@ impl Membrane {
     /// Turns the compiler's rewrites off or on.
     pub fn rewrites(&mut self, are_on: bool) {
         self.equations.rewrites(are_on);
+        self.is_rewritten = are_on;
+    }
+
+    /// A copy that can be changed by itself.
+    pub(crate) fn fork(&self) -> Self {
+        let (equations, names) = (self.equations.clone(), self.equations.names());
+        let own = |old: Expr| {
+            let name = names
+                .iter()
+                .find(|name| self.equations.variable(name).is_some_and(|one| one.is(old)));
+            name.and_then(|name| equations.variable(name)).expect("a copy has the same variables")
+        };
+        Self {
+            name: self.name.clone(),
+            files: self.files.clone(),
+            voltage: Voltage { state: own(self.voltage.state), ..self.voltage.clone() },
+            time: (own(self.time.0), self.time.1),
+            stimulus: self.stimulus.map(own),
+            variables: self.variables.clone(),
+            equations,
+            ..*self
+        }
+    }
+
+    /// Gives the model of a tissue this stimulus, in A/F.
+    pub(crate) fn pace(&mut self, current: Expr) {
+        self.equations
+            .set(self.equations.variable(CURRENT).expect("a tissue's model has it"), current);
+    }
+
+    /// The names of the gates that nothing but the voltage drives.
+    pub(crate) fn voltage_gates(&self) -> Result<Vec<String>> {
+        let voltage = &self.voltage.name;
+        let is_of_voltage = |(name, driver): &(String, Option<String>)| {
+            name != voltage && driver.as_ref().is_none_or(|own| own == voltage)
+        };
+        Ok(self
+            .equations
+            .gates()?
+            .into_iter()
+            .filter(is_of_voltage)
+            .map(|(name, _)| name)
+            .collect())
     }
 
     /// The voltage in mV.
@@ -346,21 +393,20 @@ impl Membrane {
 
     /// A step of the equations as they are now.
     pub fn step(&mut self, Scheme { dt, method }: Scheme) -> Result<Step> {
-        let (equations, dt, (time, start)) =
-            (&mut self.equations, dt / self.milliseconds, self.time);
-        // In the middle of a step, a pulse that starts and ends with steps is never in doubt.
-        let now =
-            if method == Method::Rk4 { equations.time() } else { (equations.steps() + 0.5) * dt };
-        equations.set(time, start + now);
-        equations.method(method);
-        for (name, driver) in equations.gates()? {
-            let is_of_voltage = name != self.voltage.name
-                && driver.is_none_or(|driver| driver == self.voltage.name);
-            let own = match method {
-                Method::RushLarsen | Method::Implicit if is_of_voltage => Method::RushLarsen,
-                Method::RushLarsen => Method::Euler,
-                _ => method,
-            };
+        let (dt, (time, start)) = (dt / self.milliseconds, self.time);
+        // In the middle of a step, a pulse that starts and ends with steps is never in doubt. Nor is it for stages
+        // that are a hair within the step.
+        let middle = (self.equations.steps() + 0.5) * dt;
+        let now = if method == Method::Rk4 {
+            middle + (self.equations.time() - middle) * (1.0 - 1e-5)
+        } else {
+            middle
+        };
+        self.equations.set(time, start + now);
+        let (gates, equations) = (self.voltage_gates()?, &mut self.equations);
+        equations.method(if method == Method::RushLarsen { Method::Euler } else { method });
+        for name in gates {
+            let own = if method == Method::Implicit { Method::RushLarsen } else { method };
             equations.method_for(equations.variable(&name).expect("it was just named"), own);
         }
         Ok(equations.step(dt)?)

@@ -13,7 +13,7 @@ use crate::arguments::not_negative;
 use crate::files::{self, Use};
 use crate::progress::{self, Watch};
 
-const FIELD: &str = "field";
+pub const FIELD: &str = "field";
 /// Room for what a command keeps beside its state, of which a film is the most.
 const RECORD_BYTES: u64 = 5_000_000;
 
@@ -173,12 +173,16 @@ pub fn start<F: Cells<D>, const D: usize, R: Recorder<F::Cell>>(
         "the checkpoint's field has another shape than its parameters say; start afresh"
     );
     let restored = recorder.restore(checkpoint, step);
-    let (end, option) = recorder.end();
+    require_before(step, recorder.end()).and(restored).map(|()| field)
+}
+
+/// Refuses a checkpoint's `step` that is after the `end` which an option sets.
+pub fn require_before(step: u64, (end, option): (u64, &str)) -> Result<()> {
     ensure!(
         step <= end,
         "the checkpoint is at step {step}, and this run would end at {end}; raise {option}"
     );
-    restored.map(|()| field)
+    Ok(())
 }
 
 /// Saves a run's checkpoints, if it was asked to.

@@ -29,8 +29,10 @@ mod probe;
 mod progress;
 mod rnn;
 mod scaling;
+mod series;
 mod signals;
 mod speed;
+mod tissue;
 mod transpose;
 
 use std::io::{self, Write};
@@ -58,6 +60,11 @@ enum Command {
         after_help = "Example:\n  perennial cable --cells 4096 --duration 2000 --period 400 --every 50 --out v.npy --plot v.png"
     )]
     Cable(cable::Options),
+    /// Simulate heart tissue in up to three dimensions, with its anatomy, fibres, protocols and maps
+    #[command(
+        after_help = "Example:\n  perennial tissue --cells 15x35x100 --dx 0.2 --dt 0.01 --duration 60 --diffusion 0.0952984 --diffusion-across 0.0125758 --stimulus cells=0:8x0:8x0:8,at=0,ms=2,current=-35.7143 --activation a.npy"
+    )]
+    Tissue(Box<tissue::Options>),
     /// Let heat spread along a line, over a plane or through a solid
     #[command(
         after_help = "Example:\n  perennial heat --shape 512x512 --steps 20000 --edges 0 --out t.npy --plot t.png"
@@ -141,6 +148,7 @@ fn run(command: Command) -> anyhow::Result<Ending> {
     match command {
         Command::Cell(options) => cell::run(&options),
         Command::Cable(options) => cable::run(&options),
+        Command::Tissue(options) => tissue::run(&options),
         Command::Heat(options) => heat::run(&options),
         Command::Pimc(options) => pimc::run(&options),
         Command::Pairs(options) => pairs::run(&options),
@@ -160,6 +168,12 @@ fn main() -> ExitCode {
     match run(Command::parse()) {
         Ok(Ending::Complete) => ExitCode::SUCCESS,
         Ok(Ending::Interrupted) => signals::exit_code().map_or(ExitCode::FAILURE, ExitCode::from),
+        Err(error)
+            if matches!(error.downcast_ref(), Some(perennial_cardiac::Error::Interrupted)) =>
+        {
+            output::say("interrupted before the first step");
+            signals::exit_code().map_or(ExitCode::FAILURE, ExitCode::from)
+        }
         Err(error) => {
             output::say(format_args!("error: {error:#}"));
             ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })

@@ -3,12 +3,15 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
+use perennial::Checkpoint;
 use perennial::equations::Method;
-use perennial_cardiac::{Membrane, Names, Voltage, Wishes};
+use perennial_cardiac::{Membrane, Names, Scheme, Voltage, Wishes};
 
 use crate::arguments::finite;
-use crate::{Usage, progress};
+use crate::{Usage, checkpoint, progress};
 
+/// The step of the built-in model in tissue, in ms.
+pub const BUILT_IN_DT: f64 = 0.02;
 /// Up to here, `f64` times a stimulus to a ten-thousandth of a step.
 const MAX_STEPS: f64 = 1e11;
 
@@ -75,6 +78,24 @@ impl Options {
         }
     }
 
+    /// The scheme that needs no search: that of `--dt`, of a model's `default` step, or of the run which goes on.
+    pub fn known_scheme(
+        &self,
+        dt: Option<f64>,
+        default: Option<f64>,
+        checkpoint: &checkpoint::Options,
+    ) -> Result<Option<Scheme>> {
+        let method = self.method();
+        let (None, Some(saved)) = (dt.or(default), checkpoint.resumed_file()) else {
+            return Ok(dt.or(default).map(|dt| Scheme { dt, method }));
+        };
+        let then = Checkpoint::parameters_of(saved)?;
+        let was_implicit =
+            self.method.is_none() && then.get("--method") == Some(&Method::Implicit.to_string());
+        let method = if was_implicit { Method::Implicit } else { method };
+        Ok(then.get("--dt").and_then(|dt| dt.parse().ok()).map(|dt| Scheme { dt, method }))
+    }
+
     /// What the step of a run of so many ms must suit.
     pub fn wishes(&self, duration: f64, interval: Option<f64>) -> Wishes<'static> {
         let method = self.method.map(|_| self.method());
@@ -121,21 +142,35 @@ pub fn steps(duration: f64, dt: f64) -> Result<u64, Usage> {
     }
 }
 
-/// Says in ms and mV what a run with steps of `dt` failed of, in which of its `cells`.
+/// The steps of `dt` in `--every-ms`, or else the whole steps that come next to a `default` time.
+pub fn every(every_ms: Option<f64>, default: f64, dt: f64) -> Result<u64, Usage> {
+    let Some(every_ms) = every_ms else {
+        return Ok((default / dt - 1e-9).ceil().max(1.0) as u64);
+    };
+    let (exact, whole) = (every_ms / dt, (every_ms / dt).round());
+    match whole >= 1.0 && (exact - whole).abs() < 1e-9 * whole {
+        true => Ok(whole as u64),
+        false => Err(Usage(format!(
+            "--every-ms {every_ms} is {exact} steps of --dt {dt}; make it a whole number of them"
+        ))),
+    }
+}
+
+/// Says in ms and mV what a run with steps of `dt` failed of, and in which cell, as `place` names it.
 pub fn explain_failure(
     error: anyhow::Error,
     voltage: &Voltage,
     dt: f64,
-    (cells, remedy): (&str, &str),
+    (place, remedy): (&dyn Fn(usize) -> String, &str),
 ) -> anyhow::Error {
     let Some(perennial::Error::InvalidState { name, step, cell, .. }) = error.downcast_ref() else {
         return error;
     };
-    let (time, limit) = (*step as f64 * dt, voltage.limit);
+    let (time, limit, cell) = (*step as f64 * dt, voltage.limit, place(*cell));
     let problem = match *name == voltage.name {
-        true => format!("the voltage of {cells} {cell} is non-finite or beyond ±{limit} mV"),
+        true => format!("the voltage of {cell} is non-finite or beyond ±{limit} mV"),
         false => {
-            format!("`{}` of {cells} {cell} is non-finite or out of its range", name.escape_debug())
+            format!("`{}` of {cell} is non-finite or out of its range", name.escape_debug())
         }
     };
     anyhow!("{problem} after step {step} ({time:.3} ms); {remedy}")

@@ -49,7 +49,7 @@ impl Cutting {
                 wishes.rounds.map_or(deepest / MARGIN_SHARE, |rounds| deepest.min(rounds as usize));
             rounds.clamp(1, 1 << 30) as u32
         });
-        Self { members, shape, lens, rounds }
+        Self { members, shape, lens, rounds: if job.outline.is_masked { 1 } else { rounds } }
     }
 
     pub fn tiles(&self) -> Tiles {

@@ -38,8 +38,13 @@ struct Model<'a> {
 }
 
 impl Model<'_> {
-    fn member(&self, number: u64) -> Member<'_> {
-        Member { arguments: &self.arguments, parameters: self.job.parameters_of(number), number }
+    fn member<'a>(&'a self, number: u64, field: &'a [u8]) -> Member<'a> {
+        Member {
+            arguments: &self.arguments,
+            parameters: self.job.parameters_of(number),
+            number,
+            field,
+        }
     }
 }
 

@@ -4,8 +4,8 @@ use std::array;
 use std::ops::Range;
 
 use perennial_kernels::contract::platform::WARP_SIZE;
-use perennial_kernels::contract::stencil::{Groups, Totals, merged};
-use perennial_kernels::stencil::{MAX_OBSERVABLES, Observed};
+use perennial_kernels::contract::stencil::{Groups, NOTHING, merged};
+use perennial_kernels::stencil::Observed;
 use rayon::prelude::*;
 
 use super::Model;
@@ -18,12 +18,9 @@ const LANES: usize = WARP_SIZE as usize;
 pub const BATCH: usize = 8 * LANES;
 
 /// Merges the lanes as a tree.
-fn fold(count: usize, mut lanes: [Totals; LANES]) -> Totals {
+fn fold(mut lanes: [Observed; LANES]) -> Observed {
     for distance in (0..LANES.ilog2()).rev().map(|level| 1 << level) {
-        let (low, high) = lanes.split_at_mut(distance);
-        for (lane, partner) in low.iter_mut().zip(high) {
-            lane.merge(count, |quantity| partner.0[quantity]);
-        }
+        (0..distance).for_each(|lane| lanes[lane] = merged(lanes[lane], lanes[lane + distance]));
     }
     lanes[0]
 }
@@ -49,16 +46,23 @@ fn compute(
         let task =
             Task::Observe { cells, work, values: &mut values[(index - batch.start) as usize..] };
         // SAFETY: these are exactly a member's cells, and the run is in one row and one batch.
-        panics::forward(|| unsafe { model.row.serve(&model.member(member), task) });
+        panics::forward(|| unsafe { model.row.serve(&model.member(member, cells), task) });
         index += len;
     }
 }
 
-fn of_group(model: &Model<'_>, member: u64, cells: &[u8], group: Range<u64>, step: u64) -> Totals {
-    let (count, none) = (model.job.outline.observables, Totals::NONE.0[0]);
+fn of_group(
+    model: &Model<'_>,
+    member: u64,
+    cells: &[u8],
+    group: Range<u64>,
+    step: u64,
+) -> Vec<Observed> {
+    let count = model.job.outline.observables;
     let mut values = vec![0.0; count * BATCH];
     // Kept apart, the sums, the minima and the maxima of all lanes vectorise.
-    let mut totals = [[[none.sum; LANES], [none.min; LANES], [none.max; LANES]]; MAX_OBSERVABLES];
+    let mut totals =
+        vec![[[NOTHING.sum; LANES], [NOTHING.min; LANES], [NOTHING.max; LANES]]; count];
     for start in group.clone().step_by(BATCH) {
         let len = BATCH.min((group.end - start) as usize);
         compute(model, member, cells, (start..start + len as u64, step), &mut values);
@@ -73,10 +77,10 @@ fn of_group(model: &Model<'_>, member: u64, cells: &[u8], group: Range<u64>, ste
             }
         }
     }
-    let of_lane = |lane: usize| {
-        Totals(totals.each_ref().map(|all| observed(all.each_ref().map(|lanes| lanes[lane]))))
-    };
-    fold(count, array::from_fn(of_lane))
+    totals
+        .iter()
+        .map(|all| fold(array::from_fn(|lane| observed(all.each_ref().map(|lanes| lanes[lane])))))
+        .collect()
 }
 
 #[inline(always)]
@@ -92,17 +96,20 @@ pub fn observe(model: &Model<'_>, cells: &[u8], step: u64, frame: &mut [Observed
     let members = frame.par_chunks_mut(count).zip(cells.par_chunks(member_bytes));
     members.enumerate().for_each(|(number, (results, cells))| {
         let of_group = |group| of_group(model, number as u64, cells, groups.cells(group), step);
-        let totals = match groups.count() {
-            1 => of_group(0),
-            many => {
-                let partials: Vec<_> = (0..many).into_par_iter().map(of_group).collect();
-                let mut lanes = [Totals::NONE; LANES];
-                for (group, partial) in partials.iter().enumerate() {
-                    lanes[group % LANES].merge(count, |quantity| partial.0[quantity]);
-                }
-                fold(count, lanes)
-            }
-        };
-        results.copy_from_slice(&totals.0[..count]);
+        if groups.count() == 1 {
+            return results.copy_from_slice(&of_group(0));
+        }
+        let partials: Vec<_> = (0..groups.count()).into_par_iter().map(of_group).collect();
+        for (quantity, result) in results.iter_mut().enumerate() {
+            let of_lane = |lane: usize| {
+                partials
+                    .iter()
+                    .skip(lane)
+                    .step_by(LANES)
+                    .map(|partial| partial[quantity])
+                    .fold(NOTHING, merged)
+            };
+            *result = fold(array::from_fn(of_lane));
+        }
     });
 }

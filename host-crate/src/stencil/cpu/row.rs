@@ -26,6 +26,8 @@ pub struct Member<'a> {
     pub arguments: &'a crate::stencil::job::Arguments,
     pub parameters: &'a [u8],
     pub number: u64,
+    /// The records as they were before the pass, where a masked cell finds its neighbours.
+    pub field: &'a [u8],
 }
 
 /// Cells start with the first of `len`. What they show is in the form's arrays, `pitch` bytes apart.

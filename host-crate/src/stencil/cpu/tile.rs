@@ -45,7 +45,7 @@ impl TilePass<'_> {
         (member, owned): (usize, [Range<usize>; 3]),
         Scratch { cells, shown, row: records }: &mut Scratch,
     ) -> Option<(u64, usize)> {
-        let (job, member) = (&self.model.job, self.model.member(member as u64));
+        let (job, member) = (&self.model.job, self.model.member(member as u64, self.source));
         let Outline { cell_bytes, visible_bytes, .. } = *job.outline;
         let axes: [Axis; 3] = array::from_fn(|axis| {
             let (extent, radius) = (job.space.shape[axis], job.outline.radii()[axis]);

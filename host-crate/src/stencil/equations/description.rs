@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use perennial_equations::contract::{Cells, Evaluator, Listing, Program, fill};
+use perennial_equations::contract::{Listing, Program, fill};
 use perennial_kernels::contract::equations as engine;
 use perennial_kernels::contract::export::{find, key};
-use perennial_kernels::contract::stencil::{Kernel, Outline, Space};
+use perennial_kernels::contract::stencil::Kernel;
 
+use super::rows::Evaluated;
 use crate::machine;
-use crate::stencil::cpu::BATCH;
-use crate::stencil::cpu::row::{Member, Rows, Task};
 use crate::stencil::description::Description;
 
 const NAME: &str = "equations";
@@ -30,12 +29,16 @@ const KERNELS: [(Kernel, &str); 10] = [
 
 /// The kernel for the simulator.
 #[cfg(feature = "sim")]
-fn simulated<const D: usize>(program: &Arc<Program>, kernel: Kernel) -> machine::Simulated {
+fn simulated<const D: usize>(
+    program: &Arc<Program>,
+    kernel: Kernel,
+    is_masked: bool,
+) -> machine::Simulated {
     use perennial_kernels::contract::platform::hole::Hole;
 
     let (program, listing) = (Arc::clone(program), std::sync::OnceLock::new());
     Arc::new(move |argument| {
-        let listing = listing.get_or_init(|| Listing::new(&program, kernel));
+        let listing = listing.get_or_init(|| Listing::new(&program, kernel, is_masked));
         let hole = Hole::new(perennial_equations::contract::simulate(&program, listing));
         // SAFETY: `Queue::launch` is given the kernel's argument, its conditions hold, and the listing is
         // this kernel's.
@@ -55,24 +58,19 @@ fn simulated<const D: usize>(program: &Arc<Program>, kernel: Kernel) -> machine:
 
 impl Description {
     /// That of a program for `D` axes.
-    pub fn of_equations<const D: usize>(program: Program) -> Self {
-        let (outline, program) = (program.outline::<D>(), Arc::new(program));
+    pub fn of_equations<const D: usize>(program: &Arc<Program>, is_masked: bool) -> Self {
+        let outline = program.outline::<D>(is_masked);
         let kernel = |(kernel, name): (Kernel, &'static str)| {
-            let (own, bounds) = (Arc::clone(&program), kernel.shape(&outline));
+            let (own, bounds) = (Arc::clone(program), kernel.shape(&outline));
             machine::Kernel {
                 name,
                 is_used: kernel.serves(&outline),
                 fill: Some(Box::new(move |template| {
-                    fill(template, name, bounds, &own, &Listing::new(&own, kernel))
+                    fill(template, name, bounds, &own, &Listing::new(&own, kernel, is_masked))
                 })),
                 #[cfg(feature = "sim")]
-                simulated: simulated::<D>(&program, kernel),
+                simulated: simulated::<D>(program, kernel, is_masked),
             }
-        };
-        let row = Evaluated {
-            evaluator: Evaluator::new(&program),
-            outline,
-            shown: program.shown.clone(),
         };
         Self {
             outline,
@@ -83,69 +81,7 @@ impl Description {
                 kernels: KERNELS.map(kernel).into(),
             },
             step_instructions: program.explanation.compiled.instructions,
-            row: Arc::new(row),
-        }
-    }
-}
-
-/// The CPU's rows, which are always records.
-struct Evaluated {
-    evaluator: Evaluator,
-    outline: Outline,
-    shown: Vec<u32>,
-}
-
-impl Rows for Evaluated {
-    unsafe fn serve(&self, member: &Member<'_>, task: Task<'_>) {
-        let Outline { cell_bytes, word_bytes, offsets, .. } = self.outline;
-        // SAFETY: the arguments are of this outline.
-        let space = unsafe { &*member.arguments.as_ptr().byte_add(offsets.space).cast::<Space>() };
-        let alone = Cells {
-            len: 0,
-            shown: &[],
-            place: 0,
-            strides: [0; 3],
-            first: [0; 3],
-            shape: space.shape,
-            step: 0,
-            stage: 0,
-        };
-        match task {
-            Task::Show { .. } if self.shown.is_empty() => {}
-            Task::Show { cells, len, shown, .. } => {
-                let items =
-                    bytemuck::cast_slice_mut::<u8, u64>(shown).chunks_exact_mut(self.shown.len());
-                for (item, cell) in items.zip(cells.chunks_exact(cell_bytes)).take(len) {
-                    for (value, &word) in item.iter_mut().zip(&self.shown) {
-                        *value = match word_bytes {
-                            8 => bytemuck::cast_slice::<u8, u64>(cell)[word as usize],
-                            _ => bytemuck::cast_slice::<u8, u32>(cell)[word as usize].into(),
-                        };
-                    }
-                }
-            }
-            Task::Move { cells, shown, work, invalid, .. } => {
-                let shown = if self.shown.is_empty() { &[] } else { bytemuck::cast_slice(shown) };
-                let (len, place, strides, first) = (work.len, work.place, work.strides, work.first);
-                let row = Cells {
-                    len,
-                    shown,
-                    place,
-                    strides,
-                    first,
-                    step: work.step,
-                    stage: work.stage,
-                    ..alone
-                };
-                *invalid = self.evaluator.step(cells, &row).map(|(cell, word)| {
-                    (space.index(member.number, first) + cell as u64) * self.outline.words() as u64
-                        + u64::from(word)
-                });
-            }
-            Task::Observe { cells, work, values } => {
-                let row = Cells { len: work.len, first: work.first, step: work.step, ..alone };
-                self.evaluator.observe(&cells[work.index * cell_bytes..], &row, values, BATCH);
-            }
+            row: Arc::new(Evaluated::new(program, outline)),
         }
     }
 }

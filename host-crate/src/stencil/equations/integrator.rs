@@ -2,9 +2,12 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
+use bytemuck::Zeroable;
 use perennial_equations::contract::Program;
 use perennial_equations::{Explanation, Number, Step};
+use perennial_kernels::contract::equations::Lattice;
 use perennial_kernels::contract::stencil::{EdgeKind, MAX_EXTENT};
 use perennial_kernels::stencil::Observed;
 
@@ -35,7 +38,9 @@ use crate::{Device, Error, Result};
 pub struct Integrator<'a, T, const D: usize> {
     untyped: Untyped<'a>,
     step: Step,
-    explanation: Explanation,
+    program: Arc<Program>,
+    /// The mask of the last field, for which the stepper was made.
+    lattice: Option<Lattice>,
     /// Whether members may be run as one line, which the CPU can vectorise.
     may_join_members: bool,
     precision: PhantomData<T>,
@@ -48,18 +53,30 @@ impl Device {
         &self,
         step: &Step,
     ) -> Result<Integrator<'a, T, D>> {
-        let program = Program::new::<T>(step, D).map_err(refused)?;
-        let explanation = program.explanation.clone();
-        let may_join_members = program.is_pointwise() && program.observables.is_empty();
-        let untyped = Untyped::new(self, Description::of_equations::<D>(program), &[], None)?;
+        let program = Arc::new(Program::new::<T>(step, D).map_err(refused)?);
         Ok(Integrator {
-            untyped,
+            untyped: untyped::<D>(self, &program, None)?,
             step: step.clone(),
-            explanation,
-            may_join_members,
+            may_join_members: program.is_pointwise() && program.observables.is_empty(),
+            program,
+            lattice: None,
             precision: PhantomData,
         })
     }
+}
+
+fn untyped<'a, const D: usize>(
+    device: &Device,
+    program: &Arc<Program>,
+    lattice: Option<Lattice>,
+) -> Result<Untyped<'a>> {
+    let description = Description::of_equations::<D>(program, lattice.is_some());
+    Untyped::new(
+        device,
+        description,
+        bytemuck::bytes_of(&lattice.unwrap_or(Lattice::zeroed())),
+        None,
+    )
 }
 
 impl<'a, T: Number, const D: usize> Integrator<'a, T, D> {
@@ -76,7 +93,7 @@ impl<'a, T: Number, const D: usize> Integrator<'a, T, D> {
 
     /// What the compiler did.
     pub fn explanation(&self) -> &Explanation {
-        &self.explanation
+        &self.program.explanation
     }
 
     /// Moves `field` on by `steps`. The field may have been made for another step with the same variables.
@@ -120,8 +137,28 @@ impl<'a, T: Number, const D: usize> Integrator<'a, T, D> {
     /// The [observables](perennial_equations::Equations::observe) of the field as it is now.
     pub fn observe(&mut self, field: &States<T, D>) -> Result<Vec<Observed>> {
         self.admit(field)?;
-        // SAFETY: the field was just found to have the program's cells, and to be on this device.
-        unsafe { self.untyped.observe(&field.words, field.members(), &field.shape()) }
+        let (members, shape) = self.arrange(field)?;
+        // SAFETY: the field was just found to have the program's cells, and to be on this device, and the
+        // stepper has its mask.
+        unsafe { self.untyped.observe(&field.words, members, &shape) }
+    }
+
+    /// Readies the stepper for a field's mask, or for its having none. Returns the members and the shape as which
+    /// it is stepped.
+    fn arrange(&mut self, field: &States<T, D>) -> Result<(usize, [usize; D])> {
+        let lattice =
+            field.mask.as_ref().filter(|_| !self.may_join_members).map(|mask| mask.lattice());
+        if lattice != self.lattice {
+            let new = untyped::<D>(&self.untyped.device, &self.program, lattice)?;
+            let old = std::mem::replace(&mut self.untyped, new);
+            (self.untyped.edges, self.untyped.settings) = (old.edges, old.settings);
+            (self.untyped.on_progress, self.lattice) = (old.on_progress, lattice);
+        }
+        let may_be_joined = self.may_join_members && (D == 1 || field.cells() as u64 <= MAX_EXTENT);
+        Ok(match may_be_joined || lattice.is_some() {
+            true => (1, std::array::from_fn(|axis| if axis + 1 == D { field.cells() } else { 1 })),
+            false => (field.members(), field.shape()),
+        })
     }
 
     /// The compiled step is right only for values within its ranges.
@@ -148,12 +185,9 @@ impl<'a, T: Number, const D: usize> Integrator<'a, T, D> {
     ) -> Result<Report> {
         self.admit(field)?;
         field.step = self.step.clone();
-        let (mut members, mut shape, width) = (field.members(), field.shape(), field.width);
-        if self.may_join_members && (D == 1 || field.cells() as u64 <= MAX_EXTENT) {
-            (members, shape) = (1, [1; D]);
-            shape[D - 1] = field.cells();
-        }
-        // SAFETY: the field was just found to have the program's cells, and to be on this device.
+        let ((members, shape), width) = (self.arrange(field)?, field.width);
+        // SAFETY: the field was just found to have the program's cells, and to be on this device, and the
+        // stepper has its mask.
         let outcome = unsafe {
             self.untyped.record(Cells::of(&mut field.words, members, &shape), steps, output)
         };

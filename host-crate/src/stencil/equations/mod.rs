@@ -2,7 +2,10 @@
 
 mod description;
 mod integrator;
+mod mask;
+mod rows;
 mod states;
 
 pub use integrator::Integrator;
+pub use mask::Mask;
 pub use states::States;

@@ -3,7 +3,9 @@
 use std::{array, iter};
 
 use perennial_equations::{Number, Step, VariableKey};
+use rayon::prelude::*;
 
+use super::mask::{Loaded, Mask};
 use crate::error::{refused, require};
 use crate::memory::HostMemory;
 use crate::stencil::Snapshots;
@@ -38,6 +40,7 @@ pub struct States<T, const D: usize> {
     pub(super) step: Step,
     members: usize,
     shape: [usize; D],
+    pub(super) mask: Option<Loaded>,
 }
 
 impl Device {
@@ -61,7 +64,7 @@ impl Device {
             words.write(0, &cell)?;
             words.allocation.repeat(0..len * size_of::<T>(), size_of_val(&*cell)).map(|()| words)
         })?;
-        Ok(States { words, width, step: step.clone(), members: 1, shape })
+        Ok(States { words, width, step: step.clone(), members: 1, shape, mask: None })
     }
 }
 
@@ -71,7 +74,26 @@ impl<T: Number, const D: usize> States<T, D> {
     pub fn split<const E: usize>(self, members: usize, shape: [usize; E]) -> Result<States<T, E>> {
         crate::field::require_split(self.cells(), members, &shape)?;
         let Self { words, width, step, .. } = self;
-        Ok(States { words, width, step, members, shape })
+        Ok(States { words, width, step, members, shape, mask: None })
+    }
+
+    /// The same cells as the live ones of a mask, in its order. The others take no time and next to no memory. In
+    /// place of a neighbour that is not live a cell sees itself, so that nothing flows through the surface.
+    ///
+    /// Its [`shape`](Self::shape) is then the box's, but all that counts or lists cells has only the live ones. A
+    /// checkpoint holds those as a line.
+    pub fn masked<const E: usize>(self, mask: &Mask) -> Result<States<T, E>> {
+        let shape =
+            <[usize; E]>::try_from(mask.shape()).ok().filter(|_| mask.cells() == self.cells());
+        require(shape.is_some(), || {
+            format!(
+                "{mask:?} does not suit {} cells on {E} axes; make a cell for each live one",
+                self.cells()
+            )
+        })?;
+        let mask = Some(Loaded::new(&self.words.cells.device, mask)?);
+        let Self { words, width, step, .. } = self;
+        Ok(States { words, width, step, members: 1, shape: shape.unwrap_or([0; E]), mask })
     }
 
     /// The number of members, which is 1 unless the field was [split](Self::split).
@@ -149,25 +171,21 @@ impl<T: Number, const D: usize> States<T, D> {
         Ok(())
     }
 
-    /// Gives every cell its initial values again, but for some `variables`, whose values are given by the
-    /// cell's index and their place in that list. States whose initial values are formulas in those follow.
-    pub fn start_from_fn(
-        &mut self,
-        variables: &[impl VariableKey],
-        mut value: impl FnMut(usize, usize) -> T,
-    ) -> Result<()> {
-        let places = variables
-            .iter()
-            .map(|variable| variable.place(&self.step))
-            .collect::<std::result::Result<Vec<_>, _>>()
-            .map_err(refused)?;
-        let (start, count) = (self.step.starter(&places), self.step.variables().len());
+    /// Gives every cell new values. `start` gets a cell's index and the initial values of the step's
+    /// [`variables`](Step::variables), and changes those that differ. It is called on many threads. Where states
+    /// should follow a changed parameter, use [`Step::starter`].
+    pub fn start_with(&mut self, start: impl Fn(usize, &mut [T]) + Sync) -> Result<()> {
+        let initial = self.step.initial();
         for (first, cells) in self.batches() {
             let mut words = vec![T::zeroed(); cells * self.width];
-            for (cell, index) in words.chunks_mut(self.width).zip(first..) {
-                start(&Vec::from_iter((0..places.len()).map(|place| value(index, place))), cell);
-                self.step.check(&cell[..count]).map_err(refused)?;
-            }
+            let fill = |(number, cell): (usize, &mut [T])| {
+                let values = &mut cell[..initial.len()];
+                values.copy_from_slice(&initial);
+                start(first + number, values);
+                self.step.check(values).err()
+            };
+            let failure = words.par_chunks_mut(self.width).enumerate().find_map_first(fill);
+            failure.map_or(Ok(()), |error| Err(refused(error)))?;
             self.words.write(first * self.width, &words)?;
         }
         Ok(())
@@ -212,8 +230,10 @@ impl Checkpoint {
         name: &str,
         states: &States<T, D>,
     ) -> Result<()> {
-        let shape =
-            iter::once(states.members).chain(states.shape).chain([states.width * size_of::<T>()]);
+        let extents = if states.mask.is_some() { &[states.cells()] } else { &states.shape[..] };
+        let shape = iter::once(states.members)
+            .chain(extents.iter().copied())
+            .chain([states.width * size_of::<T>()]);
         self.put_cells(name, &states.words, shape.collect())
     }
 
@@ -227,8 +247,8 @@ impl Checkpoint {
         let width = step.values();
         let (words, shape) = self.cells(name, device, [D, width * size_of::<T>()])?;
         let (members, shape) = (shape[0], array::from_fn(|axis| shape[axis + 1]));
-        let states =
-            States { words, width, step: step.clone(), members, shape }.split(members, shape)?;
+        let states = States { words, width, step: step.clone(), members, shape, mask: None }
+            .split(members, shape)?;
         states.check(step).map(|()| states)
     }
 }

@@ -6,6 +6,7 @@ use perennial_kernels::contract::platform::WARP_SIZE;
 use perennial_kernels::contract::stencil::{
     Groups, Kernel, Outline, Pass, Recorder, Tiling, gather_words,
 };
+use perennial_kernels::stencil::MAX_OBSERVABLES;
 
 use super::GpuEngine;
 use super::workspace::Counts;
@@ -156,8 +157,10 @@ impl GpuEngine<'_> {
         let job = self.setup.job;
         let (members, groups) = (job.space.members, Groups::new(job.member_cells()).count());
         let block = largest_block(Kernel::Observe, job.outline);
-        let grid =
-            |warps: u64| Grid::Ordinary(warps.div_ceil((block.threads / WARP_SIZE).into()) as u32);
+        let batches = job.outline.observables.div_ceil(MAX_OBSERVABLES) as u64;
+        let grid = |warps: u64| {
+            Grid::Ordinary((batches * warps).div_ceil((block.threads / WARP_SIZE).into()) as u32)
+        };
         let (pass, partials) = (Pass { slice_step: step, ..self.pass(batch) }, self.partials);
         // SAFETY: the partials hold every group, the frame every member, and each has a warp.
         unsafe {

@@ -31,6 +31,7 @@ impl Kernel {
     pub const fn serves(self, model: &Outline) -> bool {
         let is_shared = model.neighbourhood() <= MOST_SHARED_NEIGHBOURS;
         match self {
+            Self::Team | Self::Resident | Self::Stream if model.is_masked => false,
             Self::Team => is_shared && model.parts > 0,
             Self::Split | Self::Fine | Self::Coarse | Self::March if model.is_generated => false,
             // A heavy step overflows the instruction cache. A model with parts has said how it divides.

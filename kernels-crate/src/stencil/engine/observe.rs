@@ -15,14 +15,16 @@ use crate::platform::{WARP_SIZE, thread, words};
 use crate::stencil::{MAX_OBSERVABLES, Observed};
 use crate::{Site, Stencil, warp};
 
+/// A quantity over no cells.
+pub const NOTHING: Observed = Observed { sum: 0.0, min: f64::INFINITY, max: f64::NEG_INFINITY };
+
 /// What some cells give for each of a model's observables.
 #[derive(Clone, Copy)]
-pub struct Totals(pub [Observed; MAX_OBSERVABLES]);
+pub(super) struct Totals([Observed; MAX_OBSERVABLES]);
 
 impl Totals {
     /// Those of no cells.
-    pub const NONE: Self =
-        Self([Observed { sum: 0.0, min: f64::INFINITY, max: f64::NEG_INFINITY }; MAX_OBSERVABLES]);
+    const NONE: Self = Self([NOTHING; MAX_OBSERVABLES]);
 
     /// Takes in the first `count` values of a cell.
     #[inline(always)]
@@ -32,7 +34,7 @@ impl Totals {
 
     /// Takes in the first `count` quantities of `other`.
     #[inline(always)]
-    pub fn merge(&mut self, count: usize, other: impl Fn(usize) -> Observed) {
+    fn merge(&mut self, count: usize, other: impl Fn(usize) -> Observed) {
         for quantity in 0..count {
             self.0[quantity] = merged(self.0[quantity], other(quantity));
         }
@@ -92,7 +94,7 @@ pub unsafe fn observe<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M
             arguments,
             [M::OBSERVABLES; 2],
             #[inline(always)]
-            |member, indices, totals| {
+            |(member, _), indices, totals| {
                 arguments.with_model(
                     member,
                     #[inline(always)]
@@ -107,22 +109,26 @@ pub unsafe fn observe<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M
     }
 }
 
-/// The kernel for `count` observables, of which there are at most the constant `most`. `add` adds those of
-/// some cells of a member to the totals.
+/// The kernel for `all` observables. A warp takes a *batch* of up to the constant `most`, and the grid has its
+/// warps once for each batch. `add` adds a batch's values in some cells of a member to the totals.
 #[inline(always)]
 pub(super) unsafe fn reduce<M: Stencil<D>, const D: usize>(
     Arguments { pass, world, .. }: &Arguments<'_, M, D>,
-    [count, most]: [usize; 2],
-    add: impl FnOnce(u64, StepBy<Range<u64>>, &mut Totals),
+    [all, most]: [usize; 2],
+    add: impl FnOnce((u64, usize), StepBy<Range<u64>>, &mut Totals),
 ) {
     let (groups, lane) = (Groups::new(world.member_cells()), warp::lane());
     let warp = u64::from(thread::block_idx_x()) * u64::from(thread::block_dim_x() / WARP_SIZE)
         + u64::from(thread::thread_idx_x() / WARP_SIZE);
     let warps_per_member = if pass.rounds == 0 { groups.count().max(1) } else { 1 };
-    let (member, mut totals) = (warp / warps_per_member, Totals::NONE);
+    let batch_warps = (world.space.members * warps_per_member).max(1);
+    let (batch, warp) =
+        if all > most { ((warp / batch_warps) as usize, warp % batch_warps) } else { (0, warp) };
+    let (member, first, mut totals) = (warp / warps_per_member, batch * most, Totals::NONE);
+    let count = all.saturating_sub(first);
     let own =
         |items: Range<u64>| (items.start + u64::from(lane)..items.end).step_by(WARP_SIZE as usize);
-    if member >= world.space.members {
+    if member >= world.space.members || count == 0 {
         return;
     }
 
@@ -130,11 +136,13 @@ pub(super) unsafe fn reduce<M: Stencil<D>, const D: usize>(
     // own.
     unsafe {
         if pass.rounds == 0 {
-            add(member, own(groups.cells(warp % warps_per_member)), &mut totals);
+            add((member, batch), own(groups.cells(warp % warps_per_member)), &mut totals);
         } else {
             for group in own(member * groups.count()..(member + 1) * groups.count()) {
                 totals.merge(most, |quantity| match quantity < count {
-                    true => words::load(pass.source, group * count as u64 + quantity as u64),
+                    true => {
+                        words::load(pass.source, group * all as u64 + (first + quantity) as u64)
+                    }
                     false => Observed::of(0.0),
                 });
             }
@@ -150,7 +158,7 @@ pub(super) unsafe fn reduce<M: Stencil<D>, const D: usize>(
             if lane == 0 && quantity < count {
                 words::store(
                     pass.target,
-                    warp * count as u64 + quantity as u64,
+                    warp * all as u64 + (first + quantity) as u64,
                     &totals.0[quantity],
                 );
             }

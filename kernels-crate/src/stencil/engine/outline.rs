@@ -12,6 +12,8 @@ use crate::{Stencil, Update};
 pub struct Outline {
     /// Whether it is of equations rather than a `Stencil`.
     pub is_generated: bool,
+    /// Whether its field is one row of the live cells of a mask, which find each other in memory.
+    pub is_masked: bool,
     /// From 1 to 3.
     pub dimensions: usize,
     /// How far a cell sees.
@@ -75,6 +77,7 @@ impl Outline {
         let world = offset_of!(Arguments<'_, M, D>, world);
         Self {
             is_generated: false,
+            is_masked: false,
             dimensions: D,
             radius: M::RADIUS as u32,
             stages: M::STAGES as u32,

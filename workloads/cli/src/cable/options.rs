@@ -3,15 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use perennial::Checkpoint;
-use perennial::equations::Method;
-use perennial_cardiac::{Cable, Membrane, Pulses, SHORTEST_STEP, Scheme};
+use perennial_cardiac::{Membrane, Pulses, SHORTEST_STEP, Scheme, Tissue};
 
 use crate::arguments::{Common, Shape, count, finite, not_negative, positive};
 use crate::{Usage, checkpoint, model};
-
-/// The built-in model's step, in ms.
-const DT: f64 = 0.02;
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -89,20 +84,11 @@ impl Options {
 
     /// The scheme that needs no search: the given one, the built-in model's, or that of the run which goes on.
     pub fn known_scheme(&self) -> Result<Option<Scheme>> {
-        let mut method = self.choices.method();
-        let dt = match (self.dt, &self.model, self.checkpoint.resumed_file()) {
-            (None, Some(_), Some(saved)) => {
-                let then = Checkpoint::parameters_of(saved)?;
-                if method == Method::RushLarsen
-                    && then.get("--method") == Some(&Method::Implicit.to_string())
-                {
-                    method = Method::Implicit;
-                }
-                then.get("--dt").and_then(|dt| dt.parse().ok())
-            }
-            (dt, model, _) => dt.or(model.is_none().then_some(DT)),
-        };
-        Ok(dt.map(|dt| Scheme { dt, method }))
+        self.choices.known_scheme(
+            self.dt,
+            self.model.is_none().then_some(model::BUILT_IN_DT),
+            &self.checkpoint,
+        )
     }
 
     /// The steps of a run with steps of `dt`, unless the arguments contradict each other.
@@ -125,16 +111,16 @@ impl Options {
         }
     }
 
-    pub fn cable(&self, membrane: Membrane) -> Result<Cable> {
-        let pulses =
-            Pulses { current: self.stim_current, duration: self.stim_ms, period: self.period };
-        Ok(Cable::new(membrane, self.dx, self.diffusion, (self.stim_cells, pulses))?)
+    pub fn cable(&self, membrane: Membrane) -> Result<Tissue> {
+        let stimulus =
+            (self.stim_cells as usize, Pulses::new(self.stim_current, self.stim_ms, self.period));
+        Ok(Tissue::cable(membrane, (self.cells.extents(), self.dx), self.diffusion, stimulus)?)
     }
 
     /// A scheme that resolves the model.
-    pub fn resolve(&self, cable: &mut Cable) -> Result<Scheme> {
+    pub fn resolve(&self, cable: &Tissue) -> Result<Scheme> {
         // What is wrong with even the shortest step is so with any.
         self.steps(SHORTEST_STEP.min(self.duration))?;
-        Ok(cable.resolve(self.cells.extents(), self.choices.wishes(self.duration, None))?)
+        Ok(cable.resolve(self.choices.wishes(self.duration, None))?)
     }
 }

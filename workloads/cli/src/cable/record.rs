@@ -1,17 +1,16 @@
 //! What is kept of the voltages while a cable runs.
 
 use std::ops::Range;
-use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use perennial::equations::Step;
 use perennial::{Checkpoint, Snapshots};
 use perennial_cardiac::Voltage;
 
 use super::beat::Beat;
 use crate::checkpoint::Recorder;
-use crate::npy::{FrameWriter, Mark};
 use crate::plot::Film;
+use crate::series::Series;
 
 pub struct Record {
     voltage: Voltage,
@@ -22,8 +21,8 @@ pub struct Record {
     /// Each with its place along the row.
     pub beats: Vec<(usize, Beat)>,
     pub film: Option<Film>,
-    /// With the steps between two frames.
-    pub frames: Option<(FrameWriter, u64)>,
+    /// They are opened once the field is there.
+    pub frames: Option<Series>,
 }
 
 impl Record {
@@ -44,25 +43,6 @@ impl Record {
         let beats = places.step_by(spacing).map(|place| (place, Beat::new(rest)));
         Ok(Self { voltage, step, steps, watched, beats: beats.collect(), film, frames: None })
     }
-
-    pub fn has_frames(checkpoint: &Checkpoint) -> Result<bool> {
-        Ok(!checkpoint.get::<Mark>("frames")?.is_empty())
-    }
-
-    /// The file of frames, `every` so many steps, that the run of a checkpoint was writing.
-    pub fn reopen(
-        checkpoint: &Checkpoint,
-        path: &Path,
-        every: u64,
-        shape: &[usize],
-    ) -> Result<FrameWriter> {
-        match (&checkpoint.get::<Mark>("frames")?[..], &checkpoint.get::<u64>("frames.every")?[..])
-        {
-            ([mark], [then]) if *then == every => FrameWriter::reopen(path, *mark, shape),
-            ([_], [then]) => bail!("--every was {then} before the checkpoint; use the same"),
-            _ => bail!("no file holds the frames from before the checkpoint; leave out --out"),
-        }
-    }
 }
 
 impl Recorder<f64> for Record {
@@ -72,9 +52,10 @@ impl Recorder<f64> for Record {
             self.beats.iter_mut().zip(frame).for_each(|((_, beat), &v)| beat.push(step, v));
             Ok(())
         });
-        let save = self.frames.as_mut().map(|(writer, every)| {
-            voltage.snapshots(of, *every, |_, frame| Ok(writer.push(frame)?))
-        });
+        let save =
+            self.frames.as_mut().filter(|frames| frames.writer.is_some()).map(|frames| {
+                voltage.snapshots(of, frames.every, |_, frame| Ok(frames.push(frame)?))
+            });
         let (cells, spacing) = self.watched.clone();
         let draw = self
             .film
@@ -97,9 +78,6 @@ impl Recorder<f64> for Record {
     fn save(&mut self, checkpoint: &mut Checkpoint) -> Result<()> {
         self.beats.iter().for_each(|(place, beat)| beat.save(checkpoint, &format!("beat.{place}")));
         self.film.iter().for_each(|film| film.save(checkpoint));
-        let mark = self.frames.as_mut().map(|(writer, _)| writer.sync()).transpose()?.flatten();
-        checkpoint.put("frames", mark.as_slice());
-        checkpoint.put("frames.every", self.frames.as_ref().map(|frames| frames.1).as_slice());
-        Ok(())
+        self.frames.iter_mut().try_for_each(|frames| frames.save(checkpoint))
     }
 }

@@ -12,7 +12,7 @@ use crate::arguments::{Common, positive};
 use crate::files::{self, Use};
 use crate::npy::FrameWriter;
 use crate::plot::Lines;
-use crate::{Ending, Usage, device, model, output, progress};
+use crate::{Ending, device, model, output, progress};
 use summary::Summary;
 
 /// Frames are this many ms apart, or the whole steps that come next to it.
@@ -54,20 +54,6 @@ pub struct Options {
 }
 
 impl Options {
-    /// The steps of `dt` between two frames.
-    fn every(&self, dt: f64) -> Result<u64, Usage> {
-        let Some(every_ms) = self.every_ms else {
-            return Ok((EVERY_MS / dt - 1e-9).ceil().max(1.0) as u64);
-        };
-        let (exact, whole) = (every_ms / dt, (every_ms / dt).round());
-        match whole >= 1.0 && (exact - whole).abs() < 1e-9 * whole {
-            true => Ok(whole as u64),
-            false => Err(Usage(format!(
-                "--every-ms {every_ms} is {exact} steps of --dt {dt}; make it a whole number of them"
-            ))),
-        }
-    }
-
     /// The scheme, and the steps between two frames.
     fn scheme(&self, cell: &mut Cell) -> Result<(Scheme, u64)> {
         let scheme = match self.dt {
@@ -80,7 +66,7 @@ impl Options {
                 cell.resolve(self.choices.wishes(self.duration, self.every_ms))?
             }
         };
-        Ok((scheme, self.every(scheme.dt)?))
+        Ok((scheme, model::every(self.every_ms, EVERY_MS, scheme.dt)?))
     }
 }
 
@@ -148,7 +134,7 @@ pub fn run(options: &Options) -> Result<Ending> {
             error.into(),
             &voltage,
             scheme.dt,
-            (if members > 1 { "member" } else { "cell" }, remedy),
+            (&|number| format!("{} {number}", if members > 1 { "member" } else { "cell" }), remedy),
         )
     })?;
     let explanation = run.integrator.explanation().clone();

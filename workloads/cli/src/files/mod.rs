@@ -21,8 +21,6 @@ enum Role {
     Input,
     /// Replaced whole.
     Output,
-    /// The same, as a PNG.
-    Picture,
     /// Written as the run goes.
     Stream,
 }
@@ -35,11 +33,13 @@ pub struct Use<'a> {
     role: Role,
     /// The option of an input that may be this same file.
     updates: Option<&'static str>,
+    /// How its name must end, and what it is.
+    format: Option<[&'static str; 2]>,
 }
 
 impl<'a> Use<'a> {
     fn new(option: &'static str, path: Option<&'a Path>, role: Role) -> Self {
-        Self { option, path, role, updates: None }
+        Self { option, path, role, updates: None, format: None }
     }
 
     pub fn input(option: &'static str, path: Option<&'a Path>) -> Self {
@@ -56,7 +56,12 @@ impl<'a> Use<'a> {
     }
 
     pub fn plot(path: Option<&'a Path>) -> Self {
-        Self::new("--plot", path, Role::Picture)
+        Self::output("--plot", path).ending("png", "a PNG picture")
+    }
+
+    /// Refuses a name that does not `end` as one of its `kind` does.
+    pub fn ending(self, end: &'static str, kind: &'static str) -> Self {
+        Self { format: Some([end, kind]), ..self }
     }
 
     /// Lets it be the file of this `input`.
@@ -92,14 +97,14 @@ pub fn is_same(a: &Path, b: &Path) -> bool {
     }
 }
 
-fn check_name(Use { option, role, .. }: Use<'_>, path: &Path) -> Result<(), Usage> {
+fn check_name(Use { option, format, .. }: Use<'_>, path: &Path) -> Result<(), Usage> {
     let ends_in = |end: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(end));
     let name = path.display();
-    match role {
-        Role::Picture if !ends_in("png") => {
-            Err(Usage(format!("{option} {name} would be a PNG picture; end its name in .png")))
+    match format {
+        Some([end, kind]) if !ends_in(end) => {
+            Err(Usage(format!("{option} {name} would be {kind}; end its name in .{end}")))
         }
-        Role::Output | Role::Stream if ends_in("gz") => {
+        None if ends_in("gz") => {
             Err(Usage(format!("{option} {name} would not be in gzip; leave .gz out of its name")))
         }
         _ => Ok(()),

@@ -162,19 +162,39 @@ impl ArrayFile {
 
     /// Real numbers of any width, each as the nearest `F`, in the file's order.
     pub fn floats<F: Float>(&mut self) -> Result<Vec<F>> {
+        let mut values = Vec::with_capacity(self.len);
+        self.each_float(&mut |value| values.push(value)).map(|()| values)
+    }
+
+    /// Gives `visit` each real number with its row-major index, in the file's order.
+    pub fn visit(&mut self, mut visit: impl FnMut(usize, f64)) -> Result<()> {
+        let (shape, is_reversed, mut number) = (self.shape.clone(), self.fortran_order, 0);
+        self.each_float(&mut |value| {
+            let reverse = |(index, rest): (usize, usize), extent: &usize| {
+                (index * extent + rest % extent, rest / extent)
+            };
+            visit(
+                if is_reversed { shape.iter().fold((0, number), reverse).0 } else { number },
+                value,
+            );
+            number += 1;
+        })
+    }
+
+    fn each_float<F: Float>(&mut self, take: &mut dyn FnMut(F)) -> Result<()> {
         match (self.dtype.type_char(), self.item_bytes) {
-            (TypeChar::Float, 2) => self.convert(|item: npyz::half::f16| F::of(item.to_f32())),
-            (TypeChar::Float, 4) => self.convert(F::of::<f32>),
-            (TypeChar::Float, 8) => self.convert(F::of::<f64>),
-            (TypeChar::Int, 1) => self.convert(F::of::<i8>),
-            (TypeChar::Int, 2) => self.convert(F::of::<i16>),
-            (TypeChar::Int, 4) => self.convert(F::of::<i32>),
-            (TypeChar::Int, 8) => self.convert(F::of::<i64>),
-            (TypeChar::Uint, 1) => self.convert(F::of::<u8>),
-            (TypeChar::Uint, 2) => self.convert(F::of::<u16>),
-            (TypeChar::Uint, 4) => self.convert(F::of::<u32>),
-            (TypeChar::Uint, 8) => self.convert(F::of::<u64>),
-            (TypeChar::Bool, _) => self.convert(|item: bool| F::of(u8::from(item))),
+            (TypeChar::Float, 2) => self.each(|item: npyz::half::f16| take(F::of(item.to_f32()))),
+            (TypeChar::Float, 4) => self.each(|item: f32| take(F::of(item))),
+            (TypeChar::Float, 8) => self.each(|item: f64| take(F::of(item))),
+            (TypeChar::Int, 1) => self.each(|item: i8| take(F::of(item))),
+            (TypeChar::Int, 2) => self.each(|item: i16| take(F::of(item))),
+            (TypeChar::Int, 4) => self.each(|item: i32| take(F::of(item))),
+            (TypeChar::Int, 8) => self.each(|item: i64| take(F::of(item))),
+            (TypeChar::Uint, 1) => self.each(|item: u8| take(F::of(item))),
+            (TypeChar::Uint, 2) => self.each(|item: u16| take(F::of(item))),
+            (TypeChar::Uint, 4) => self.each(|item: u32| take(F::of(item))),
+            (TypeChar::Uint, 8) => self.each(|item: u64| take(F::of(item))),
+            (TypeChar::Bool, _) => self.each(|item: bool| take(F::of(u8::from(item)))),
             _ => Err(self.not_real()),
         }
     }
@@ -190,12 +210,14 @@ impl ArrayFile {
 
     /// What `change` makes of each item, in the file's order. `T` is the dtype's, in either byte order.
     pub fn convert<T: Deserialize, U>(&mut self, change: impl Fn(T) -> U) -> Result<Vec<U>> {
+        let mut values = Vec::with_capacity(self.len);
+        self.each(|item| values.push(change(item))).map(|()| values)
+    }
+
+    fn each<T: Deserialize>(&mut self, mut take: impl FnMut(T)) -> Result<()> {
         let mut read = || {
-            let mut values = Vec::with_capacity(self.len);
-            for item in NpyFile::with_header(self.header.clone(), &mut self.items).data()? {
-                values.push(change(item?));
-            }
-            anyhow::Ok(values)
+            let mut items = NpyFile::with_header(self.header.clone(), &mut self.items).data()?;
+            anyhow::Ok(items.try_for_each(|item| item.map(&mut take))?)
         };
         read().with_context(|| format!("cannot read {}", self.path.display()))
     }
@@ -227,6 +249,16 @@ pub fn save_slice<T: NoUninit + AutoSerialize>(
     files::replace(path, |file| {
         write_header(file, T::default_dtype(), shape)?;
         Ok(file.write_all(bytemuck::cast_slice(items))?)
+    })
+}
+
+/// Writes an array that is never whole in memory.
+pub fn save_from(path: &Path, shape: &[usize], mut items: impl Iterator<Item = f64>) -> Result<()> {
+    files::replace(path, |file| {
+        let mut file = io::BufWriter::new(file);
+        write_header(&mut file, f64::default_dtype(), shape)?;
+        items.try_for_each(|item| file.write_all(&item.to_ne_bytes()))?;
+        Ok(file.flush()?)
     })
 }
 

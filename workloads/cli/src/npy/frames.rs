@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use bytemuck::{Pod, Zeroable};
 use npyz::{AutoSerialize, WriteOptions, WriterBuilder};
 
-/// A header is padded to a multiple of 64 bytes, which for up to three axes is always this. So one
+/// A header is padded to a multiple of 64 bytes, which for up to four axes is always this. So one
 /// can replace another.
 const HEADER_BYTES: u64 = 128;
 /// A frame has the header brought up to date if that is older than this.
@@ -64,25 +64,17 @@ impl FrameWriter {
 
     /// Goes on in the file that gave `mark`. Any frames after that are dropped.
     pub fn reopen(path: &Path, mark: Mark, extents: &[usize]) -> Result<Self> {
-        let reopen = || {
-            let file = OpenOptions::new().read(true).write(true).open(path)?;
-            let mut writer = Self::new(path, file, extents, mark.frames)?;
-            let is_long_enough = writer.file.get_ref().metadata()?.len() >= writer.end();
-            ensure!(
-                is_long_enough && writer.has_own_header()? && writer.mark()?.last == mark.last,
-                "it does not hold the {} frames from before the checkpoint",
-                mark.frames
-            );
-            writer.publish()?;
-            writer.file.get_ref().set_len(writer.end())?;
-            Ok(writer)
-        };
-        reopen().with_context(|| {
-            format!(
-                "cannot add to {}; give --out the file of the first run, or leave it out",
-                path.display()
-            )
-        })
+        let file = OpenOptions::new().read(true).write(true).open(path)?;
+        let mut writer = Self::new(path, file, extents, mark.frames)?;
+        let is_long_enough = writer.file.get_ref().metadata()?.len() >= writer.end();
+        ensure!(
+            is_long_enough && writer.has_own_header()? && writer.mark()?.last == mark.last,
+            "it does not hold the {} frames from before the checkpoint",
+            mark.frames
+        );
+        writer.publish()?;
+        writer.file.get_ref().set_len(writer.end())?;
+        Ok(writer)
     }
 
     fn frame_bytes(&self) -> u64 {
@@ -125,8 +117,20 @@ impl FrameWriter {
     }
 
     pub fn push(&mut self, frame: &[f64]) -> Result<()> {
-        let mut push = || {
-            self.file.write_all(bytemuck::cast_slice(frame))?;
+        self.push_with(|file| file.write_all(bytemuck::cast_slice(frame)))
+    }
+
+    /// The same for a frame that is never whole in memory.
+    pub fn push_from(&mut self, mut frame: impl Iterator<Item = f64>) -> Result<()> {
+        self.push_with(|file| frame.try_for_each(|value| file.write_all(&value.to_ne_bytes())))
+    }
+
+    fn push_with(
+        &mut self,
+        write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+    ) -> Result<()> {
+        let push = || {
+            write(&mut self.file)?;
             self.frames += 1;
             if self.published.is_none_or(|time| time.elapsed() > LAG) {
                 self.publish()?;

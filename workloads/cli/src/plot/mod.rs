@@ -4,6 +4,8 @@ mod curves;
 mod film;
 mod lines;
 mod map;
+mod reel;
+mod sections;
 
 use std::io::Write;
 use std::ops::Range;
@@ -19,6 +21,8 @@ pub use curves::{Curve, Curves};
 pub use film::Film;
 pub use lines::Lines;
 pub use map::Map;
+pub use reel::Reel;
+pub use sections::{Section, Sections};
 
 /// About the pixels of a chart: more samples than these would not show.
 pub const MAX_COLUMNS: usize = 1000;
@@ -53,17 +57,29 @@ fn save(
     size: (u32, u32),
     draw: impl FnOnce(&Area<'_>) -> Result<()>,
 ) -> Result<()> {
+    save_pixels(path, &paint(title, size, draw)?, size)
+}
+
+/// The same as red, green and blue bytes.
+fn paint(
+    title: &str,
+    size: (u32, u32),
+    draw: impl FnOnce(&Area<'_>) -> Result<()>,
+) -> Result<Vec<u8>> {
     plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular())
         .map_err(|_| anyhow!("the built-in font is damaged"))?;
     let mut pixels = vec![u8::MAX; 3 * (size.0 * size.1) as usize];
     let whole = BitMapBackend::with_buffer(&mut pixels, size).into_drawing_area();
     draw(&whole.margin(12, 0, 0, 0).titled(title, (FONT, 24))?)?;
     drop(whole);
+    Ok(pixels)
+}
 
+fn save_pixels(path: &Path, pixels: &[u8], size: (u32, u32)) -> Result<()> {
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, size.0, size.1);
     encoder.set_color(png::ColorType::Rgb);
-    encoder.write_header()?.write_image_data(&pixels)?;
+    encoder.write_header()?.write_image_data(pixels)?;
     files::replace(path, |target| Ok(target.write_all(&file)?))
 }
 
@@ -80,7 +96,10 @@ fn chart<'a, 'b>(area: &'a Area<'b>, x: Option<&Axis>, y: &Axis) -> Result<Chart
         _ => format!("{number:.1e}"),
     };
     let (x_tick, y_tick) = (|&at: &f64| tick(x.unwrap_or(y), at), |&at: &f64| tick(y, at));
+    let (width, height) = area.dim_in_pixel();
     mesh.disable_mesh()
+        .x_labels((width as usize / 70).min(11))
+        .y_labels((height as usize / 45).min(11))
         .label_style((FONT, 18))
         .x_label_formatter(&x_tick)
         .y_label_formatter(&y_tick)

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use perennial::{Device, PoolOptions};
-use perennial_cardiac::{Cable, Membrane, Pulses, Scheme};
+use perennial_cardiac::{Membrane, Pulses, Scheme, Tissue};
 use perennial_graphs::SeedSearch;
 use perennial_kernels::ExportedStencil;
 use perennial_measure::Differences;
@@ -63,9 +63,10 @@ impl Workload {
         let Trial { device, size, max_threads, .. } = trial;
         match self {
             Self::Cable => {
-                let pulses = Pulses { current: -52.0, duration: 2.0, period: None };
-                let step = Cable::new(Membrane::ten_tusscher(), 0.25, 0.154, (5, pulses))?
-                    .step(Scheme::rush_larsen(0.02), 1)?;
+                let stimulus = (5, Pulses::new(-52.0, 2.0, None));
+                let cable =
+                    Tissue::cable(Membrane::ten_tusscher(), (&[size], 0.25), 0.154, stimulus)?;
+                let step = cable.step(Scheme::rush_larsen(0.02))?;
                 let mut integrator = device.equations::<f64, 1>(&step)?.max_threads(max_threads);
                 // The first run has the kernels assembled.
                 integrator.run(&mut device.states(&step, [size])?, trial.steps.min(64))?;

@@ -2,11 +2,11 @@
 
 use super::super::cellwise::{Halo, Layout, Seat};
 use super::super::{Clock, Outline};
-use super::{Arguments, Shell, outline, part, port};
+use super::{Arguments, Shell, WORD_PLACES, index_at, outline, part, port};
 use crate::grid::mailbox;
 use crate::grid::status::Watch;
-use crate::platform::compiler;
 use crate::platform::hole::Hole;
+use crate::platform::{compiler, global};
 
 /// One thread's cell.
 pub struct Cell<'a, 'h, const D: usize> {
@@ -41,12 +41,14 @@ impl<'a, 'h, const D: usize> Cell<'a, 'h, D> {
             hole.take::<{ port::SHOWN }>(),
         ];
         let model = Outline {
+            is_masked: hole.take::<{ port::IS_MASKED }>() != 0,
             stages: hole.take::<{ port::STAGES }>() as u32,
             observables: hole.take::<{ port::OBSERVABLES }>() as usize,
             parts_bytes: hole.take::<{ port::TEAM_BYTES }>() as u32,
             ..outline::<D>(words as u32, word_bytes as u32, shown as u32)
         };
-        let (shape, pass) = (arguments.world.shape(), &arguments.pass);
+        let shape = if model.is_masked { arguments.model.0.shape } else { arguments.world.shape() };
+        let pass = &arguments.pass;
         hole.give::<{ port::extent(0) }>(shape[0]);
         hole.give::<{ port::extent(1) }>(shape[1]);
         hole.give::<{ port::extent(2) }>(shape[2]);
@@ -88,7 +90,7 @@ impl<'a, 'h, const D: usize> Cell<'a, 'h, D> {
 
     /// Gives each neighbour's address. The assembler drops those that go unused.
     #[inline(always)]
-    pub fn set_neighbours(&mut self, address: impl Fn([i32; 3]) -> u64) {
+    fn set_neighbours(&mut self, address: impl Fn([i32; 3]) -> u64) {
         macro_rules! give {
             ($($plane:literal)+) => {$(give!($plane: -1 0 1);)+};
             ($plane:literal: $($row:literal)+) => {$(give!($plane $row: -1 0 1);)+};
@@ -99,6 +101,41 @@ impl<'a, 'h, const D: usize> Cell<'a, 'h, D> {
             )+};
         }
         give!(-1 0 1);
+    }
+
+    /// Points the code at a cell of the source, which is at a `position` unless it is masked, and at its
+    /// neighbours there. In place of one that is not live, it sees itself.
+    ///
+    /// # Safety
+    /// The cell is in the field.
+    #[inline(always)]
+    pub unsafe fn look_at(&mut self, index: u64, position: [u64; 3]) {
+        let Arguments { pass, world, model: Shell(lattice) } = self.arguments;
+        let cells = self.arguments.cells(pass.source);
+        let here = cells.from(index);
+        self.hole.give::<{ port::SOURCE }>(here.word(0));
+        if !self.model.is_masked {
+            self.set_position(position);
+            return self.set_neighbours(
+                #[inline(always)]
+                |offset| here.shifted(world.away(position, offset)).word(0),
+            );
+        }
+        // SAFETY: each live cell has a place, and nobody writes a mask.
+        let position =
+            lattice.position(unsafe { global::load_frozen(lattice.places + 4 * index, 4) } as u32);
+        self.set_position([position[0].into(), position[1].into(), position[2].into()]);
+        self.set_neighbours(
+            #[inline(always)]
+            |offset| {
+                let place = lattice.seen(&world.space, position, offset);
+                // SAFETY: a sight stays within the box, and each of its places has a word.
+                let word = unsafe {
+                    global::load_frozen(lattice.words + 8 * u64::from(place / WORD_PLACES), 8)
+                };
+                cells.from(index_at(word, place).unwrap_or(index as u32).into()).word(0)
+            },
+        );
     }
 
     /// Points the code at the planes of a round, around a seat.

@@ -37,14 +37,9 @@ pub unsafe fn direct<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_
     cell.set_time(clock);
     loop {
         let index = world.index(place(MEMBERS), position);
-        let here = arguments.cells(pass.source).from(index);
-        cell.set_position(position);
-        cell.hole.give::<{ port::SOURCE }>(here.word(0));
+        // SAFETY: the cell is in the field.
+        unsafe { cell.look_at(index, position) };
         cell.hole.give::<{ port::TARGET }>(arguments.cells(pass.target).from(index).word(0));
-        cell.set_neighbours(
-            #[inline(always)]
-            |offset| here.shifted(world.away(position, offset)).word(0),
-        );
         // SAFETY: the cell is in the field and is this thread's alone, and a sight stays within its member.
         if !unsafe { cell.step() } {
             cell.report(clock.steps, || index);
@@ -74,7 +69,7 @@ pub unsafe fn gather<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_
 /// As for a stencil's [`observe`](super::super::observe()), and the hole is filled for this kernel.
 #[inline(always)]
 pub unsafe fn observe<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_>) {
-    let Arguments { pass, world, .. } = arguments;
+    let world = &arguments.world;
     // SAFETY: the caller's facts, and `reduce` names only cells of the source.
     unsafe {
         let mut cell = Cell::begin(arguments, hole);
@@ -84,13 +79,12 @@ pub unsafe fn observe<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'
             arguments,
             [count, MAX_OBSERVABLES],
             #[inline(always)]
-            |member, indices, totals| {
+            |(member, batch), indices, totals| {
+                cell.hole.give::<{ port::SLOT }>(batch as u64);
+                let count = count - batch * MAX_OBSERVABLES;
                 for index in indices {
                     let index = compiler::afresh(index);
-                    let here =
-                        arguments.cells(pass.source).from(member * world.member_cells() + index);
-                    cell.set_position(world.position(index));
-                    cell.hole.give::<{ port::SOURCE }>(here.word(0));
+                    cell.look_at(member * world.member_cells() + index, world.position(index));
                     cell.hole.run::<{ part::STEP }>();
                     totals.add(
                         MAX_OBSERVABLES,

@@ -11,6 +11,7 @@
 mod cell;
 mod export;
 mod function;
+mod lattice;
 mod memory;
 mod registers;
 mod team;
@@ -20,6 +21,7 @@ use bytemuck::{Pod, Zeroable};
 use super::Outline;
 use crate::{Near, Site, Stencil};
 pub use function::{Function, NEAR_ZERO};
+pub use lattice::{Lattice, WORD_PLACES, index_at};
 pub use memory::{direct, gather, observe};
 pub use registers::{resident, stream};
 pub use team::{MAX_TABLES, MAX_WORKERS, ROW_BYTES, team};
@@ -59,7 +61,7 @@ pub mod port {
     pub const STAGE: u32 = 13;
     /// This lane's item of a team's first row.
     pub const ROWS: u32 = 14;
-    /// Which of the table warps this is.
+    /// Which of the table warps this is, or which batch of observables a warp has.
     pub const SLOT: u32 = 15;
     /// Which of several values a part is to give.
     pub const CHOICE: u32 = 16;
@@ -75,6 +77,8 @@ pub mod port {
     pub const VARIABLES: u32 = 54;
     /// The tables of a team's round.
     pub const TABLES: u32 = 55;
+    /// Whether the field is masked.
+    pub const IS_MASKED: u32 = 56;
 
     /// The cell's place along one of the three axes.
     pub const fn position(axis: usize) -> u32 {
@@ -102,7 +106,7 @@ pub mod part {
     pub const LOAD: u32 = 1;
     /// Gives the chosen one of the words that it shows.
     pub const SHOW: u32 = 2;
-    /// Gives its chosen word, or its chosen observable as an `f64`.
+    /// Gives its chosen word, or the chosen observable of its batch as an `f64`.
     pub const PICK: u32 = 3;
     /// The work that needs no neighbour.
     pub const LOCAL: u32 = 4;
@@ -142,7 +146,7 @@ pub mod part {
 /// several words.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Shell;
+pub struct Shell(pub Lattice);
 
 impl<const D: usize> Stencil<D> for Shell {
     type Cell = [u64; 2];

@@ -2,15 +2,13 @@
 //!
 //! The built-in cell's reference values are from Myokit's CVODES, and the file's from SciPy's `solve_ivp`.
 
-mod common;
-
 use std::fs;
 
+use crate::common::{Folder, array, assert_fails, colours, json, succeed};
 use approx::assert_abs_diff_eq;
-use common::{Folder, array, assert_fails, colours, json, succeed};
 use serde_json::Value;
 
-const MODEL: &str = include_str!("../../../cellml-crate/tests/models/relaxation.cellml");
+const MODEL: &str = include_str!("../../../../cellml-crate/tests/models/relaxation.cellml");
 /// The file's peak in mV and APD90 in ms, for each of these rates of recovery.
 const BEATS: [(f64, f64, f64); 3] =
     [(0.005, 17.910, 77.405), (0.0025, 18.857, 139.551), (0.01, 16.198, 44.892)];
@@ -162,10 +160,10 @@ fn a_files_cable_resumes_with_the_step_that_was_chosen_and_only_with_that_file()
     let (folder, cable) =
         (folder(MODEL), "cable --model m.cellml --cells 20 --stim-current -30 --every 1000");
     succeed(&mut folder.run(&format!("{cable} --duration 100 --out whole.npy")));
-    succeed(&mut folder.run(&format!("{cable} --duration 50 --checkpoint saved")));
+    succeed(&mut folder.run(&format!("{cable} --duration 50 --checkpoint saved --out rest.npy")));
     succeed(&mut folder.run(&format!("{cable} --duration 100 --resume saved --out rest.npy")));
     let [whole, rest] = ["whole.npy", "rest.npy"].map(|name| array::<f64>(&folder.path(name)).1);
-    assert!(rest.len() >= 20 && whole.ends_with(&rest) && whole.iter().any(|&v| v > 0.0));
+    assert!(whole == rest && whole.iter().any(|&v| v > 0.0));
     fs::write(folder.path("m.cellml"), MODEL.replace("0.005", "0.006")).unwrap();
     assert_fails(&mut folder.run(&format!("{cable} --duration 100 --resume saved")), 1, "--model");
 }
@@ -191,7 +189,7 @@ fn bad_input_is_named_and_destroys_nothing() {
         ("m.cellml --population gap.csv", 1, "line 2"),
         ("m.cellml --population unknown.csv", 1, "it has `recovery.rate`"),
         ("--duration 1e300", 2, "steps"),
-        ("--dt 5", 1, "lower --dt"),
+        ("--dt 0.02 --set i_Stim=-1e6", 1, "lower --dt"),
     ] {
         assert_fails(&mut folder.run(&format!("cell {arguments}")), code, expected);
     }

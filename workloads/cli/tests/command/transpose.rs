@@ -1,12 +1,11 @@
 //! `perennial transpose`, on files as NumPy writes them. It runs on the GPU if there is one.
 
-mod common;
-
+use crate::common;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use common::{assert_fails, npy, succeed};
+use crate::common::{assert_fails, npy, succeed};
 
 fn transpose(folder: &Path, arguments: &str) -> Command {
     common::perennial(folder, "transpose", arguments)

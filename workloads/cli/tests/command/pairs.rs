@@ -1,8 +1,7 @@
 //! `perennial pairs`, as a user runs it. The expected values come from an exhaustive search in C++,
 //! and for the karate club agree with NDlib's `ThresholdModel`.
 
-mod common;
-
+use crate::common;
 use std::fs;
 use std::process::{Command, Stdio};
 

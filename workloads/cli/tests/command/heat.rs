@@ -1,14 +1,13 @@
 //! `perennial heat`, as a user runs it. It runs on the GPU if there is one.
 
-mod common;
-
+use crate::common;
 use std::f64::consts::TAU;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use crate::common::{array, assert_fails, colours, json, npy, succeed};
 use approx::assert_abs_diff_eq;
-use common::{array, assert_fails, colours, json, npy, succeed};
 use tempfile::tempdir;
 
 fn heat(folder: &Path, arguments: &str) -> Command {

@@ -1,7 +1,5 @@
 //! Running the command, and the files that it reads and writes.
 
-#![allow(dead_code, reason = "each suite uses some of these")]
-
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::BufReader;

@@ -1,8 +1,6 @@
 //! What all commands have in common.
 
-mod common;
-
-use common::{assert_fails, perennial, succeed};
+use crate::common::{assert_fails, perennial, succeed};
 
 fn here(subcommand: &str, arguments: &str) -> std::process::Command {
     perennial(&std::env::temp_dir(), subcommand, arguments)

@@ -1,12 +1,10 @@
 //! No command loses a file: to its own options, to another run, or to the limits of a shared machine.
 
-mod common;
-
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::process::Stdio;
 
-use common::{Folder, after, array, assert_fails, npy, send, signal, start, succeed};
+use crate::common::{Folder, after, array, assert_fails, npy, send, signal, start, succeed};
 
 const MATRIX: &[u8] = b"%%MatrixMarket matrix coordinate real symmetric\n1 1 1\n1 1 2\n";
 

@@ -1,11 +1,9 @@
 //! `perennial cg`, `rnn` and `hops`, as a user runs them.
 
-mod common;
-
 use std::fs;
 use std::ops::ControlFlow;
 
-use common::{Folder, array, assert_fails, gzip, json, npy, succeed};
+use crate::common::{Folder, array, assert_fails, gzip, json, npy, succeed};
 use perennial::Device;
 use perennial_algebra::rnn::{Layer, Shape};
 use serde_json::{Value, json};

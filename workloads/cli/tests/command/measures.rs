@@ -1,10 +1,8 @@
 //! The commands that measure: `occupancy`, `probe`, `scaling` and `difference`, and `--explain`.
 
-mod common;
-
 use std::fs;
 
-use common::{Folder, array, assert_fails, colours, json, npy, perennial, succeed};
+use crate::common::{Folder, array, assert_fails, colours, json, npy, perennial, succeed};
 use serde_json::json;
 use tempfile::tempdir;
 

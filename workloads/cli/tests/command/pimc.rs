@@ -1,11 +1,10 @@
 //! `perennial pimc`, as a user runs it. It runs on the GPU if there is one, and then for longer.
 
-mod common;
-
+use crate::common;
 use std::path::Path;
 use std::process::Command;
 
-use common::{assert_fails, colours, json};
+use crate::common::{assert_fails, colours, json};
 use serde_json::Value;
 
 /// Particles, beads, β, ω and the coupling.

@@ -1,7 +1,6 @@
 //! `perennial cable`, as a user runs it. Reference values are from Myokit's `Simulation1d`.
 
-mod common;
-
+use crate::common;
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::{Command, Stdio};

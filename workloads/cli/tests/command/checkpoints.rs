@@ -1,12 +1,11 @@
 //! A run that is interrupted, killed or out of disk goes on from its checkpoint as if it had not been.
 
-mod common;
-
+use crate::common;
 use std::fs;
 use std::path::Path;
 use std::process::{Child, Command};
 
-use common::{array, assert_fails, perennial, signal};
+use crate::common::{array, assert_fails, perennial, signal};
 use serde_json::Value;
 use tempfile::tempdir;
 
@@ -250,13 +249,17 @@ fn files_of_version_1_resume() {
     fs::write(folder.path().join("ring.txt"), String::from_iter(ring)).unwrap();
     for (subcommand, arguments, bytes) in fixtures {
         fs::write(folder.path().join("old"), bytes).unwrap();
-        let resumed = results(folder.path(), subcommand, &format!("{arguments} --resume old"));
+        let mut resumed = results(folder.path(), subcommand, &format!("{arguments} --resume old"));
         // Heat's is in `f32`, and goes on so by itself.
         let precision = if subcommand == "heat" { "--precision f32" } else { "" };
-        assert_eq!(
-            resumed,
-            results(folder.path(), subcommand, &format!("{arguments} {precision}"))
-        );
+        let mut whole = results(folder.path(), subcommand, &format!("{arguments} {precision}"));
+        // The cable's first steps were rounded as the cell of that release rounds.
+        if subcommand == "cable" {
+            let [ours, theirs] = [&mut resumed, &mut whole]
+                .map(|result| result["apd90_ms"].take().as_f64().unwrap());
+            assert!((ours - theirs).abs() < 1e-9, "{ours} and {theirs}");
+        }
+        assert_eq!(resumed, whole);
         if subcommand == "heat" {
             let until_then = arguments.replace("3000", "273");
             let resumed = results(folder.path(), subcommand, &format!("{until_then} --resume old"));

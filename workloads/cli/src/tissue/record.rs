@@ -1,0 +1,95 @@
+//! What is kept while a tissue runs.
+
+use anyhow::Result;
+use perennial::equations::Step;
+use perennial::{Checkpoint, Snapshots};
+use perennial_cardiac::{Anatomy, Voltage};
+
+use super::picture::View;
+use super::vtk::Images;
+use crate::checkpoint::Recorder;
+use crate::plot::Reel;
+use crate::series::Series;
+
+pub struct Record<'a> {
+    pub anatomy: &'a Anatomy,
+    pub voltage: &'a Voltage,
+    pub step: &'a Step,
+    pub steps: u64,
+    pub frames: Series,
+    /// At the interval of the frames.
+    pub images: Option<Images>,
+    /// How many traces and electrodes there are, and their files.
+    pub probes: [(usize, Series); 2],
+    /// Those for the plot.
+    pub samples: Reel<f64>,
+    /// It stays empty unless it `is_filmed`.
+    pub film: Reel<u8>,
+    pub view: View<'a>,
+    pub is_filmed: bool,
+}
+
+impl Recorder<f64> for Record<'_> {
+    fn snapshots(&mut self) -> Vec<Snapshots<'_, f64>> {
+        let Self {
+            anatomy,
+            voltage,
+            step,
+            frames,
+            images,
+            probes,
+            samples,
+            film,
+            view,
+            is_filmed,
+            ..
+        } = self;
+        let (anatomy, mut all) = (*anatomy, Vec::new());
+        if frames.writer.is_some() || images.is_some() {
+            all.push(voltage.snapshots(step, frames.every, move |step, voltages| {
+                frames
+                    .writer
+                    .iter_mut()
+                    .try_for_each(|writer| writer.push_from(anatomy.spread(voltages)))?;
+                Ok(images.iter_mut().try_for_each(|images| images.push(anatomy, step, voltages))?)
+            }));
+        }
+        let [(traced, traces), (electrodes, ecg)] = probes;
+        if *traced + *electrodes > 0 {
+            all.push(Snapshots::observables(traces.every, |step, observed| {
+                let values = Vec::from_iter(observed.iter().map(|observed| observed.sum));
+                traces.push(&values[..*traced]).and_then(|()| ecg.push(&values[*traced..]))?;
+                samples.offer(step, || values);
+                Ok(())
+            }));
+        }
+        if *is_filmed {
+            all.push(voltage.snapshots(step, film.every, |step, voltages| {
+                film.offer(step, || view.frame(voltages));
+                Ok(())
+            }));
+        }
+        all
+    }
+
+    fn save(&mut self, checkpoint: &mut Checkpoint) -> Result<()> {
+        self.samples.save(checkpoint);
+        self.film.save(checkpoint);
+        checkpoint.put("images", self.images.as_ref().map_or(&[][..], |images| &images.steps));
+        self.images.iter().try_for_each(Images::list)?;
+        self.probes.iter_mut().try_for_each(|(_, series)| series.save(checkpoint))?;
+        self.frames.save(checkpoint)
+    }
+
+    fn restore(&mut self, checkpoint: &Checkpoint, _: u64) -> Result<()> {
+        if let Some(images) = &mut self.images {
+            images.steps = checkpoint.get("images")?;
+        }
+        self.samples.restore(checkpoint, self.probes[0].0 + self.probes[1].0)?;
+        self.film.restore(checkpoint, self.view.len())
+    }
+
+    fn end(&self) -> (u64, &'static str) {
+        (self.steps, "--duration")
+    }
+}

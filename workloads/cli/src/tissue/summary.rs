@@ -1,0 +1,82 @@
+//! What `perennial tissue` prints, as text or as JSON.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::device;
+use crate::speed::Speed;
+
+/// Of the cells that have a time in a map.
+#[derive(Serialize)]
+pub struct Times {
+    cells: usize,
+    least_ms: Option<f64>,
+    greatest_ms: Option<f64>,
+}
+
+impl Times {
+    pub fn of(map: &[f64]) -> Self {
+        let times = || map.iter().copied().filter(|time| !time.is_nan());
+        Self {
+            cells: times().count(),
+            least_ms: times().reduce(f64::min),
+            greatest_ms: times().reduce(f64::max),
+        }
+    }
+}
+
+impl fmt::Display for Times {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.least_ms.zip(self.greatest_ms) {
+            Some((least, greatest)) => {
+                write!(formatter, "{least:.3} to {greatest:.3} ms, in {} cells", self.cells)
+            }
+            None => formatter.write_str("in no cell"),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub device: device::Named,
+    pub model: String,
+    /// Those of tissue.
+    pub cells: usize,
+    pub shape: Vec<usize>,
+    pub method: String,
+    pub dt_ms: f64,
+    pub steps: u64,
+    pub activation: Times,
+    pub apd90: Option<Times>,
+    /// Of `--out` or `--vtk`, and of `--traces` or `--ecg`.
+    pub frames: Option<u64>,
+    pub samples: Option<u64>,
+    #[serde(flatten)]
+    pub speed: Speed,
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(formatter, "device               {}", self.device.name)?;
+        writeln!(formatter, "model                {}", self.model.escape_debug())?;
+        writeln!(
+            formatter,
+            "tissue               {} cells in a box of {:?}",
+            self.cells, self.shape
+        )?;
+        writeln!(formatter, "step                 {} ms, {}", self.dt_ms, self.method)?;
+        writeln!(formatter, "activation           {}", self.activation)?;
+        self.apd90
+            .iter()
+            .try_for_each(|times| writeln!(formatter, "APD90                {times}"))?;
+        self.frames
+            .iter()
+            .try_for_each(|count| writeln!(formatter, "frames saved         {count}"))?;
+        self.samples
+            .iter()
+            .try_for_each(|count| writeln!(formatter, "samples saved        {count}"))?;
+        self.speed.fmt(formatter)
+    }
+}
