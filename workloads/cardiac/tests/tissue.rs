@@ -31,7 +31,7 @@ fn with_maps() -> Measures {
 
 /// Along fibres at an angle and across them, of a wave from the middle of a sheet.
 fn velocities(degrees: f64, dx: f64) -> [f64; 2] {
-    const HALF: f64 = 12.0;
+    const HALF: f64 = 16.0;
     let (side, (sine, cosine)) =
         ((2.0 * HALF / dx).round() as usize, degrees.to_radians().sin_cos());
     let from_middle = |at: usize| (at as f64 + 0.5) * dx - HALF;
@@ -49,7 +49,7 @@ fn velocities(degrees: f64, dx: f64) -> [f64; 2] {
     let tissue =
         Tissue::new(Anatomy::full(&[side; 2], dx), conduction, cells, vec![stimulus], with_maps())
             .unwrap();
-    let times = activation(&after::<2>(&tissue, 0.008, 24.0)).unwrap();
+    let times = activation(&after::<2>(&tissue, 0.01, 22.0)).unwrap();
     let time = |[y, x]: [f64; 2]| {
         let [(row, down), (column, right)] =
             [y, x].map(|at| (at + HALF) / dx - 0.5).map(|at| (at as usize, at.fract()));

@@ -14,6 +14,9 @@ const MOST_BYTES: [usize; 3] = [128 << 10, 256 << 10, 512 << 10];
 const MARGIN_SHARE: usize = 16;
 /// Rows are what vectorises, so they are this many times as long as a tile is wide.
 const ROW_PREFERENCE: usize = 4;
+/// Equations pay for each operation on each row, and gain little from cache. So their tiles are this many times as
+/// large, and their rows as long again (Niederer's slab, EPYC).
+const EQUATIONS_FACTOR: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Cutting {
@@ -33,10 +36,18 @@ impl Cutting {
             || {
                 let bytes = job.member_cells() as usize * job.outline.cell_bytes;
                 let threads = rayon::current_num_threads().div_ceil(members);
+                let factor = if job.outline.is_generated
+                    && job.outline.is_heavy()
+                    && job.outline.dimensions > 1
+                {
+                    EQUATIONS_FACTOR
+                } else {
+                    1
+                };
                 let tiles = bytes
-                    .div_ceil(MOST_BYTES[job.outline.dimensions - 1])
+                    .div_ceil(factor * MOST_BYTES[job.outline.dimensions - 1])
                     .next_multiple_of(threads);
-                divide(shape, tiles.min(bytes / LEAST_BYTES))
+                divide(shape, tiles.min(bytes / LEAST_BYTES), factor * factor * ROW_PREFERENCE)
             },
             |wanted| array::from_fn(|axis| wanted[axis].min(shape[axis])),
         );
@@ -81,11 +92,11 @@ impl Cutting {
 }
 
 /// The extents of a tile, if there are to be about `tiles` of them.
-fn divide(shape: [usize; 3], tiles: usize) -> [usize; 3] {
+fn divide(shape: [usize; 3], tiles: usize, row_preference: usize) -> [usize; 3] {
     let mut counts = [1; 3];
     while counts.iter().product::<usize>() < tiles {
         let length = |axis: &usize| {
-            (shape[*axis] / counts[*axis] - 1) * if *axis == 2 { 1 } else { ROW_PREFERENCE }
+            (shape[*axis] / counts[*axis] - 1) * if *axis == 2 { 1 } else { row_preference }
         };
         counts[(0..3).max_by_key(length).unwrap_or(2)] += 1;
     }

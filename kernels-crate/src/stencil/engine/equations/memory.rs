@@ -20,7 +20,11 @@ pub unsafe fn direct<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_
     let (cuts, space) = (&pass.tiling.cuts, &world.space);
     // SAFETY: the whole block is here.
     let mut cell = unsafe { Cell::begin(arguments, hole) };
-    let tile = pass.tiling.tile::<D>(thread::block_idx_x());
+    // Every other round goes backwards, and so starts with the cells that are still in L2.
+    let is_backwards = ((pass.slice_step as u32 & cell.model.stages) ^ pass.first_round) & 1 == 1;
+    let block = thread::block_idx_x();
+    let tile =
+        pass.tiling.tile::<D>(if is_backwards { thread::grid_dim_x() - 1 - block } else { block });
     let seat = pass.tiling.seat::<D>(thread::thread_idx_x());
     let start = |axis: usize| narrow::<D>(u64::from(tile[axis]) * u64::from(cuts[axis].owned));
     let place = |axis: usize| narrow::<D>(start(axis) + u64::from(seat[axis]));
