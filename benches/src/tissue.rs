@@ -22,7 +22,7 @@ const FILE_DT: f64 = 0.005;
 pub struct Lengths([u64; 3]);
 
 pub const SMALL: Lengths = Lengths([PACING_STEPS, BASELINE_STEPS, SMALL_STEPS]);
-pub const LARGE: Lengths = Lengths([0, 20, 100]);
+pub const LARGE: Lengths = Lengths([0, 20, 400]);
 
 /// With the constants of `baselines/paced.cuh` and `scalar_cable`.
 fn paced(membrane: Membrane, shape: &[usize], dt: f64) -> Result<Step> {

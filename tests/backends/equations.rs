@@ -16,6 +16,7 @@ crate::cases! {
     CPU: an_implicit_step_that_would_turn_growth_round_ends_the_run,
     ALL: parameters_vary_by_member_and_by_cell,
     ALL: a_bad_state_ends_the_run_with_its_name_step_and_cell,
+    ALL: a_lone_cell_that_blows_up_is_named_with_its_first_bad_step,
     ALL: a_run_ends_on_a_condition,
     ALL: a_checkpoint_resumes_with_the_same_bits,
     CPU: mistakes_are_named,
@@ -250,6 +251,30 @@ fn a_bad_state_ends_the_run_with_its_name_step_and_cell(device: &Device) {
             "{strategy}: {error}"
         );
         assert!(matches!(field.get(u), Err(Error::Spoiled { .. })));
+    }
+}
+
+/// Such cells are checked less often, and then stepped again. The first state overflows, and the second strays
+/// for one step.
+fn a_lone_cell_that_blows_up_is_named_with_its_first_bad_step(device: &Device) {
+    for (stray, expected) in [(100.0, ("x", 10)), (5.0, ("y", 6))] {
+        let mut equations = Equations::new();
+        let (x, y) = (equations.state("x", 0.0), equations.state("y", 0.0).within(0.0..=1.0));
+        equations.rate(x, x * x);
+        equations.update(y, (equations.steps().eq(stray) & x.gt(0.0)).select(2.0, 0.0));
+        let step = equations.step(1.0).unwrap();
+        let mut field = device.states::<f64, 1>(&step, [700]).unwrap();
+        field.set_from_fn(x, |cell| if cell == 613 { 2.0 } else { 0.0 }).unwrap();
+        let error = device
+            .equations(&step)
+            .unwrap()
+            .strategy(Strategy::Streaming)
+            .run(&mut field, 39)
+            .unwrap_err();
+        assert!(
+            matches!(&error, Error::InvalidState { name, step, cell: 613, .. } if (&**name, *step) == expected),
+            "{error}"
+        );
     }
 }
 

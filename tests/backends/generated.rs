@@ -1,8 +1,8 @@
 //! Random equations give the same bits on every back end, whatever the shape, plan, slices and snapshots.
 
-use std::array;
-use std::cell::RefCell;
 use std::collections::HashSet;
+use std::sync::Mutex;
+use std::{array, thread};
 
 use fastrand::Rng;
 use perennial::equations::{Equations, Expr, Method, Number, Step, laplacian, near, next};
@@ -84,13 +84,14 @@ fn outcome<T: Number, const D: usize>(
     }
     let (rings, every) = (array::from_fn(|_| random.bool()), [random.u64(1..4), random.u64(2..6)]);
     let (mut frames, mut extremes) = (Vec::new(), Vec::new());
-    let mut steps_left = vec![random.u64(1..5), random.u64(1..4)];
+    let mut steps_left = vec![random.u64(1..12), random.u64(1..4)];
+    let is_recorded = random.u8(..4) > 0;
+    let mut integrator = device.equations(&step).unwrap().periodic(rings);
     while let Some(&steps) = steps_left.last() {
-        let mut integrator = device.equations(&step).unwrap().periodic(rings);
         if let Some((random, _)) = &mut plan {
             integrator = integrator
                 .strategy(random.choice(STRATEGIES).unwrap())
-                .max_slice_steps(random.u64(1..8));
+                .max_slice_steps(random.u64(1..16));
             if random.bool() {
                 integrator = integrator
                     .tile(array::from_fn(|_| random.usize(1..40)))
@@ -108,7 +109,7 @@ fn outcome<T: Number, const D: usize>(
                 Ok(())
             }),
         ];
-        match integrator.record(&mut field, steps, series) {
+        match integrator.record(&mut field, steps, series.into_iter().filter(|_| is_recorded)) {
             // Then another is tried.
             Err(error @ Error::Argument { .. })
                 if plan.is_some() && error.to_string().contains("strategy") =>
@@ -140,17 +141,25 @@ fn agrees<T: Number, const D: usize>(
 }
 
 fn random_equations_give_the_same_bits(device: &Device) {
-    let seen = RefCell::new(HashSet::new());
-    oracle::for_all((any::<u64>(), 0..6), |(seed, kind)| {
-        let seen = &mut seen.borrow_mut();
+    let seen = Mutex::new(HashSet::new());
+    let check = |(seed, kind): (u64, i32)| {
+        let own = &mut HashSet::new();
         match kind {
-            0 => agrees::<f64, 1>(device, seed, |x| x, seen),
-            1 => agrees::<f64, 2>(device, seed, |x| x, seen),
-            2 => agrees::<f64, 3>(device, seed, |x| x, seen),
-            3 => agrees::<f32, 1>(device, seed, |x| x as f32, seen),
-            4 => agrees::<f32, 2>(device, seed, |x| x as f32, seen),
-            _ => agrees::<f32, 3>(device, seed, |x| x as f32, seen),
+            0 => agrees::<f64, 1>(device, seed, |x| x, own),
+            1 => agrees::<f64, 2>(device, seed, |x| x, own),
+            2 => agrees::<f64, 3>(device, seed, |x| x, own),
+            3 => agrees::<f32, 1>(device, seed, |x| x as f32, own),
+            4 => agrees::<f32, 2>(device, seed, |x| x as f32, own),
+            _ => agrees::<f32, 3>(device, seed, |x| x as f32, own),
         }
+        seen.lock().unwrap().extend(own.drain());
+    };
+    // A GPU's driver takes a second for each case's kernels, and so those cases run side by side.
+    thread::scope(|scope| {
+        oracle::for_all((any::<u64>(), 0..6), |case| match device.kind() {
+            DeviceKind::Gpu => drop(scope.spawn(move || check(case))),
+            _ => check(case),
+        });
     });
-    assert!(device.kind() == DeviceKind::Cpu || seen.take() == HashSet::from(STRATEGIES));
+    assert!(device.kind() == DeviceKind::Cpu || *seen.lock().unwrap() == HashSet::from(STRATEGIES));
 }

@@ -12,11 +12,26 @@ use std::collections::BTreeMap;
 use perennial_kernels::contract::equations::{part, port};
 use perennial_kernels::contract::stencil::Kernel;
 
-use crate::graph::{Id, Input, Node};
+use crate::graph::{Id, Input, Node, Op};
 use crate::program::Program;
 pub use ptx::fill;
 pub use simulation::simulate;
 pub use team::Team;
+
+/// A step of more instructions gains nothing from a sprint.
+const LONGEST_SPRINT: u32 = 250;
+/// A cell of up to so many words is loaded before any is used, which is 5% faster (`niederer`, H200).
+const MOST_LOADED_FIRST: usize = 64;
+
+/// The high half of a limit or a value, as a number of the same order. Beyond 1e306 it is not finite.
+fn high_half(value: f64) -> f32 {
+    f32::from_bits((value.to_bits() >> 32) as u32)
+}
+
+/// What the high half of a word must lie between, for the word to be sure to be within these limits.
+fn screen(limits: [f64; 2]) -> [f32; 2] {
+    limits.map(|limit| high_half(limit.clamp(-1e300, 1e300)))
+}
 
 /// One of those in [`part`], and one of those in [`port`].
 type Part = u32;
@@ -68,6 +83,8 @@ pub(crate) enum Instruction {
     },
     /// Sets `RESULT` to whether the words, which have these values, are all within their limits.
     Check(Vec<(u32, Id)>),
+    /// The same if their high halves show it, which leaves the `f64` units free. At a limit they do not.
+    Screen(Vec<(u32, Id)>),
     /// The same for the word that `CHOICE` names, which is at this place.
     CheckRow(Place),
     /// Sets it to the first that is not.
@@ -87,12 +104,13 @@ pub(crate) struct Writer<'a> {
     listing: &'a mut Listing,
     /// Where the words of the cell are, unless they are in their registers.
     own: Option<Memory>,
+    is_direct: bool,
     is_ready: Vec<bool>,
 }
 
 impl<'a> Writer<'a> {
     fn new(program: &'a Program, listing: &'a mut Listing, own: Option<Memory>) -> Self {
-        Self { program, listing, own, is_ready: vec![false; program.graph.len()] }
+        Self { program, listing, own, is_direct: false, is_ready: vec![false; program.graph.len()] }
     }
 
     fn push(&mut self, part: Part, instruction: Instruction) {
@@ -104,11 +122,28 @@ impl<'a> Writer<'a> {
         self.listing.parts.entry(part).or_default().push(instruction);
     }
 
+    /// Whether a word need not go to the other copy, since it changes and no neighbour sees it.
+    fn is_in_place(&self, word: u32) -> bool {
+        let Program { words, next, shown, .. } = self.program;
+        self.is_direct && next[word as usize] != words[word as usize] && !shown.contains(&word)
+    }
+
+    fn target(&self, word: u32) -> Place {
+        Place::word(
+            Memory::Global,
+            if self.is_in_place(word) { port::HIDDEN_TARGET } else { port::TARGET },
+            word,
+        )
+    }
+
     fn input(&self, id: Id, input: Input) -> Option<Instruction> {
         let axis = |own: u8| usize::from(own) + 3 - self.program.dimensions;
         Some(match (input, self.own) {
             (Input::Word(_), None) => return None,
             (Input::Word(word), Some(Memory::Shared)) => Instruction::Load(id, team::row(word)),
+            (Input::Word(word), _) if self.is_in_place(word) => {
+                Instruction::Load(id, Place::word(Memory::Global, port::HIDDEN_SOURCE, word))
+            }
             (Input::Word(word), Some(memory)) => {
                 Instruction::Load(id, Place::word(memory, port::SOURCE, word))
             }
@@ -158,11 +193,20 @@ impl<'a> Writer<'a> {
         self.compute_from(part, roots, |_| None);
     }
 
-    /// Checks those of these words that are variables.
+    /// Checks those of these words that are variables. Those that have been stored need not stay in registers for
+    /// a closer look.
     fn check(&mut self, words: impl Iterator<Item = (u32, Id)>) {
         let variables =
             Vec::from_iter(words.filter(|&(word, _)| (word as usize) < self.program.limits.len()));
-        self.push(part::STEP, Instruction::Check(variables.clone()));
+        if self.program.precision.is_wide() {
+            let load = |&(word, id): &(u32, Id)| Instruction::Load(id, self.target(word));
+            let loads = variables.iter().filter(|_| self.is_direct).map(load);
+            let closer = Vec::from_iter(loads.chain([Instruction::Check(variables.clone())]));
+            self.push(part::STEP, Instruction::Screen(variables.clone()));
+            self.push(part::STEP, Instruction::Only(port::RESULT, 0, closer));
+        } else {
+            self.push(part::STEP, Instruction::Check(variables.clone()));
+        }
         self.push(part::BLAME, Instruction::Blame(variables));
     }
 
@@ -170,17 +214,18 @@ impl<'a> Writer<'a> {
     fn store(&mut self, part: Part, word: u32, value: Id) {
         let is_constant = self.program.next[word as usize] == self.program.words[word as usize];
         let unless = is_constant.then_some(port::HAS_CONSTANTS);
-        self.push(
-            part,
-            Instruction::Store(value, Place::word(Memory::Global, port::TARGET, word), unless),
-        );
+        self.push(part, Instruction::Store(value, self.target(word), unless));
     }
 
     /// A step straight from memory. Each word is stored as soon as it is known.
     fn direct(mut self) {
         let program = self.program;
+        self.is_direct = true;
+        let first = if program.words.len() <= MOST_LOADED_FIRST { &program.words[..] } else { &[] };
+        self.compute(part::STEP, first);
         for (word, &next) in (0..).zip(&program.next) {
-            self.compute(part::STEP, &[next]);
+            // Its old value may be about to go.
+            self.compute(part::STEP, &[program.words[word as usize], next]);
             self.store(part::STEP, word, next);
         }
         self.check(program.changes());
@@ -212,6 +257,30 @@ impl<'a> Writer<'a> {
         self.check(changes.map(|(word, [own, _])| (word, own)));
     }
 
+    /// The same steps with fewer checks. A word that is only ever added to, and that has no range, can be checked
+    /// at the end: once it is not finite it stays so.
+    fn sprint(mut self) {
+        let Program { graph, words, next, limits, precision, .. } = self.program;
+        let pairs = self.program.changes().map(|(word, next)| [words[word as usize], next]);
+        self.compute(part::SPRINT, next);
+        self.push(part::SPRINT, Instruction::Assign(pairs.collect()));
+        let stays_invalid = |&(word, own): &(u32, Id)| {
+            let is_added_to = match graph[next[word as usize]] {
+                Node::Apply(Op::Add | Op::Sub, [a, b, _]) => a == own || b == own,
+                Node::Apply(Op::MulAdd | Op::MulSub | Op::NegMulAdd, [.., addend]) => addend == own,
+                _ => false,
+            };
+            is_added_to && limits[word as usize] == [-precision.greatest, precision.greatest]
+        };
+        let (late, each) = self
+            .program
+            .changes()
+            .map(|(word, _)| (word, words[word as usize]))
+            .partition(stays_invalid);
+        self.push(part::SPRINT, Instruction::Check(each));
+        self.push(part::CHECK, Instruction::Check(late));
+    }
+
     /// A warp computes one batch of the observables.
     fn observe(mut self) {
         let Program { observables, batch, .. } = self.program;
@@ -238,7 +307,12 @@ impl Listing {
     pub fn new(program: &Program, kernel: Kernel, is_masked: bool) -> Self {
         let team = program.team.as_ref();
         let [tables, table_warps] = team.map_or([0; 2], Team::tables);
+        let sprints = kernel == Kernel::Stream
+            && program.shown.is_empty()
+            && program.explanation.compiled.instructions <= LONGEST_SPRINT
+            && program.words.len() == program.limits.len();
         let constants = [
+            (port::SPRINTS, sprints.into()),
             (port::WORDS, program.words.len() as u32),
             (port::WORD_BYTES, program.word_bytes()),
             (port::SHOWN, program.shown.len() as u32),
@@ -252,6 +326,9 @@ impl Listing {
         ];
         let begin = constants.map(|(port, value)| Instruction::Set(port, value.into()));
         let mut listing = Self { parts: BTreeMap::from([(part::BEGIN, begin.into())]) };
+        if sprints {
+            Writer::new(program, &mut listing, None).sprint();
+        }
         match (kernel, team) {
             (Kernel::Team, Some(team)) => team.write(program, &mut listing),
             (Kernel::Resident | Kernel::Stream, _) => {

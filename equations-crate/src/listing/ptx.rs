@@ -10,7 +10,7 @@ use std::fmt::Write;
 use perennial_kernels::contract::equations::{Function, port};
 use perennial_kernels::contract::platform::hole::MARK;
 
-use super::{Instruction, Listing, Memory, Place, Port};
+use super::{Instruction, Listing, Memory, Place, Port, screen};
 use crate::graph::{Id, Node, Op};
 use crate::program::Program;
 
@@ -206,6 +206,24 @@ impl Printer<'_> {
         let (float, result) = (self.float, register_of(port::RESULT));
         match *instruction {
             Instruction::Compute(id) => self.compute(id),
+            Instruction::Screen(ref words) => {
+                line!(self, "setp.eq.u32 %test, 0, 0");
+                for &(word, id) in words {
+                    let ([low, high], value) =
+                        (screen(self.program.limits[word as usize]), self.operand(id, 0));
+                    line!(self, "mov.f64 %spare3, {value};\n\tmov.b64 {{_, %narrow}}, %spare3");
+                    match low == -high {
+                        true => line!(self, "abs.f32 %narrow, %narrow"),
+                        false => line!(
+                            self,
+                            "setp.gt.and.f32 %test, %narrow, 0f{:08X}, %test",
+                            low.to_bits()
+                        ),
+                    }
+                    line!(self, "setp.lt.and.f32 %test, %narrow, 0f{:08X}, %test", high.to_bits());
+                }
+                line!(self, "selp.u64 {result}, 1, 0, %test");
+            }
             Instruction::Only(by, value, ref instructions) => {
                 let label = self.text.len();
                 line!(

@@ -4,7 +4,7 @@ use perennial_kernels::contract::equations::port;
 use perennial_kernels::contract::platform::hole::{Filling, PORTS};
 use perennial_kernels::contract::platform::{global, shared};
 
-use super::{Instruction, Listing, Memory, Part, Place};
+use super::{Instruction, Listing, Memory, Part, Place, high_half, screen};
 use crate::graph::{Id, Node};
 use crate::number::Number;
 use crate::program::Program;
@@ -112,6 +112,16 @@ impl<T: Number> Simulation<'_, T> {
                 }
                 Instruction::Check(ref words) => {
                     ports[port::RESULT as usize] = self.first_invalid(words).is_none().into()
+                }
+                Instruction::Screen(ref words) => {
+                    let passes = |&(word, id): &(u32, Id)| {
+                        let ([low, high], half) = (
+                            screen(self.program.limits[word as usize]),
+                            high_half(self.get(id).into()),
+                        );
+                        low < half && half < high
+                    };
+                    ports[port::RESULT as usize] = words.iter().all(passes).into()
                 }
                 Instruction::CheckRow(place) => {
                     // SAFETY: the kernel has given the ports what this part needs.

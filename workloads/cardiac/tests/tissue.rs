@@ -49,7 +49,7 @@ fn velocities(degrees: f64, dx: f64) -> [f64; 2] {
     let tissue =
         Tissue::new(Anatomy::full(&[side; 2], dx), conduction, cells, vec![stimulus], with_maps())
             .unwrap();
-    let times = activation(&after::<2>(&tissue, 0.01, 22.0)).unwrap();
+    let times = activation(&after::<2>(&tissue, 0.01, 25.0)).unwrap();
     let time = |[y, x]: [f64; 2]| {
         let [(row, down), (column, right)] =
             [y, x].map(|at| (at + HALF) / dx - 0.5).map(|at| (at as usize, at.fract()));

@@ -29,13 +29,15 @@ const LONGEST_STEP: u32 = 30_000;
 const WORKERS: [u32; 3] = [4, 6, MAX_WORKERS];
 const TABLE_WARPS: [u32; 2] = [4, 8];
 const SHORTEST_CALLS: [u32; 2] = [13, 7];
-/// The cycles of a barrier, and those that each warp adds. This and the next two are fitted to some 40 teams
-/// for four heart models on an H200, whose SMs are an H100's.
+/// The cycles of a barrier, and those that each warp adds. This and the next three are fitted to some 100 teams
+/// for five heart models on an H200, whose SMs are an H100's.
 const BARRIER: [u32; 2] = [40, 5];
 /// The instructions that stay in the cache, beside the kernel's own.
 const CACHED: u32 = 1500;
 /// The cycles that each further one costs a round. The first so many cost twice that.
 const FETCH: [u32; 2] = [3, 100];
+/// Workers then also drive each other's code out: so many of them cost another cycle for each.
+const CROWDING: u32 = 5;
 
 #[derive(Default)]
 struct Worker {
@@ -143,7 +145,8 @@ impl Team {
         let cycles = shares.longest * issue(count).max(3)
             + tables.load() * issue(tables.warps)
             + (2 * tables.count().max(1) + 1) * (BARRIER[0] + BARRIER[1] * (tables.warps + count))
-            + FETCH[0] * (excess + excess.min(FETCH[1]));
+            + FETCH[0] * (excess + excess.min(FETCH[1]))
+            + excess * count / CROWDING;
         Self { tables, workers, handed: handed.into_iter().collect(), cycles }
     }
 

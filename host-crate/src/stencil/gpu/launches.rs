@@ -113,6 +113,7 @@ impl GpuEngine<'_> {
             let pass = Pass {
                 mailboxes: self.workspace.signals.as_ref().map_or(0, |signals| signals.address()),
                 is_chained: [first_round > start, first_round + rounds < end],
+                ends_in_source: (end - first_round).div_ceil(plan.rounds) % 2 == 0,
                 first_round,
                 rounds,
                 first_tag: counts.tag,

@@ -80,6 +80,8 @@ pub struct Pass {
     /// Whether the same kernel runs just before this pass, and just after it, with nobody looking at
     /// the field in between.
     pub is_chained: [bool; 2],
+    /// Whether the last pass of that chain leaves the cells in this one's source.
+    pub ends_in_source: bool,
     /// The members' parameters.
     pub models: u64,
     /// The bytes from one member's to the next, which is 0 if they share them.

@@ -73,7 +73,9 @@ impl Kernel {
             Self::Direct if model.cell_bytes <= 96 => [512, 0],
             // 128 registers are 5% faster than 168, and 8% faster than 96 (`rust-slab`, H100).
             // But a local half in parts needs room for its results.
-            Self::Direct if model.cell_bytes <= 192 => [128, if model.parts > 1 { 3 } else { 4 }],
+            Self::Direct if model.cell_bytes <= 192 => {
+                [128, if model.parts > 1 && !model.is_generated { 3 } else { 4 }]
+            }
             Self::Direct => [128, 2],
             Self::Gather | Self::Observe | Self::Weigh => [128, 0],
         }

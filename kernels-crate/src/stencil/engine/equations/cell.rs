@@ -72,7 +72,8 @@ impl<'a, 'h, const D: usize> Cell<'a, 'h, D> {
     /// The time after so many rounds of the slice.
     #[inline(always)]
     pub fn clock(&self, rounds: u32) -> Clock {
-        Clock::new(self.model.stages, 1, rounds)
+        // There are 1 or 4. As a shift that costs nothing, whereas the assembler would keep a division by either.
+        Clock::new(1 << (self.model.stages / 2 % 4), 1, rounds)
     }
 
     #[inline(always)]

@@ -38,12 +38,21 @@ pub unsafe fn direct<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_
     let (mut position, clock): ([u64; 3], _) =
         (array::from_fn(place), cell.clock(pass.first_round));
     let end = narrow::<D>(start(first) + u64::from(cuts[first].owned)).min(extent(first));
+    // Words that no neighbour sees stay where the chain of passes will end, so that less of L2 holds the field.
+    let home = if pass.ends_in_source { pass.source } else { pass.target };
     cell.set_time(clock);
     loop {
         let index = world.index(place(MEMBERS), position);
         // SAFETY: the cell is in the field.
         unsafe { cell.look_at(index, position) };
-        cell.hole.give::<{ port::TARGET }>(arguments.cells(pass.target).from(index).word(0));
+        let of = |copy: u64| arguments.cells(copy).from(index).word(0);
+        cell.hole.give::<{ port::TARGET }>(of(pass.target));
+        cell.hole.give::<{ port::HIDDEN_SOURCE }>(of(if pass.is_chained[0] {
+            home
+        } else {
+            pass.source
+        }));
+        cell.hole.give::<{ port::HIDDEN_TARGET }>(of(home));
         // SAFETY: the cell is in the field and is this thread's alone, and a sight stays within its member.
         if !unsafe { cell.step() } {
             cell.report(clock.steps, || index);

@@ -79,6 +79,12 @@ pub mod port {
     pub const TABLES: u32 = 55;
     /// Whether the field is masked.
     pub const IS_MASKED: u32 = 56;
+    /// The cell's first word in the copies from which, and to which, go the words that change unseen.
+    pub const HIDDEN_SOURCE: u32 = 57;
+    #[allow(missing_docs)]
+    pub const HIDDEN_TARGET: u32 = 58;
+    /// Whether it has a `SPRINT`.
+    pub const SPRINTS: u32 = 59;
 
     /// The cell's place along one of the three axes.
     pub const fn position(axis: usize) -> u32 {
@@ -116,14 +122,17 @@ pub mod part {
     pub const BLAME: u32 = 6;
     /// Writes the cell from its registers, to the target.
     pub const STORE: u32 = 7;
-    /// Gives whether the chosen word of a team's cell is valid.
+    /// Gives whether the chosen word of a team's cell is valid, or whether those are that a sprint left unchecked.
     pub const CHECK: u32 = 8;
     /// Chooses a table warp's constants.
     pub const TABLE_BEGIN: u32 = 9;
+    /// A whole step of a light cell that sees no others. It gives whether the cell is valid, but for words that
+    /// once invalid stay so.
+    pub const SPRINT: u32 = 10;
 
     /// Its calls in one of the tables.
     pub const fn table(level: u32) -> u32 {
-        10 + level
+        11 + level
     }
 
     /// A worker's operands for one of the tables.

@@ -96,7 +96,7 @@ pub unsafe fn stream<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_
         overlap::time_blocks::<D, _>(
             &arguments.pass,
             watch,
-            &mut Streaming { cell, layout, rounds: 0 },
+            &mut Streaming { cell, layout, rounds: 0, source: 0 },
         );
     }
 }
@@ -106,16 +106,46 @@ struct Streaming<'a, 'h, const D: usize> {
     layout: Layout,
     /// Those that the block has taken, with any tile.
     rounds: u32,
+    /// The copy from which the tile was loaded.
+    source: u64,
 }
 
 impl<'a, const D: usize> Streaming<'a, '_, D> {
+    /// Takes the rounds from `next` to `end` with next to nothing between them, and says whether all were valid.
+    ///
+    /// # Safety
+    /// The model has a sprint, and the cell is in its registers.
+    #[inline(always)]
+    unsafe fn sprint(&mut self, mut next: u32, end: u32) -> bool {
+        let (cell, mut are_valid) = (&mut self.cell, true);
+        macro_rules! take {
+            ($($later:literal)+) => {
+                while end - next >= [$($later),+].len() as u32 {
+                    compiler::keep_rolled();
+                    $(
+                        cell.set_time(cell.clock(next + $later));
+                        // SAFETY: the caller's facts.
+                        unsafe { cell.hole.run::<{ part::SPRINT }>() };
+                        are_valid &= cell.hole.take::<{ port::RESULT }>() != 0;
+                    )+
+                    next = compiler::whole(next) + [$($later),+].len() as u32;
+                }
+            };
+        }
+        take!(0 1 2 3);
+        take!(0);
+        // SAFETY: the caller's facts.
+        unsafe { cell.hole.run::<{ part::CHECK }>() };
+        are_valid & (cell.hole.take::<{ port::RESULT }>() != 0)
+    }
+
     /// Takes one round, and says whether the cell is still valid.
     ///
     /// # Safety
     /// If cells show anything, the whole block calls this.
     #[inline(always)]
     unsafe fn round(&mut self, seat: &Seat<'a, Shell, D>, moves: bool) -> bool {
-        let &mut Self { ref mut cell, layout, rounds: round } = self;
+        let &mut Self { ref mut cell, layout, rounds: round, .. } = self;
         // SAFETY: the caller's fact, and the round's planes are read only after its barrier.
         unsafe {
             each(
@@ -152,6 +182,7 @@ impl<'a, const D: usize> Work for Streaming<'a, '_, D> {
     #[inline(always)]
     unsafe fn load(&mut self, seat: &Self::Place, source: u64) {
         self.cell.forget();
+        self.source = source;
         // SAFETY: the caller's facts, and the cell is one of the tile's.
         unsafe { self.cell.load(seat, source) }
     }
@@ -164,6 +195,15 @@ impl<'a, const D: usize> Work for Streaming<'a, '_, D> {
         // SAFETY: if cells are coupled, the whole block takes each round. Only the tile that owns a cell
         // records it.
         unsafe {
+            if self.cell.hole.take::<{ port::SPRINTS }>() != 0
+                && self.cell.arguments.pass.recorder_count == 0
+            {
+                if self.sprint(first, end) {
+                    return;
+                }
+                // The same steps again find the first that went wrong.
+                self.cell.load(seat, self.source);
+            }
             let mut recording = Recording::start(seat, self.cell.clock(first).steps);
             loop {
                 // Such cells have one stage.
