@@ -250,7 +250,7 @@ fn a_bad_state_ends_the_run_with_its_name_step_and_cell(device: &Device) {
             matches!(&error, Error::InvalidState { name, step: 17, cell: 37, .. } if name == "w \"%r1; }"),
             "{strategy}: {error}"
         );
-        assert!(matches!(field.get(u), Err(Error::Spoiled { .. })));
+        assert!(matches!(field.get(u), Err(Error::Spoiled)));
     }
 }
 

@@ -36,14 +36,11 @@ impl Cell {
         let members = population.members();
         let mut columns = Vec::new();
         for (name, values) in &population.columns {
-            let (source, variable, factor) = membrane.find(name)?;
+            let (source, variable, factor) = membrane.claim(name)?;
             let values = Vec::from_iter(values.iter().map(|value| value * factor));
-            if values.len() != members
-                || members == 0
-                || columns.iter().any(|(own, _)| *own == source)
-            {
+            if values.len() != members || members == 0 {
                 return Err(Error::Model(format!(
-                    "the population needs one column for `{source}`, with a value for each member"
+                    "the population lacks values of `{source}`; give one for each member"
                 )));
             }
             // Told their range, the compiler can treat the values nearly as it would a constant.

@@ -30,23 +30,18 @@ impl Composition {
     }
 
     /// If there are several `models`, `kinds` has the number of each cell's. The `maps` give each cell its value
-    /// of some parameters, or its initial one of some states, in every model.
+    /// of some parameters, or its initial one of some states, in every model that has them.
     pub fn new(mut models: Vec<Membrane>, kinds: Vec<f64>, maps: Population) -> Result<Self> {
         let (mut columns, is_mixed) = (Population::default(), models.len() > 1);
-        let mut mapped = Vec::new();
         for (name, values) in maps.columns {
             let own = format!("the map of {name}");
-            for (number, model) in models.iter_mut().enumerate() {
-                let (source, variable, factor) = model.find(&name)?;
-                if mapped.contains(&(number, source.clone())) {
-                    return Err(Error::Model(format!("`{source}` has two maps; give it one")));
-                }
+            for model in Membrane::having(&mut models, &name) {
+                let (_, variable, factor) = model.claim(&name)?;
                 // Told their range, the compiler can treat the values nearly as it would a constant.
                 let [least, most] =
                     [f64::min, f64::max].map(|pick| values.iter().copied().fold(values[0], pick));
                 let map = model.equations.parameter(&own, values[0]).varying().within(least..=most);
                 model.equations.set(variable, map * factor);
-                mapped.push((number, source));
             }
             columns.columns.push((own, values));
         }

@@ -104,10 +104,16 @@ impl Coupling {
                 .map(of_cell)
                 .reduce(|| (0.0, 0), |a, b| (a.0.max(b.0), a.1 | b.1))
         } else {
-            ((0..shape.len()).map(|axis| 4.0 * coupling.of_axis(axis, anatomy.dx)).sum(), 0)
+            (
+                (0..shape.len())
+                    .filter(|&axis| shape[axis] > 1)
+                    .map(|axis| 4.0 * coupling.of_axis(axis, anatomy.dx))
+                    .sum(),
+                0,
+            )
         };
         coupling.offsets.extend((0..27).filter(|number| used >> number & 1 == 1));
-        Ok(Self { stable_dt: 2.0 / fastest, ..coupling })
+        Ok(Self { stable_dt: 2.0 / fastest.abs(), ..coupling })
     }
 
     /// The greater of its diffusion coefficients.

@@ -63,7 +63,8 @@ impl Maps {
         let is_open = !is_waiting & (apd.eq(NOT_YET) | apd.eq(DIPPED));
         let otherwise = (apd.eq(DIPPED) & rises).select(SPOILED, after.lt(dip).select(DIPPED, apd));
         cell.update(activation, (is_waiting & is_counted & rises).select(time, activation));
-        cell.update(rest, (is_waiting & is_counted & v.lt(rest)).select(v, rest));
+        // A beat that is not counted starts the search for the lowest voltage anew.
+        cell.update(rest, (is_waiting & (v.lt(rest) | v.ge(self.threshold))).select(v, rest));
         cell.update(peak, (is_waiting | is_open & after.gt(peak)).select(after, peak));
         cell.update(apd, is_open.select(after.lt(end).select(time - activation, otherwise), apd));
     }

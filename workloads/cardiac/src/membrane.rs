@@ -102,6 +102,8 @@ pub struct Membrane {
     /// Those of a file.
     variables: Vec<Variable>,
     pub(crate) is_rewritten: bool,
+    /// The variables that have been set, or that differ between cells.
+    given: Vec<String>,
 }
 
 fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
@@ -211,6 +213,7 @@ impl Membrane {
             stimulus: Some(stimulus),
             variables: Vec::new(),
             is_rewritten: true,
+            given: Vec::new(),
         }
     }
 
@@ -267,6 +270,7 @@ impl Membrane {
             files: model.files,
             variables: model.variables,
             is_rewritten: true,
+            given: Vec::new(),
             equations: model.equations,
         })
     }
@@ -295,9 +299,37 @@ impl Membrane {
     /// Gives a variable a constant value in its own units, or a state its initial one. A name may lack its
     /// component if it is the only such.
     pub fn set(&mut self, name: &str, value: f64) -> Result<()> {
-        let (_, variable, factor) = self.find(name)?;
+        let (source, variable, factor) = self.find(name)?;
         self.equations.set(variable, value * factor);
+        self.given.push(source);
         Ok(())
+    }
+
+    /// As [`find`](Self::find), for a variable that is to differ between cells.
+    pub(crate) fn claim(&mut self, name: &str) -> Result<(String, Expr, f64)> {
+        let found = self.find(name)?;
+        if self.given.contains(&found.0) {
+            return Err(Error::Model(format!(
+                "`{}` is given twice, as with both --set and a column or a map; keep one",
+                found.0
+            )));
+        }
+        self.given.push(found.0.clone());
+        Ok(found)
+    }
+
+    /// Those of some models that have a variable, or else the first, which then says what is wrong with the name.
+    pub fn having<'a>(
+        models: &'a mut [Self],
+        name: &str,
+    ) -> impl Iterator<Item = &'a mut Self> + use<'a> {
+        let has = Vec::from_iter(models.iter().map(|model| model.find(name).is_ok()));
+        let is_unknown = !has.contains(&true);
+        models
+            .iter_mut()
+            .zip(has)
+            .filter(move |(_, has)| *has || is_unknown)
+            .map(|(model, _)| model)
     }
 
     /// Turns the compiler's rewrites off or on.
@@ -322,6 +354,7 @@ impl Membrane {
             time: (own(self.time.0), self.time.1),
             stimulus: self.stimulus.map(own),
             variables: self.variables.clone(),
+            given: self.given.clone(),
             equations,
             ..*self
         }

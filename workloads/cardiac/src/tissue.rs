@@ -10,10 +10,12 @@ use crate::{
     stimulus,
 };
 
-/// A step is checked on cables of at most this many cells with a stimulus, and as many without.
+/// A step is checked on cables of this many cells with a stimulus, and as many without.
 const SPECIMEN_CELLS: usize = 8;
 /// They run for at most this many ms, or for two periods if that is longer.
 const SPECIMEN_MS: f64 = 500.0;
+/// Their pulse ends once it could have moved the voltage this far. One for a few cells of a solid is far stronger.
+const SPECIMEN_MILLIVOLTS: f64 = 110.0;
 
 /// A cable, a sheet or a solid, with its stimuli and its measures.
 ///
@@ -132,22 +134,21 @@ impl Tissue {
     }
 
     /// A scheme that resolves its first beats, as halving the step shows on short cables of its most different
-    /// cells. Those get its first stimulus.
+    /// cells. Those get its strongest stimulus.
     pub fn resolve(&self, mut wishes: Wishes<'_>) -> Result<Scheme> {
-        let (first, length) =
-            (self.stimuli.first(), self.anatomy.shape().iter().copied().max().unwrap_or(1));
+        let charge = |pulses: &Pulses| pulses.current.abs() * pulses.duration;
+        let strongest = self
+            .stimuli
+            .iter()
+            .map(|stimulus| stimulus.pulses)
+            .max_by(|a, b| charge(a).total_cmp(&charge(b)));
+        let pulses = strongest.unwrap_or(Pulses::new(0.0, 0.0, None));
         let pulses = Pulses {
             start: 0.0,
-            ..first.map_or(Pulses::new(0.0, 0.0, None), |first| first.pulses)
+            duration: pulses.duration.min(SPECIMEN_MILLIVOLTS / pulses.current.abs()),
+            ..pulses
         };
-        let stimulated = match first.map(|first| &first.region) {
-            Some(Region::Box(ranges)) => {
-                ranges.last().map_or(0, |range| range.len().min(SPECIMEN_CELLS))
-            }
-            _ => SPECIMEN_CELLS,
-        };
-        let (cells, specimens) =
-            (length.min(stimulated + SPECIMEN_CELLS), self.composition.columns.specimens());
+        let (cells, specimens) = (2 * SPECIMEN_CELLS, self.composition.columns.specimens());
         let periods = self.stimuli.iter().filter_map(|stimulus| stimulus.pulses.period);
         wishes.duration = wishes
             .duration
@@ -161,7 +162,8 @@ impl Tissue {
             |scheme| {
                 let mut membrane = self.composition.membrane.fork();
                 let (at, steps) = (membrane.equations.position(0), membrane.equations.steps());
-                membrane.pace(at.lt(stimulated as f64).select(pulses.mean(steps, scheme.dt), 0.0));
+                membrane
+                    .pace(at.lt(SPECIMEN_CELLS as f64).select(pulses.mean(steps, scheme.dt), 0.0));
                 membrane.drive(coupling * laplacian(membrane.voltage.state) * voltage.millivolts);
                 let step = membrane.step(scheme)?;
                 let (mut states, start) = (

@@ -12,6 +12,9 @@ use crate::{Usage, checkpoint, progress};
 
 /// The step of the built-in model in tissue, in ms.
 pub const BUILT_IN_DT: f64 = 0.02;
+/// A default step is at most this share of diffusion's limit. Nearer to that, the membrane's own conductance makes
+/// neighbours zigzag.
+pub const SAFE_SHARE: f64 = 0.9;
 /// Up to here, `f64` times a stimulus to a ten-thousandth of a step.
 const MAX_STEPS: f64 = 1e11;
 
@@ -57,15 +60,25 @@ pub struct Options {
 impl Options {
     /// The model in a file, or the built-in one.
     pub fn load(&self, file: Option<&Path>) -> Result<Membrane> {
+        Ok(self.load_all(file.as_slice())?.remove(0))
+    }
+
+    /// The same for any number of files. A variable is set in those that have it.
+    pub fn load_all(&self, files: &[impl AsRef<Path>]) -> Result<Vec<Membrane>> {
         let names =
             Names { voltage: self.voltage.as_deref(), stimulus: self.stimulus_variable.as_deref() };
-        let mut membrane =
-            file.map_or_else(|| Ok(Membrane::ten_tusscher()), |file| Membrane::open(file, names))?;
+        let mut models = files
+            .iter()
+            .map(|file| Membrane::open(file.as_ref(), names))
+            .collect::<Result<Vec<_>, _>>()?;
+        models.extend(files.is_empty().then(Membrane::ten_tusscher));
         for (name, value) in &self.set {
-            membrane.set(name, *value).map_err(|error| Usage(format!("--set: {error}")))?;
+            let set =
+                Membrane::having(&mut models, name).try_for_each(|model| model.set(name, *value));
+            set.map_err(|error| Usage(format!("--set: {error}")))?;
         }
-        membrane.rewrites(!self.no_rewrites);
-        Ok(membrane)
+        models.iter_mut().for_each(|model| model.rewrites(!self.no_rewrites));
+        Ok(models)
     }
 
     pub fn method(&self) -> Method {
@@ -78,7 +91,7 @@ impl Options {
         }
     }
 
-    /// The scheme that needs no search: that of `--dt`, of a model's `default` step, or of the run which goes on.
+    /// The scheme that needs no search: that of `--dt`, of the run which goes on, or of a model's `default` step.
     pub fn known_scheme(
         &self,
         dt: Option<f64>,
@@ -86,7 +99,7 @@ impl Options {
         checkpoint: &checkpoint::Options,
     ) -> Result<Option<Scheme>> {
         let method = self.method();
-        let (None, Some(saved)) = (dt.or(default), checkpoint.resumed_file()) else {
+        let (None, Some(saved)) = (dt, checkpoint.resumed_file()) else {
             return Ok(dt.or(default).map(|dt| Scheme { dt, method }));
         };
         let then = Checkpoint::parameters_of(saved)?;
@@ -130,6 +143,12 @@ impl Options {
         ];
         Ok(all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect())
     }
+}
+
+/// A limit on the step for a message, rounded down so that it can be typed in.
+pub fn limit(dt: f64) -> String {
+    let unit = 10_f64.powf(dt.log10().floor() - 4.0);
+    format!("{:.4e}", if unit.is_normal() { (dt / unit).floor() * unit } else { dt })
 }
 
 /// The steps of `dt` in a `duration`.

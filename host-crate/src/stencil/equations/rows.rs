@@ -100,8 +100,8 @@ impl Rows for Evaluated {
         let space = unsafe { &*member.arguments.as_ptr().byte_add(offsets.space).cast::<Space>() };
         let lattice: &Lattice = bytemuck::from_bytes(member.parameters);
         let shape = if is_masked { lattice.shape } else { space.shape };
-        // SAFETY: the parameters of a masked field are its lattice, which is where its cells are.
         let in_mask = |first: [u64; 3], len| {
+            // SAFETY: the parameters of a masked field are its lattice, which is where its cells are.
             is_masked.then(|| unsafe { InMask::new(space, lattice, first[2] as usize, len) })
         };
         match task {

@@ -80,7 +80,7 @@ impl Beat {
         }
         let level = self.level(self.peak);
         if self.activation.is_none() {
-            self.activation = (v >= 0.0).then(|| segment.crossing(0.0));
+            self.activation = (segment.from < 0.0 && v >= 0.0).then(|| segment.crossing(0.0));
         } else if v < level {
             let rise = self.rises.iter().find(|rise| rise.to >= level);
             self.apd90 = rise.map(|rise| segment.crossing(level) - rise.crossing(level));

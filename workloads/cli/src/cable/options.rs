@@ -84,22 +84,30 @@ impl Options {
 
     /// The scheme that needs no search: the given one, the built-in model's, or that of the run which goes on.
     pub fn known_scheme(&self) -> Result<Option<Scheme>> {
+        let is_narrow =
+            (model::SAFE_SHARE..=1.0).contains(&(model::BUILT_IN_DT / self.stable_dt()));
+        let default = model::BUILT_IN_DT / if is_narrow { 2.0 } else { 1.0 };
         self.choices.known_scheme(
             self.dt,
-            self.model.is_none().then_some(model::BUILT_IN_DT),
+            self.model.is_none().then_some(default),
             &self.checkpoint,
         )
     }
 
+    fn stable_dt(&self) -> f64 {
+        self.dx * self.dx / (2.0 * self.cells.extents().len() as f64 * self.diffusion)
+    }
+
     /// The steps of a run with steps of `dt`, unless the arguments contradict each other.
     pub fn steps(&self, dt: f64) -> Result<u64, Usage> {
-        let Self { dx, diffusion, stim_ms, period, .. } = *self;
+        let Self { stim_ms, period, .. } = *self;
         let neighbours = 2 * self.cells.extents().len();
-        let stable_dt = dx * dx / (neighbours as f64 * diffusion);
+        let stable_dt = self.stable_dt();
         if dt > stable_dt || stable_dt.is_nan() {
             return Err(Usage(format!(
-                "--dt {dt} makes diffusion unstable: it must not exceed dx² / ({neighbours} diffusion) = {stable_dt:.4e} ms; \
-                 lower --dt or raise --dx"
+                "--dt {dt} makes diffusion unstable: it must not exceed dx² / ({neighbours} diffusion) = {} ms; \
+                 lower --dt or raise --dx",
+                model::limit(stable_dt)
             )));
         }
         let steps = model::steps(self.duration, dt)?;

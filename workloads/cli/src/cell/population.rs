@@ -12,7 +12,30 @@ const ROW_NUMBERS: [&str; 2] = ["", "Unnamed: 0"];
 
 pub fn read(path: &Path) -> Result<Population> {
     let text = perennial_formats::read_text(path).map_err(anyhow::Error::from);
-    text.and_then(|text| parse(&text)).with_context(|| format!("cannot read {}", path.display()))
+    text.and_then(|text| parse(&as_csv(&text)))
+        .with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// `numpy.savetxt` writes its header as the last comment, and by default parts fields with spaces.
+fn as_csv(text: &str) -> String {
+    let mut lines = Vec::from_iter(perennial_formats::lines(text));
+    let first = lines.iter().position(|line| !line.starts_with('#') && !line.trim().is_empty());
+    let is_number = |field: &str| field.is_empty() || field.parse::<f64>().is_ok();
+    if let Some(first @ 1..) =
+        first.filter(|&first| lines[first].split([',', ';', '\t', ' ']).all(is_number))
+    {
+        lines[first - 1] = lines[first - 1].trim_start_matches(['#', ' ']);
+    }
+    let is_separated =
+        lines.iter().any(|line| !line.starts_with('#') && line.contains([',', ';', '\t', '"']));
+    let tabbed = |line: &str| {
+        if is_separated {
+            line.to_owned()
+        } else {
+            Vec::from_iter(line.split_whitespace()).join("\t")
+        }
+    };
+    Vec::from_iter(lines.into_iter().map(tabbed)).join("\n")
 }
 
 fn parse(text: &str) -> Result<Population> {

@@ -165,14 +165,12 @@ fn stimuli(
             region.touches(anatomy),
             Usage(format!("--stimulus {} touches no tissue; move it", protocol.text))
         );
-        let place = match &region {
-            Region::Box(ranges) => format!("{ranges:?}"),
-            Region::Listed(cells) => digest(bytemuck::cast_slice(cells)),
-        };
-        texts.push(format!("{place} {}", protocol.pulses));
+        if let Region::Listed(cells) = &region {
+            texts.push(digest(bytemuck::cast_slice(cells)));
+        }
         stimuli.push(Stimulus { region, pulses: protocol.pulses });
     }
-    parameters.push(("--stimulus", texts.join("; ")));
+    parameters.push(("--stimulus mask=", texts.join("; ")));
     parameters.extend(options.prepacing().map(|pulses| ("--prepace", pulses.to_string())));
     Ok(stimuli)
 }

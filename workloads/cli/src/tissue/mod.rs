@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use perennial::equations::Step;
 use perennial::{Checkpoint, Device, States};
-use perennial_cardiac::{Anatomy, Membrane, SHORTEST_STEP, Scheme, Tissue};
+use perennial_cardiac::{Anatomy, SHORTEST_STEP, Scheme, Tissue};
 
 use crate::checkpoint::{Checkpointer, Recorder};
 use crate::files::{self, Use};
@@ -42,6 +42,8 @@ struct Plan<'a> {
     steps: u64,
     /// The frames, the traces and the ECG.
     series: [Wanted<'a>; 3],
+    /// What a checkpoint knows each by.
+    stimuli: Vec<[u64; 2]>,
     checkpointer: Checkpointer,
     resumed: Option<Checkpoint>,
 }
@@ -53,8 +55,13 @@ fn check_memory(device: &Device, anatomy: &Anatomy, step: &Step) -> Result<()> {
 }
 
 fn scheme(options: &Options, tissue: &Tissue) -> Result<Scheme> {
-    let stable = iter::successors(Some(model::BUILT_IN_DT), |dt| Some(dt / 2.0));
-    let stable = stable.take_while(|&dt| dt >= SHORTEST_STEP).find(|&dt| dt <= tissue.stable_dt());
+    let longest = options
+        .every_ms
+        .map_or(model::BUILT_IN_DT, |every| every / (every / model::BUILT_IN_DT - 1e-9).ceil());
+    let stable = iter::successors(Some(longest), |dt| Some(dt / 2.0));
+    let stable = stable
+        .take_while(|&dt| dt >= SHORTEST_STEP)
+        .find(|&dt| dt <= model::SAFE_SHARE * tissue.stable_dt());
     let default = options.model.is_empty().then(|| stable.unwrap_or(SHORTEST_STEP));
     options.choices.known_scheme(options.dt, default, &options.checkpoint)?.map_or_else(
         || {
@@ -71,13 +78,7 @@ fn scheme(options: &Options, tissue: &Tissue) -> Result<Scheme> {
 
 pub fn run(options: &Options) -> Result<Ending> {
     options.check()?;
-    let paths = options
-        .model
-        .iter()
-        .map(|path| Some(&**path))
-        .chain(options.model.is_empty().then_some(None));
-    let mut models =
-        paths.map(|path| options.choices.load(path)).collect::<Result<Vec<Membrane>>>()?;
+    let mut models = options.choices.load_all(&options.model)?;
     let model_files = Vec::from_iter(models.iter().flat_map(|model| model.files.clone()));
     let _holds = files::claim(
         options.uses().chain(model_files.iter().map(|file| Use::input("--model", Some(file)))),
@@ -134,7 +135,10 @@ pub fn run(options: &Options) -> Result<Ending> {
     let bytes = (8 * anatomy.cells() * step.values()) as u64;
     let (checkpointer, resumed) =
         options.checkpoint.open(("tissue", "steps"), &parameters, bytes)?;
-    let plan = Plan { options, device, scheme, step, steps, series, checkpointer, resumed };
+    let stimuli =
+        Vec::from_iter(options.stimulus.iter().map(|protocol| protocol.identity(scheme.dt, shape)));
+    let plan =
+        Plan { stimuli, options, device, scheme, step, steps, series, checkpointer, resumed };
     match shape.len() {
         1 => plan.follow::<1>(tissue),
         2 => plan.follow::<2>(tissue),
@@ -147,11 +151,16 @@ impl Plan<'_> {
     fn start<const D: usize>(&self, mut tissue: Tissue) -> Result<States<f64, D>> {
         let Some(saved) = &self.resumed else {
             if let Some(pulses) = self.options.prepacing() {
-                tissue.composition.prepace(
+                let paced = tissue.composition.prepace(
                     &self.device,
                     (self.scheme, pulses),
                     progress::watch("steps of pacing")?,
-                )?;
+                );
+                paced.map_err(|error| {
+                    let error = if let perennial_cardiac::Error::Run(error) = error { error.into() } else { error.into() };
+                    let remedy = "a lone cell needs less than tissue does, so weaken --prepace-current, or lower --dt";
+                    model::explain_failure(error, &tissue.membrane().voltage, self.scheme.dt, (&|_| "a cell in --prepace".to_owned(), remedy))
+                })?;
             }
             return Ok(tissue.states(&self.device, &self.step)?);
         };
@@ -164,6 +173,13 @@ impl Plan<'_> {
         ensure!(
             field.members() == 1 && field.shape() == tissue.anatomy().shape(),
             "the checkpoint's field has another shape than its parameters say; start afresh"
+        );
+        let begun = |all: Vec<[u64; 2]>| {
+            Vec::from_iter(all.into_iter().filter(|&[start, _]| start < field.step()))
+        };
+        ensure!(
+            begun(saved.get("stimuli")?) == begun(self.stimuli.clone()),
+            "a --stimulus that starts before the checkpoint differs from the first run's; change only later ones"
         );
         checkpoint::require_before(field.step(), (self.steps, "--duration")).map(|()| field)
     }
@@ -182,6 +198,7 @@ impl Plan<'_> {
             step,
             steps,
             series,
+            stimuli,
             mut checkpointer,
             resumed,
         } = self;
@@ -197,6 +214,8 @@ impl Plan<'_> {
             steps,
             frames: open(0)?,
             images,
+            image_steps: Vec::new(),
+            stimuli,
             probes: [(series[1].shape[0], open(1)?), (series[2].shape[0], open(2)?)],
             samples: Reel::new("samples", series[1].every, 2 * MAX_COLUMNS),
             film: Reel::new("film", steps.div_ceil(FILM_FRAMES), 2 * FILM_FRAMES as usize),
@@ -223,6 +242,16 @@ impl Plan<'_> {
         let listed = images.as_ref().map_or(Ok(()), Images::list);
         let filmed =
             options.movie.as_deref().map_or(Ok(()), |path| view.save_film(&film, dt, path));
+        if let (Err(_), Some(path), [_, ..]) = (&outcome, &options.plot, &samples.frames[..]) {
+            // The map is lost with the field, and the run's own failure is the one to tell.
+            let _ = picture::save(
+                anatomy,
+                &vec![f64::NAN; anatomy.cells()],
+                (&samples, traced),
+                dt,
+                path,
+            );
+        }
         let report = outcome.map_err(|error| {
             let place = |index| format!("cell {:?}", &anatomy.position(index)[..D]);
             model::explain_failure(

@@ -50,6 +50,9 @@ pub struct Options {
     /// The time between those beats [default: the first --stimulus's period, or 1000]
     #[arg(long, value_name = "MS", value_parser = positive, requires = "prepace")]
     prepace_period: Option<f64>,
+    /// Their strength in A/F [default: the first --stimulus's]
+    #[arg(long, value_name = "CURRENT", value_parser = finite, requires = "prepace")]
+    prepace_current: Option<f64>,
     /// cells=0:8x0:8 or mask=FILE.npy, then any of at=0,ms=2,current=-52,period=MS,count=N; in ms and A/F
     #[arg(long, value_name = "KEY=VALUE,...", value_parser = Protocol::parse)]
     pub stimulus: Vec<Protocol>,
@@ -197,14 +200,22 @@ impl Options {
     pub fn prepacing(&self) -> Option<Pulses> {
         let (beats, first) = (self.prepace?, self.stimulus.first()?.pulses);
         let period = self.prepace_period.or(first.period).unwrap_or(PREPACE_PERIOD);
-        Some(Pulses { start: 0.0, period: Some(period), count: Some(beats as u64), ..first })
+        let current = self.prepace_current.unwrap_or(first.current);
+        Some(Pulses {
+            current,
+            start: 0.0,
+            period: Some(period),
+            count: Some(beats as u64),
+            ..first
+        })
     }
 
     /// The steps of the run and those between two frames, unless steps of `dt` do not suit it.
     pub fn steps(&self, dt: f64, stable_dt: f64) -> Result<[u64; 2], Usage> {
         if dt > stable_dt || stable_dt.is_nan() {
             return Err(Usage(format!(
-                "--dt {dt} makes diffusion unstable: it must not exceed {stable_dt:.4e} ms; lower --dt or raise --dx"
+                "--dt {dt} makes diffusion unstable: it must not exceed {} ms; lower --dt or raise --dx",
+                model::limit(stable_dt)
             )));
         }
         let mut all = self.stimulus.iter().map(|protocol| protocol.pulses).chain(self.prepacing());

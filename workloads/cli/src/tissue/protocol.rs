@@ -51,7 +51,10 @@ impl Protocol {
                         .map(|ranges| places.push(Place::Cells(ranges)))
                         .ok_or("give a range for each axis, as in 0:8x0:8, or : for a whole one")
                 }
-                "mask" => Ok(places.push(Place::Mask(value.into()))),
+                "mask" => {
+                    places.push(Place::Mask(value.into()));
+                    Ok(())
+                }
                 "at" => not_negative(value).map(|time| pulses.start = time),
                 "ms" => positive(value).map(|time| pulses.duration = time),
                 "current" => finite(value).map(|current| pulses.current = current),
@@ -72,6 +75,14 @@ impl Protocol {
             ([place], ..) => Ok(Self { text: text.to_owned(), place: place.clone(), pulses }),
             _ => Err("say where, with one of cells= and mask=".to_owned()),
         }
+    }
+
+    /// The step of `dt` in which it starts, and a checksum of all but its mask.
+    pub fn identity(&self, dt: f64, shape: &[usize]) -> [u64; 2] {
+        let ranges =
+            if let Place::Cells(ends) = &self.place { self.ranges(ends, shape).ok() } else { None };
+        let text = format!("{:?} {}", ranges.unwrap_or_default(), self.pulses);
+        [(self.pulses.start / dt + 1e-6) as u64, crc32fast::hash(text.as_bytes()).into()]
     }
 
     /// Its `ends` in a box of this shape.

@@ -19,6 +19,10 @@ pub struct Record<'a> {
     pub frames: Series,
     /// At the interval of the frames.
     pub images: Option<Images>,
+    /// Those of earlier runs, which a run without them hands on.
+    pub image_steps: Vec<u64>,
+    /// The step at which each starts, and its CRC-32.
+    pub stimuli: Vec<[u64; 2]>,
     /// How many traces and electrodes there are, and their files.
     pub probes: [(usize, Series); 2],
     /// Those for the plot.
@@ -75,16 +79,17 @@ impl Recorder<f64> for Record<'_> {
     fn save(&mut self, checkpoint: &mut Checkpoint) -> Result<()> {
         self.samples.save(checkpoint);
         self.film.save(checkpoint);
-        checkpoint.put("images", self.images.as_ref().map_or(&[][..], |images| &images.steps));
+        checkpoint
+            .put("images", self.images.as_ref().map_or(&self.image_steps, |images| &images.steps));
+        checkpoint.put("stimuli", &self.stimuli);
         self.images.iter().try_for_each(Images::list)?;
         self.probes.iter_mut().try_for_each(|(_, series)| series.save(checkpoint))?;
         self.frames.save(checkpoint)
     }
 
     fn restore(&mut self, checkpoint: &Checkpoint, _: u64) -> Result<()> {
-        if let Some(images) = &mut self.images {
-            images.steps = checkpoint.get("images")?;
-        }
+        self.image_steps = checkpoint.get("images")?;
+        self.images.iter_mut().for_each(|images| images.steps.clone_from(&self.image_steps));
         self.samples.restore(checkpoint, self.probes[0].0 + self.probes[1].0)?;
         self.film.restore(checkpoint, self.view.len())
     }

@@ -68,6 +68,12 @@ impl fmt::Display for Summary {
         )?;
         writeln!(formatter, "step                 {} ms, {}", self.dt_ms, self.method)?;
         writeln!(formatter, "activation           {}", self.activation)?;
+        if self.activation.cells == 0 {
+            writeln!(
+                formatter,
+                "                     check --stimulus, --threshold and --measure-from"
+            )?;
+        }
         self.apd90
             .iter()
             .try_for_each(|times| writeln!(formatter, "APD90                {times}"))?;

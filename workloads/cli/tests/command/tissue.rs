@@ -206,6 +206,59 @@ fn a_second_stimulus_in_the_wake_of_the_first_starts_a_spiral() {
 }
 
 #[test]
+fn a_run_can_branch_at_a_checkpoint_with_a_later_stimulus() {
+    let (folder, wave) = (folder(), format!("{WAVE} {STIMULUS} --mask mask.npy --measure-from 90"));
+    let second = |at: u32| format!("--stimulus cells=:x:x7:,at={at},current=-100 --duration 210");
+    succeed(&mut folder.run(&format!("{wave} --duration 100 --checkpoint saved")));
+    succeed(&mut folder.run(&format!("{wave} {} --resume saved --activation a.npy", second(200))));
+    let whole = json(&mut folder.run(&format!("{wave} {} --activation b.npy --json", second(200))));
+    assert!(bits(&folder, "a.npy") == bits(&folder, "b.npy") && whole["activation"]["cells"] != 0);
+    assert_fails(
+        &mut folder.run(&format!("{wave} {} --resume saved", second(99))),
+        1,
+        "change only later ones",
+    );
+}
+
+#[test]
+fn cells_at_the_front_when_measuring_starts_get_their_whole_apd() {
+    let folder = Folder::with(&[]);
+    let apds = |from: u32| {
+        succeed(&mut folder.run(&format!(
+            "tissue --cells 30 --stimulus cells=:5 --duration 330 --measure-from {from} --apd d.npy"
+        )));
+        array::<f64>(&folder.path("d.npy")).1
+    };
+    let later = Vec::from_iter(apds(5).into_iter().zip(apds(0)).filter(|(apd, _)| !apd.is_nan()));
+    assert!(
+        (5..25).contains(&later.len()) && later.iter().all(|(a, b)| (a - b).abs() < 1e-6),
+        "{later:?}"
+    );
+}
+
+#[test]
+fn default_steps_are_safe_and_suit_the_other_options() {
+    let (folder, limit) = (folder(), "--cells 100 --dx 0.1 --diffusion 0.25 --duration 60");
+    for (arguments, dt) in [
+        (format!("tissue {limit} --stimulus cells=:15"), 0.01),
+        (format!("cable {limit} --stim-cells 15"), 0.01),
+        ("tissue --cells 1x1x40 --dx 0.1 --duration 1".to_owned(), 0.02),
+        ("tissue --cells 9 --every-ms 0.03 --duration 1".to_owned(), 0.015),
+    ] {
+        assert_eq!(
+            json(&mut folder.run(&format!("{arguments} --json")))["dt_ms"],
+            dt,
+            "{arguments}"
+        );
+    }
+    // So strong a pulse would ruin any short cable.
+    succeed(&mut folder.run("tissue --model m.cellml --cells 9x9 --diffusion 1 --stimulus cells=4x4,current=-3000,ms=0.5 --duration 5"));
+    let strong = "tissue --cells 40 --stimulus cells=:1,current=-400 --duration 5 --prepace 1 --prepace-period 10";
+    assert_fails(&mut folder.run(strong), 1, "weaken --prepace-current");
+    succeed(&mut folder.run(&format!("{strong} --prepace-current -52")));
+}
+
+#[test]
 fn models_and_parameters_follow_their_maps_with_a_step_that_is_chosen() {
     let folder = Folder::with(&[
         ("a.cellml", MODEL.as_bytes()),
@@ -254,7 +307,7 @@ fn what_cannot_run_is_refused_before_any_output() {
         ("--fibres mask.npy --diffusion-across 0.1", 1, "it must have [4, 6, 10, 3]"),
         ("--fibres fibres.npy", 2, "--diffusion-across"),
         ("--fibres fibres.npy --diffusion-across 0.1 --dt 0.1", 2, "makes diffusion unstable"),
-        ("--dt 0.07", 2, "must not exceed 6.7641e-2 ms"),
+        ("--dt 0.07", 2, "must not exceed 6.7640e-2 ms"),
         ("--cells 10x6x4", 1, "has the shape [4, 6, 10]; it must have [10, 6, 4]"),
         ("--stimulus cells=0x0x0", 2, "touches no tissue"),
         ("--stimulus cells=2:2x:x:", 2, "touches no tissue"),
