@@ -15,7 +15,7 @@ const LIMIT_BYTES: u64 = 50_000_000;
 const TEST: &str = r#"#!/bin/sh
 # Runs the tests, or those whose names hold the argument. Without a GPU they fail.
 here=$(dirname "$(realpath "$0")")
-tar -xzf "$here/tests.tar.gz" -C "$here" || exit
+tar -xzf "$here/programs.tar.gz" -C "$here" || exit
 status=0
 for suite in "$here"/tests/*; do
     # In these two the ignored cases are all the GPU's.
@@ -30,13 +30,14 @@ exit $status
 const BENCH: &str = r#"#!/bin/sh
 # ./bench [NAME...] [--json]. The baselines need nvcc.
 here=$(dirname "$(realpath "$0")")
+tar -xzf "$here/programs.tar.gz" -C "$here" perennial-bench || exit
 exec "$here/perennial-bench" --baselines "$here/baselines" "$@"
 "#;
 
 const SANITIZE: &str = r#"#!/bin/sh
 # ./sanitize [TOOL...] runs every shipped kernel under each tool of NVIDIA's compute-sanitizer.
 here=$(dirname "$(realpath "$0")")
-tar -xzf "$here/tests.tar.gz" -C "$here" || exit
+tar -xzf "$here/programs.tar.gz" -C "$here" || exit
 status=0
 for tool in ${*:-memcheck racecheck synccheck initcheck}; do
     compute-sanitizer --tool "$tool" --error-exitcode 1 \
@@ -48,7 +49,7 @@ exit $status
 const SOAK: &str = r#"#!/bin/sh
 # ./soak [SECONDS] repeats mixed work, and checks its bits and the memory. Keep the GPU free for it.
 here=$(dirname "$(realpath "$0")")
-tar -xzf "$here/tests.tar.gz" -C "$here" || exit
+tar -xzf "$here/programs.tar.gz" -C "$here" || exit
 PERENNIAL_SOAK_SECONDS=${1:-300} exec "$here/tests/backends" --include-ignored gpu::a_soak
 "#;
 
@@ -78,8 +79,9 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
             fs::copy(executable, folder.join(name))?;
         }
     }
-    cmd!(shell, "tar -czf {bundle}/tests.tar.gz -C {bundle} tests").run()?;
+    cmd!(shell, "tar -czf {bundle}/programs.tar.gz -C {bundle} tests perennial-bench").run()?;
     shell.remove_path(tests)?;
+    shell.remove_path(bundle.join("perennial-bench"))?;
     for ptx in crate::build(shell, tools, &Architecture::DEFAULT[..1])? {
         let packed = cmd!(shell, "gzip --stdout {ptx}").output()?.stdout;
         shell.write_file(bundle.join("workloads.ptx.gz"), packed)?;
