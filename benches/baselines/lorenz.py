@@ -32,9 +32,7 @@ class Rk4(diffrax.AbstractERK):  # type: ignore[misc]
         b_error=np.zeros(4),
         c=np.array([0.5, 0.5, 1.0]),
     )
-    interpolation_cls: ClassVar[object] = (
-        diffrax.ThirdOrderHermitePolynomialInterpolation.from_k
-    )
+    interpolation_cls: ClassVar[object] = diffrax.ThirdOrderHermitePolynomialInterpolation.from_k
 
     def order(self, terms: object) -> int:
         return 4

@@ -16,7 +16,7 @@ fn commands() -> Vec<String> {
 
 #[test]
 fn each_command_has_an_example_whose_options_exist() {
-    assert_eq!(commands().len(), 13);
+    assert_eq!(commands().len(), 15);
     for name in commands() {
         let help = succeed(&mut here(&name, "--help"));
         assert!(!help.contains('\x1b'), "the help of {name} is coloured in a pipe");
