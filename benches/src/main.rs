@@ -5,6 +5,7 @@ mod baseline;
 mod cable;
 mod chart;
 mod cuda_source;
+mod descents;
 mod difference;
 mod examples;
 mod further;
@@ -83,6 +84,12 @@ const ROWS: &[(&str, Row)] = &[
     ("heat-3d", |bench| heat::row(bench, [512; 3], [300, 24])),
     ("heat-3d-same", |bench| heat::against(bench, [512; 3], [300, 24], true)),
     ("pimc", pimc::row),
+    ("two-opt-small", descents::small_tour),
+    ("two-opt-large", descents::large_tour),
+    ("two-opt-once", descents::one_search),
+    ("two-opt-cpu", descents::one_core),
+    ("qap", descents::qap::<true>),
+    ("qap-loop", descents::qap::<false>),
     ("pairs", |bench| pairs::against(bench, "contiguous")),
     ("pairs-same", |bench| pairs::against(bench, "interleaved")),
     ("pairs-cpu", pairs::on_the_cpu),

@@ -31,11 +31,10 @@ fn ours(device: &Device, graph: &Graph) -> Result<(Samples, Found<u32>)> {
     let search = SeedSearch {
         graph,
         threshold: threshold(),
-        top: 1,
         pool: PoolOptions::default(),
         on_progress: &mut |_| ControlFlow::Continue(()),
     };
-    search.load(device, |search| {
+    search.best(device, 1, |search| {
         let found = search(None)?;
         let samples = Samples::take(|| {
             let (began, again) = (Instant::now(), search(None)?);

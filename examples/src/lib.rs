@@ -7,4 +7,6 @@ pub mod cavity;
 pub mod gray_scott;
 pub mod ising;
 pub mod links;
+pub mod qap;
+pub mod two_opt;
 pub mod wave;

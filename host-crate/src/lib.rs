@@ -30,6 +30,7 @@
 mod arrays;
 mod buffer;
 mod checkpoint;
+mod descent;
 mod device;
 mod error;
 mod field;
@@ -43,10 +44,12 @@ mod pool;
 mod progress;
 mod search;
 mod stencil;
+mod tables;
 mod transpose;
 
 pub use buffer::Buffer;
 pub use checkpoint::Checkpoint;
+pub use descent::{Descended, Descender, End};
 pub use device::{Device, DeviceKind};
 pub use error::{Error, Result, SinkError};
 pub use field::Field;
@@ -59,6 +62,7 @@ pub use perennial_architecture::{Architecture, Demand, Occupancy, Resource};
 #[doc(inline)]
 pub use perennial_equations as equations;
 pub use perennial_kernels::Edge;
+pub use perennial_kernels::descent::Move;
 pub use perennial_kernels::queue::Full;
 pub use perennial_kernels::stencil::Observed;
 pub use pool::{PoolLimit, PoolOptions, PoolReport, SlotPool};

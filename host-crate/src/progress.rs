@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-/// How far a run has come: in pairs for a search, and otherwise in steps.
+/// How far a run has come: in pairs for a search or a descent, and otherwise in steps.
 ///
 /// ```
 /// # use std::ops::ControlFlow;

@@ -88,15 +88,21 @@ pub mod table {
 /// The pair search, and what the CPU shares with it.
 pub mod search {
     pub use crate::search::engine::{
-        Arguments, Candidate, Claim, Counters, Order, Row, Stretch, bounds, fingerprint, pairs,
-        shared_bytes,
+        Arguments, Candidate, Claim, Counters, Order, Row, Stretch, bounds, fingerprint,
+        least_range, pairs, shared_bytes, summand,
     };
+}
+
+/// Descents, and what the CPU shares with them.
+pub mod descent {
+    pub use crate::descent::engine::*;
 }
 
 /// The layout of a pool's slots.
 pub mod slot {
     pub use crate::pool::slot::{
         Column, ENTRY_BYTES, FLAG_STRIDE, Layout, MAX_ARRAY_BYTES, MAX_ARRAYS, Place, Slot, Window,
+        is_empty, load_template, store_template,
     };
 }
 

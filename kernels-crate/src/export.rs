@@ -103,6 +103,15 @@ macro_rules! export_search {
     };
 }
 
+/// Makes a [`Descent`](crate::Descent) runnable: `export_descent!(two_opt: TwoOpt);`.
+/// All else is as for [`export_stencil!`](crate::export_stencil).
+#[macro_export]
+macro_rules! export_descent {
+    ($name:ident: $model:ty) => {
+        $crate::export_model!($name, $model, ExportedDescent, descent[]: descend);
+    };
+}
+
 /// Makes a [`Kernel`](crate::Kernel) runnable: `export_kernel!(count: Count);`.
 /// All else is as for [`export_stencil!`](crate::export_stencil).
 #[macro_export]
@@ -130,7 +139,7 @@ macro_rules! export_model {
         #[allow(unexpected_cfgs)]
         const _: () = {
             use $crate::contract::export::Ptx;
-            use $crate::{ExportedKernel, ExportedPersistent, ExportedSearch, ExportedStencil};
+            use $crate::{ExportedDescent, ExportedKernel, ExportedPersistent, ExportedSearch, ExportedStencil};
 
             #[cfg(perennial_ptx)]
             const MODELS: &[(u64, &[Ptx])] =

@@ -1,7 +1,7 @@
 //! The traits that the export macros implement.
 
 use crate::export::Ptx;
-use crate::{Kernel, PairSearch, Persistent, Stencil};
+use crate::{Descent, Kernel, PairSearch, Persistent, Stencil};
 
 macro_rules! exported {
     ($bound:literal, $note:literal, $($header:tt)+) => {
@@ -29,5 +29,6 @@ macro_rules! exported {
 
 exported!("ExportedStencil<2>", "add `export_stencil!(some_name: {Self});` beside it", ExportedStencil<const D: usize>: Stencil<D>);
 exported!("ExportedSearch", "add `export_search!(some_name: {Self});` beside it", ExportedSearch: PairSearch);
+exported!("ExportedDescent", "add `export_descent!(some_name: {Self});` beside it", ExportedDescent: Descent);
 exported!("ExportedKernel", "add `export_kernel!(some_name: {Self});` beside it", ExportedKernel: Kernel);
 exported!("ExportedPersistent", "add `export_persistent!(some_name: {Self});` beside it", ExportedPersistent: Persistent);

@@ -1,7 +1,7 @@
 //! The device side of Perennial: what a model is written against.
 //!
-//! A crate of models depends on this one, implements [`Stencil`] or [`PairSearch`] in safe Rust,
-//! and names each model in [`export_stencil!`] or [`export_search!`]. The `perennial` crate then
+//! A crate of models depends on this one, implements [`Stencil`], [`PairSearch`] or [`Descent`] in
+//! safe Rust, and names each model in a macro such as [`export_stencil!`]. The `perennial` crate then
 //! runs it on a GPU, on the CPU or in the simulator, with the same bits coming out. A job of
 //! another kind is a [`Kernel`] of its own, or a [`Persistent`] one.
 //!
@@ -27,6 +27,7 @@ mod bounds;
 pub mod channel;
 #[doc(hidden)]
 pub mod contract;
+pub mod descent;
 mod example;
 mod export;
 mod exported;
@@ -49,7 +50,10 @@ mod table;
 mod transpose;
 pub mod warp;
 
-pub use exported::{ExportedKernel, ExportedPersistent, ExportedSearch, ExportedStencil};
+pub use descent::Descent;
+pub use exported::{
+    ExportedDescent, ExportedKernel, ExportedPersistent, ExportedSearch, ExportedStencil,
+};
 pub use kernel::Kernel;
 pub use persistent::Persistent;
 pub use search::PairSearch;

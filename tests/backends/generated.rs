@@ -1,8 +1,8 @@
 //! Random equations give the same bits on every back end, whatever the shape, plan, slices and snapshots.
 
+use std::array;
 use std::collections::HashSet;
 use std::sync::Mutex;
-use std::{array, thread};
 
 use fastrand::Rng;
 use perennial::equations::{Equations, Expr, Method, Number, Step, laplacian, near, next};
@@ -154,12 +154,6 @@ fn random_equations_give_the_same_bits(device: &Device) {
         }
         seen.lock().unwrap().extend(own.drain());
     };
-    // A GPU's driver takes a second for each case's kernels, and so those cases run side by side.
-    thread::scope(|scope| {
-        oracle::for_all((any::<u64>(), 0..6), |case| match device.kind() {
-            DeviceKind::Gpu => drop(scope.spawn(move || check(case))),
-            _ => check(case),
-        });
-    });
+    oracle::for_all((any::<u64>(), 0..6), check);
     assert!(device.kind() == DeviceKind::Cpu || *seen.lock().unwrap() == HashSet::from(STRATEGIES));
 }

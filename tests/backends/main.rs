@@ -8,6 +8,7 @@ mod barriers;
 mod channels;
 mod checkpoints;
 mod collectives;
+mod descents;
 mod equations;
 mod examples;
 mod failures;
@@ -99,6 +100,7 @@ fn main() {
         channels::CASES,
         checkpoints::CASES,
         collectives::CASES,
+        descents::CASES,
         equations::CASES,
         examples::CASES,
         failures::CASES,

@@ -1,6 +1,7 @@
 //! Every back end finds what a loop with a fresh copy for each pair finds.
 
 use std::ops::ControlFlow;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use perennial::{Device, DeviceKind, Error, Goal, Pair, PoolLimit, PoolOptions, Searcher};
@@ -9,7 +10,7 @@ use perennial_kernels::search::Score;
 use perennial_kernels::{PairSearch, Tables};
 use perennial_test_models::mix::{SALT, mix};
 use perennial_test_models::searches::{
-    Journalled, LEN, Large, Logged, Lookup, Rising, Small, Store, Tangle, VALUES,
+    Choosy, Journalled, LEN, Large, Logged, Lookup, Rising, Small, Store, Tangle, VALUES,
 };
 use proptest::prelude::*;
 
@@ -19,6 +20,7 @@ crate::cases! {
     ALL: logged_arrays_match_a_copy_per_pair,
     ALL: an_own_rollback_matches_a_copy_per_pair,
     ALL: floats_without_scratch_match_and_nan_never_wins,
+    ALL: what_is_no_move_never_wins_and_settings_change_between_runs,
     ALL: pairs_that_overflow_their_log_are_counted,
     ALL: large_slots_stay_within_their_budget,
     ALL: ever_better_scores_lose_no_pair,
@@ -62,7 +64,7 @@ impl Store for Plain {
     }
 }
 
-fn journalled<const WORDS: usize>() -> Journalled<WORDS> {
+pub fn journalled<const WORDS: usize>() -> Journalled<WORDS> {
     Journalled(std::array::from_fn(|index| if index == 0 { 0 } else { mix(index as u64, 3) >> 1 }))
 }
 
@@ -187,6 +189,35 @@ fn floats_without_scratch_match_and_nan_never_wins(device: &Device) {
         let searcher = device.search(&Lookup, scenario.items as usize, ()).unwrap();
         let summand = |score: f32| if score.is_nan() { 0 } else { score.to_bits().into() };
         check(searcher.table(VALUES, &table).unwrap(), &scenario, &pairs, summand);
+    });
+}
+
+fn what_is_no_move_never_wins_and_settings_change_between_runs(device: &Device) {
+    let searcher = Mutex::new(None);
+    oracle::for_all((scenarios(device), any::<u16>()), |(scenario, salt)| {
+        let (model, salt) = (Choosy { scores: scenario.model.scores }, [salt]);
+        let tables = Tables::EMPTY.with(SALT, &salt);
+        let score = |pair: [u32; 2]| {
+            model.score(model.first(pair[0], &mut (), &tables), pair, &mut (), &tables)
+        };
+        let moves = |items| {
+            Vec::from_iter(all_pairs(items, score).into_iter().filter(|pair| pair.score.is_some()))
+        };
+        let found = device.search(&model, scenario.items as usize, ()).unwrap().goal(scenario.goal);
+        let mut fresh = found.top(scenario.top).pool(scenario.pool).slice_time(scenario.slice);
+        fresh.set_table(SALT, &salt).unwrap();
+        let (found, expected) = (fresh.run().unwrap(), moves(scenario.items));
+        assert_eq!(found.best, best(&expected, scenario.goal, scenario.top));
+        assert_eq!(
+            found.checksum as i64,
+            expected.iter().filter_map(|pair| pair.score).sum::<i64>()
+        );
+
+        let mut searcher = searcher.lock().unwrap();
+        let kept = searcher.get_or_insert_with(|| device.search(&model, 12, ()).unwrap());
+        kept.set_model(&model).unwrap();
+        kept.set_table(SALT, &salt).unwrap();
+        assert_eq!(kept.run().unwrap().best, best(&moves(12), Goal::Maximum, 1));
     });
 }
 

@@ -8,18 +8,21 @@ use std::{env, fs, thread};
 
 use bytemuck::Pod;
 use perennial::equations::{Equations, laplacian, near};
-use perennial::{Device, DeviceKind, Edge, Error, Mask, Matrices, Snapshots, Strategy};
+use perennial::{
+    Device, DeviceKind, Edge, Error, Mask, Matrices, PoolOptions, Snapshots, Strategy,
+};
 use perennial_algebra::Matrix;
 use perennial_algebra::cg::Problem;
 use perennial_algebra::rnn::{Layer, Shape};
 use perennial_graphs::{collaborations, hop_counts, lattice};
-use perennial_kernels::PairSearch;
 use perennial_kernels::pool::Arrays;
-use perennial_kernels::{ExportedSearch, ExportedStencil};
+use perennial_kernels::{Descent, ExportedDescent, ExportedSearch, ExportedStencil, PairSearch};
 use perennial_measure::Differences;
 use perennial_measure::probe::chase;
-use perennial_test_models::mix::mix;
-use perennial_workloads::cascade::{Cascade, Count, NEIGHBOURS, OFFSETS};
+use perennial_test_models::descents::{Bare, Ramble};
+use perennial_test_models::mix::{SALT, mix};
+use perennial_test_models::searches::{Choosy, Tangle};
+use perennial_workloads::cascade::{Cascade, Count, Greedy, NEIGHBOURS, OFFSETS};
 use perennial_workloads::heat::Heat;
 use perennial_workloads::pimc::{Pimc, System};
 use perennial_workloads::probe::{Idle, Latency, OPERATIONS, Throughput};
@@ -173,6 +176,7 @@ impl Tour<'_> {
     fn cascade<C: Count>(&mut self)
     where
         Cascade<C>: ExportedSearch + Default + PairSearch<Scratch = Arrays<(C, u32)>, Score = u32>,
+        Greedy<C>: ExportedDescent + Default + Descent<Element = (), Scratch = Arrays<(C, u32)>>,
     {
         let graph = collaborations(50);
         let [offsets, neighbours] =
@@ -182,6 +186,28 @@ impl Tour<'_> {
         let searcher =
             searcher.table(OFFSETS, &offsets).unwrap().table(NEIGHBOURS, &neighbours).unwrap();
         self.add(&[searcher.top(3).run().unwrap().checksum]);
+        let descender =
+            self.device.descent(&Greedy::<C>::default(), 50, (&needed, &stack)).unwrap();
+        let mut descender =
+            descender.table(OFFSETS, &offsets).unwrap().table(NEIGHBOURS, &neighbours).unwrap();
+        self.add(&[descender.run(&[], 2).unwrap().moves[1].second]);
+    }
+
+    /// The searches without scratch: in tiles, by lanes, by terms, and from more starts than there are teams.
+    fn descents(&mut self) {
+        let mut searcher = self.device.search(&Choosy { scores: 99 }, 130, ()).unwrap();
+        searcher.set_table(SALT, &[1]).unwrap();
+        self.add(&[searcher.pool(PoolOptions::default().max_slots(64)).run().unwrap().checksum]);
+        for (terms, items, starts, slots) in
+            [(0, 70, 1, u32::MAX), (40, 9, 1, u32::MAX), (0, 9, 3, 64)]
+        {
+            let model = Bare(Ramble { tangle: Tangle::new(1, 99), terms, declines: u32::MAX });
+            let descender = self.device.descent(&model, items, ()).unwrap();
+            let ends = descender
+                .pool(PoolOptions::default().max_slots(slots))
+                .run_many(&vec![[[1, 2, 3]; 9]; starts], 2);
+            self.add(&ends.unwrap()[starts - 1].state);
+        }
     }
 
     fn hops(&mut self) {
@@ -258,6 +284,7 @@ fn tour(device: &Device) -> Vec<u64> {
     tour.cascade::<u8>();
     tour.cascade::<u16>();
     tour.cascade::<u32>();
+    tour.descents();
     tour.hops();
     tour.algebra();
     tour.measures();
@@ -267,7 +294,7 @@ fn tour(device: &Device) -> Vec<u64> {
 fn every_shipped_kernel_is_clean_over_many_seeds(device: &Device) {
     let expected = tour(device);
     let kernels = HashSet::<_>::from_iter(device.launches().iter().map(|launch| launch.kernel));
-    let all = "team resident stream fine coarse march direct gather observe scatter batch swap pairs steps threads";
+    let all = "team resident stream fine coarse march direct gather observe scatter batch swap pairs descend steps threads";
     assert_eq!(kernels, all.split(' ').collect());
     for seed in 0..setting("PERENNIAL_TOUR_SEEDS", 16) {
         assert_eq!(tour(&Device::simulator(seed)), expected, "seed {seed}");

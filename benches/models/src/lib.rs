@@ -5,6 +5,7 @@
 
 pub mod lbm;
 pub mod life;
+pub mod searches;
 pub mod shallow_water;
 pub mod tissue;
 pub mod tp06;

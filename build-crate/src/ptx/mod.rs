@@ -1,5 +1,6 @@
 //! All that reads or edits the text of PTX.
 
+mod clamps;
 mod rewrite;
 
 use std::collections::{BTreeMap, BTreeSet};

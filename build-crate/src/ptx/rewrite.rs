@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use super::Bounds;
+use super::{Bounds, clamps};
 use crate::Architecture;
 
 const SM_REGISTERS: u32 = 65_536;
@@ -13,7 +13,7 @@ const POOL_LEN: usize = 4096;
 
 pub fn rewrite(ptx: &str, architecture: Architecture) -> String {
     let ptx = unalign_called_barriers(&wrap_short_negations(&retarget(ptx, architecture)));
-    pool_constants(&hoist_bounds(&ptx, architecture.sm_threads()))
+    pool_constants(&hoist_bounds(&clamps::bypass(&ptx), architecture.sm_threads()))
 }
 
 /// Writes the architecture's header, and drops the places in the user's files.

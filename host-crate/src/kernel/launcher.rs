@@ -114,7 +114,8 @@ impl<K: ExportedKernel> Launcher<K> {
     ) -> Result<SlotPool<S>> {
         let shape = Shape::of::<S>(template)?;
         let slots = (self.loaded.resident_threads()?, PoolLimit::Occupancy);
-        let demand = Demand { logs: 1, lanes: WARP_SIZE, multiple: 1, slots, other_bytes: [0; 2] };
+        let demand =
+            Demand { is_leased: true, lanes: WARP_SIZE, multiple: 1, slots, other_bytes: [0; 2] };
         let (plan, report) = Plan::choose(&self.device, &shape, options, demand)?;
         let slots = Slots::new(&self.device, &shape, &plan)?;
         Ok(SlotPool {

@@ -15,11 +15,11 @@ use crate::{Device, Result};
 pub struct Awaited {
     queue: Box<dyn Queue>,
     model: &'static str,
-    /// The largest.
-    block: Block,
+    /// The largest, and that of a resident grid.
+    pub block: Block,
     /// Whether the kernel relies on that size.
     pub whole_blocks: bool,
-    sm_count: u32,
+    pub sm_count: u32,
     /// The launch's status, and whatever else its blocks share.
     control: Allocation,
     /// Whether the status is all zeros, as a launch that goes well leaves it.

@@ -33,13 +33,18 @@ impl<'a> Shape<'a> {
         })?;
         Ok(Self { parts, widths: S::WIDTHS, logged: S::LOGGED })
     }
+
+    /// Those of all its parts.
+    pub fn bytes(&self) -> u64 {
+        self.parts.iter().map(|part| part.len() as u64).sum()
+    }
 }
 
 /// What a pool's user can make use of.
 #[derive(Clone, Copy)]
 pub struct Demand {
-    /// The undo logs of a slot.
-    pub logs: u32,
+    /// Whether threads lease the slots. If not, a search has them, which needs a second undo log.
+    pub is_leased: bool,
     /// The slots of a group.
     pub lanes: u32,
     /// The slots come in multiples of this.
@@ -48,6 +53,12 @@ pub struct Demand {
     pub slots: (u32, PoolLimit),
     /// What the user allocates besides, within the same budget: once, and for each slot.
     pub other_bytes: [u64; 2],
+}
+
+impl Demand {
+    fn logs(&self) -> u32 {
+        if self.is_leased { 1 } else { 2 }
+    }
 }
 
 /// Offsets into a pool's allocation.
@@ -84,8 +95,11 @@ impl Plan {
             Some(slots) if slots < demand.slots.0 => (slots, PoolLimit::MaxSlots),
             _ => demand.slots,
         };
-        let budget =
-            options.budget_bytes.map_or_else(|| device.free_bytes().map(|free| free / 2), Ok)?;
+        let budget = match options.budget_bytes {
+            Some(bytes) => bytes,
+            None if shape.bytes() == 0 => u64::MAX,
+            None => device.free_bytes()? / 2,
+        };
         let plan = |multiples: u32| Self::new(shape, demand, multiples * demand.multiple, capacity);
         let total_bytes = |plan: &Self| {
             let own = plan.bytes() as u64;
@@ -104,10 +118,9 @@ impl Plan {
         })?;
 
         let plan = plan(fitting as u32);
-        let scratch_bytes: usize = shape.parts.iter().map(|part| part.len()).sum();
         let report = PoolReport {
             slot_count: plan.slot_count,
-            slot_bytes: scratch_bytes as u64 + u64::from(demand.logs * capacity) * ENTRY_BYTES,
+            slot_bytes: shape.bytes() + u64::from(demand.logs() * capacity) * ENTRY_BYTES,
             total_bytes: total_bytes(&plan),
             limit: if fitting < counts.len() { PoolLimit::Budget } else { limit },
         };
@@ -115,7 +128,8 @@ impl Plan {
     }
 
     fn new(shape: &Shape<'_>, demand: Demand, slot_count: u32, log_capacity: u32) -> Self {
-        let Demand { lanes, logs, .. } = demand;
+        let (lanes, logs) = (demand.lanes, demand.logs());
+        let flags = if demand.is_leased { slot_count.div_ceil(lanes) } else { 0 };
         // Interleaved slots exist in whole groups.
         let stored =
             if shape.logged { slot_count.next_multiple_of(lanes) } else { slot_count } as usize;
@@ -132,7 +146,7 @@ impl Plan {
             templates: shape.parts.map(|part| place(if shape.logged { part.len() } else { 0 })),
             columns: shape.parts.map(|part| place(stored * part.len())),
             logs: place(stored * (logs * log_capacity) as usize * ENTRY_BYTES as usize),
-            flags: place(FLAG_STRIDE as usize * slot_count.div_ceil(lanes) as usize),
+            flags: place(FLAG_STRIDE as usize * flags as usize),
         }
     }
 

@@ -3,6 +3,7 @@
 use std::array;
 use std::borrow::Cow;
 
+use bytemuck::Zeroable;
 use perennial_kernels::contract::slot::{Column, Layout};
 
 use super::{Plan, Shape};
@@ -14,7 +15,7 @@ const BATCH_BYTES: usize = 128 << 10;
 
 pub struct Slots {
     pub layout: Layout,
-    _allocation: Allocation,
+    _allocation: Option<Allocation>,
 }
 
 /// Each word of `width` bytes, once for each lane.
@@ -28,6 +29,10 @@ fn interleave(words: &[u8], width: usize, lanes: usize) -> Cow<'_, [u8]> {
 impl Slots {
     /// The host writes the first group, and the device copies it to the others.
     pub fn new(device: &Device, shape: &Shape<'_>, plan: &Plan) -> Result<Self> {
+        if plan.bytes() == 0 {
+            let layout = Layout { slot_count: plan.slot_count, ..Layout::zeroed() };
+            return Ok(Self { layout, _allocation: None });
+        }
         let mut allocation = Allocation::new(&device.memory, Space::Device, plan.bytes())?;
         allocation.upload(plan.flags.start, &vec![0; plan.flags.len()])?;
         let lanes = if shape.logged { plan.lanes as usize } else { 1 };
@@ -53,6 +58,6 @@ impl Slots {
             log_capacity: plan.log_capacity,
             slot_count: plan.slot_count,
         };
-        Ok(Self { layout, _allocation: allocation })
+        Ok(Self { layout, _allocation: Some(allocation) })
     }
 }

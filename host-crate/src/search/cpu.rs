@@ -91,7 +91,7 @@ pub fn run(
 fn plan(job: &Job<'_>, copies: u64) -> Result<(Plan, PoolReport)> {
     let choose = |slots, other_bytes| {
         let demand = Demand {
-            logs: 2,
+            is_leased: false,
             lanes: 1,
             multiple: 1,
             slots: (slots, PoolLimit::Occupancy),

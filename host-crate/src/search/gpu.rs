@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use perennial_kernels::contract::platform::WARP_SIZE;
-use perennial_kernels::contract::search::{Arguments, Candidate, Claim, Counters};
+use perennial_kernels::contract::search::{Arguments, Candidate, Claim, Counters, least_range};
 
 use super::{Job, Tally};
 use crate::machine::Awaited;
@@ -19,8 +19,10 @@ use crate::{PoolLimit, PoolReport, Progress, Result};
 /// With fewer batches than this, a warp would spend its time applying first items (2,000 nodes,
 /// H100).
 const LEAST_BATCHES_PER_WARP: u64 = 32;
-/// Towards the end of a large search, ranges shrink to this many batches (`pairs`, H100).
-const LEAST_RANGE: u64 = 128;
+/// But it gets fewer if that keeps so many warps of each SM busy, and the slots take at most so much
+/// memory, which is filled in a tenth of a millisecond.
+const FEWEST_WARPS_PER_SM: u64 = 8;
+const CHEAP_BYTES: u64 = 256 << 20;
 
 /// Adds the model to arguments that meet the kernel's conditions, and runs so many threads.
 pub type Launch<'a> = &'a dyn Fn(&mut Awaited, u64, Arguments<'_, ()>) -> Result<()>;
@@ -38,7 +40,13 @@ const CLAIMS: usize = size_of::<Counters>();
 impl Workspace {
     pub fn new(job: &Job<'_>, loaded: &Awaited) -> Result<Self> {
         let resident = loaded.resident_threads()?;
-        let busy = job.order.batches().div_ceil(LEAST_BATCHES_PER_WARP) * u64::from(WARP_SIZE);
+        let (batches, lanes) = (job.order.batches(), u64::from(WARP_SIZE));
+        let spread = match job.shape.bytes() {
+            0 => batches,
+            bytes => (FEWEST_WARPS_PER_SM * u64::from(loaded.sm_count))
+                .min(CHEAP_BYTES / (lanes * bytes)),
+        };
+        let busy = batches.div_ceil(LEAST_BATCHES_PER_WARP).max(spread.min(batches)) * lanes;
         let slots = match u32::try_from(busy) {
             Ok(busy) if busy < resident => (busy, PoolLimit::Work),
             _ => (resident, PoolLimit::Occupancy),
@@ -47,7 +55,7 @@ impl Workspace {
         let other_bytes =
             [CLAIMS + job.top * size_of::<Candidate>(), 2 * size_of::<Candidate>() + 1];
         let demand = Demand {
-            logs: 2,
+            is_leased: false,
             lanes: WARP_SIZE,
             multiple: WARP_SIZE,
             slots,
@@ -88,8 +96,7 @@ impl Workspace {
             flip: job.goal.flip(),
             items: job.order.items,
             end_batch: batches.end,
-            least_range: ((batches.end - batches.start) / claims.len() as u64 / 2)
-                .clamp(1, LEAST_RANGE),
+            least_range: least_range(batches.end - batches.start, claims.len() as u32),
             slice_nanoseconds: status::nanoseconds(job.slice),
             pool: self.slots.layout,
             tables: job.tables,

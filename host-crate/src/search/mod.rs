@@ -6,6 +6,7 @@ mod gpu;
 mod ranking;
 mod remainder;
 mod searcher;
+pub mod vectors;
 mod worker;
 
 use std::ops::Range;
@@ -17,9 +18,11 @@ use perennial_kernels::contract::search::Order;
 pub use found::{Found, Goal, Pair};
 use ranking::Ranking;
 use remainder::Remainder;
-pub use searcher::Searcher;
+pub use searcher::{Searcher, order_of};
+pub use worker::PLACE;
 
 use crate::pool::Shape;
+use crate::tables::OwnTables;
 use crate::{Device, PoolOptions, PoolReport};
 
 /// All that a model is searched with. Only `Searcher` and a worker's loop know the model's type,
@@ -30,6 +33,7 @@ struct Job<'a> {
     order: Order,
     shape: Shape<'a>,
     tables: Tables<'a>,
+    own_tables: OwnTables,
     options: PoolOptions,
     goal: Goal,
     top: usize,

@@ -14,15 +14,21 @@ impl Ranking {
         Self { top, kept: Vec::new(), threshold: Candidate::NONE }
     }
 
-    #[inline(always)]
     pub fn offer(&mut self, candidate: Candidate) {
-        if candidate.beats(self.threshold) {
+        if candidate > self.threshold {
             self.keep(candidate);
         }
     }
 
+    /// One that a candidate must beat. It may be lower than the [`threshold`](Self::threshold).
+    #[inline(always)]
+    pub fn floor(&self) -> Candidate {
+        self.threshold
+    }
+
+    /// Takes in one that beats that.
     #[cold]
-    fn keep(&mut self, candidate: Candidate) {
+    pub fn keep(&mut self, candidate: Candidate) {
         self.kept.push(candidate);
         if self.kept.len() / 2 >= self.top {
             self.threshold();

@@ -19,6 +19,7 @@ use crate::machine::status::DEFAULT_TIMEOUT;
 use crate::machine::{Awaited, Block};
 use crate::pool::Shape;
 use crate::progress::OnProgress;
+use crate::tables::OwnTables;
 use crate::{Buffer, Checkpoint, Device, PoolOptions, Progress, Result, machine};
 
 const MAX_ITEMS: u64 = 1 << 32;
@@ -46,6 +47,15 @@ pub struct Searcher<'a, M: PairSearch> {
     workspace: Option<Workspace>,
 }
 
+/// That of so many items, if a search can have them.
+pub fn order_of(items: usize) -> Result<Order> {
+    let items = items as u64;
+    require(items <= MAX_ITEMS, || {
+        format!("a search cannot have {items} items; use at most 2^32")
+    })?;
+    Ok(Order { items })
+}
+
 impl Device {
     /// Loads a search over the pairs of up to 2^32 `items`.
     ///
@@ -57,16 +67,13 @@ impl Device {
         items: usize,
         template: Template<'a, M::Scratch>,
     ) -> Result<Searcher<'a, M>> {
-        let items = items as u64;
-        require(items <= MAX_ITEMS, || {
-            format!("a search cannot have {items} items; use at most 2^32")
-        })?;
         let job = Job {
             name: M::NAME,
             device: self.clone(),
-            order: Order { items },
+            order: order_of(items)?,
             shape: Shape::of::<M::Scratch>(template)?,
             tables: Tables::EMPTY,
+            own_tables: OwnTables::default(),
             options: PoolOptions::default(),
             goal: Goal::Maximum,
             top: 1,
@@ -93,6 +100,20 @@ impl<'a, M: ExportedSearch> Searcher<'a, M> {
     pub fn table<T: Pod>(mut self, table: Table<T>, items: &'a Buffer<T>) -> Result<Self> {
         self.job.tables = items.bind_table(&self.job.device, self.job.tables, table)?;
         Ok(self)
+    }
+
+    /// Replaces the parameters for later runs.
+    pub fn set_model(&mut self, model: &M) -> Result<()> {
+        self.model = *model;
+        Ok(())
+    }
+
+    /// Lets the model read a copy of `items` as `table` in later runs, in place of what it had. Unlike
+    /// [`table`](Self::table) this borrows nothing, and so suits a table that changes.
+    pub fn set_table<T: Pod>(&mut self, table: Table<T>, items: &[T]) -> Result<()> {
+        let Job { device, tables, own_tables, .. } = &mut self.job;
+        // SAFETY: the searcher keeps both, and reads the tables only during a run.
+        unsafe { own_tables.set(device, tables, table, items) }
     }
 
     /// Sets which scores are best. The default is [`Goal::Maximum`].
@@ -178,7 +199,7 @@ impl<'a, M: ExportedSearch> Searcher<'a, M> {
         let (model, check) = (self.model, self.check.as_ref());
         let pool = match &mut self.loaded {
             None => {
-                let work = |search: &Search<'_>| Worker { search, model, check }.dispatch();
+                let work = |search: &Search<'_>| Worker { search, model, check }.work();
                 cpu::run(job, &work, check.is_some(), &mut tally, &mut self.on_progress)?
             }
             Some(loaded) => {

@@ -7,15 +7,17 @@ use std::time::Instant;
 
 use perennial_kernels::ExportedSearch;
 use perennial_kernels::contract::platform::WARP_SIZE;
-use perennial_kernels::contract::search::{Candidate, Row, Stretch};
-use perennial_kernels::contract::slot::{Place, Slot, Window};
+use perennial_kernels::contract::search::{Candidate, Row, Stretch, summand};
+use perennial_kernels::contract::slot::{Place, Slot, Window, is_empty};
 
 use super::cpu::{LEAST_RANGE, Search};
+use super::vectors::Choice;
 use super::{Job, Tally};
 use crate::pool::Slots;
 use crate::{Error, Result};
 
-const PLACE: Place = Place { slot: 0, lanes: 1, stored: 1 };
+/// That of a pool of one slot.
+pub const PLACE: Place = Place { slot: 0, lanes: 1, stored: 1 };
 
 /// How to check a struct's own rollback.
 pub struct Check<S> {
@@ -30,91 +32,100 @@ pub struct Worker<'a, M: ExportedSearch> {
 }
 
 impl<M: ExportedSearch> Worker<'_, M> {
-    /// Without FMA in the instruction set, each `mul_add` of a model would be a call.
-    pub fn dispatch(&self) -> Result<Tally> {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            // SAFETY: the CPU has these features.
-            return unsafe { self.work_with_avx2() };
-        }
-        self.work()
+    fn slot(&self) -> Result<Slots> {
+        Slots::new(&self.search.job.device, &self.search.job.shape, &self.search.plan)
     }
 
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma")]
-    fn work_with_avx2(&self) -> Result<Tally> {
-        self.work()
-    }
-
-    /// A slot's memory, and the handle that lives as long as it does.
+    /// Takes the pairs of a stretch. The `copies` are for a check: the template, and the scratch as a first item
+    /// left it.
+    ///
+    /// # Safety
+    /// All are [slots](Self::slot) that only this uses, and each was left by this call unless it is new.
     #[inline(always)]
-    fn slot(&self) -> Result<(Slots, <M::Scratch as Slot>::Handle)> {
-        let slots = Slots::new(&self.search.job.device, &self.search.job.shape, &self.search.plan)?;
-        // SAFETY: the slot is a fresh clone of the model's template, and the callers keep it.
-        let handle = unsafe { M::Scratch::open(&slots.layout, PLACE) };
-        Ok((slots, handle))
-    }
-
-    #[inline(always)]
-    fn work(&self) -> Result<Tally> {
-        let model = self.model;
-        let Job { tables, order, goal, top, .. } = *self.search.job;
-        let ((_slots, mut handle), mut tally, flip) = (self.slot()?, Tally::new(top), goal.flip());
+    unsafe fn take(
+        &self,
+        stretch: Stretch,
+        slot: &Slots,
+        copies: Option<&[Slots; 2]>,
+        tally: &mut Tally,
+    ) -> Result<()> {
+        // SAFETY: the caller's facts.
+        let open = |slot: &Slots| unsafe { M::Scratch::open(&slot.layout, PLACE) };
+        let (mut handle, mut copies) =
+            (open(slot), copies.map(|copies| copies.each_ref().map(open)));
         let scratch = M::Scratch::get_mut(&mut handle);
+        let (model, Job { tables, goal, .. }) = (self.model, self.search.job);
+        let (tables, flip, last) = (*tables, goal.flip(), stretch.second + (stretch.len - 1));
         // Ruling a check out at compile time keeps the state of arrays in registers.
-        let checkable = !M::Scratch::LOGGED;
-        // The template, and the scratch as a first item left it.
-        let mut copies =
-            self.check.map(|check| Ok((check, self.slot()?, self.slot()?))).transpose()?;
+        let mut check = self
+            .check
+            .zip(copies.as_mut())
+            .filter(|_| !M::Scratch::LOGGED && !is_empty::<M::Scratch>());
         let broken = |first, second| Err(Error::Rollback { model: M::NAME, first, second });
+        for item in stretch.first..last.min(stretch.first.saturating_add(WARP_SIZE)) {
+            // SAFETY: the plan has two logs, and the last row was finished.
+            let mut row = unsafe { Row::new(scratch, Window::NONE) };
+            row.apply(scratch, |scratch| model.first(item, scratch, &tables));
+            if let Some((check, [_, applied])) = &mut check {
+                (check.copy)(M::Scratch::get_mut(applied), scratch);
+            }
+            let (mut checksum, mut floor) = (tally.checksum, tally.ranking.floor());
+            for before in item.max(stretch.second - 1)..last {
+                let pair = [item, before + 1];
+                row.apply(scratch, |scratch| model.first(item, scratch, &tables));
+                let score =
+                    row.score(scratch, |first, scratch| model.score(first, pair, scratch, &tables));
+                checksum = checksum.wrapping_add(summand(score));
+                Candidate::if_better(pair, score, flip, floor, |better| {
+                    tally.ranking.keep(better);
+                    floor = tally.ranking.floor();
+                });
+                tally.overflows += u64::from(row.has_overflowed());
+                if let Some((check, [_, applied])) = &check
+                    && !(check.same)(M::Scratch::get(applied), scratch)
+                {
+                    return broken(item, Some(pair[1]));
+                }
+            }
+            tally.checksum = checksum;
+            row.finish(scratch);
+            if let Some((check, [template, _])) = &check
+                && !(check.same)(M::Scratch::get(template), scratch)
+            {
+                return broken(item, None);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn work(&self) -> Result<Tally> {
+        let job = self.search.job;
+        let (slot, mut tally, mut choice) = (self.slot()?, Tally::new(job.top), Choice::new());
+        let copies = self.check.map(|_| Ok([self.slot()?, self.slot()?])).transpose()?;
 
         // A worker stops only between stretches, so it keeps them to a part of a slice.
         let mut stride = LEAST_RANGE;
         while let Some(mut batches) = self.search.draw() {
             while !batches.is_empty() {
                 let (began, end) = (Instant::now(), batches.end.min(batches.start + stride));
-                let Stretch { first, second, len } = order.stretch(batches.start, end);
-                let last = second + (len - 1);
-                batches.start += u64::from(len);
-                for first in first..last.min(first.saturating_add(WARP_SIZE)) {
-                    // SAFETY: the plan has two logs, and the last row was finished.
-                    let mut row = unsafe { Row::new(first, scratch, Window::NONE) };
-                    row.apply(&model, scratch, &tables);
-                    if checkable && let Some((check, _, applied)) = &mut copies {
-                        (check.copy)(M::Scratch::get_mut(&mut applied.1), scratch);
-                    }
-                    let (mut tried, mut checksum) = (0, tally.checksum);
-                    for before in first.max(second - 1)..last {
-                        let pair = [first, before + 1];
-                        row.apply(&model, scratch, &tables);
-                        let score = row.score(&model, pair[1], scratch, &tables, &mut checksum);
-                        tally.ranking.offer(Candidate::new(pair, score, flip));
-                        tally.overflows += u64::from(row.has_overflowed());
-                        tried += 1;
-                        if checkable
-                            && let Some((check, _, applied)) = &copies
-                            && !(check.same)(M::Scratch::get(&applied.1), scratch)
-                        {
-                            return broken(first, Some(pair[1]));
-                        }
-                    }
-                    tally.checksum = checksum;
-                    self.search.pairs.fetch_add(tried, Relaxed);
-                    row.finish(scratch);
-                    if checkable
-                        && let Some((check, template, _)) = &copies
-                        && !(check.same)(M::Scratch::get(&template.1), scratch)
-                    {
-                        return broken(first, None);
-                    }
-                }
+                let stretch = job.order.stretch(batches.start, end);
+                let taken = batches.start..batches.start + u64::from(stretch.len);
+                let pairs = job.pairs_in(&taken);
+                // SAFETY: the slots are this worker's, and an error ends its work.
+                choice.run(
+                    pairs,
+                    #[inline(always)]
+                    || unsafe { self.take(stretch, &slot, copies.as_ref(), &mut tally) },
+                )?;
+                self.search.pairs.fetch_add(pairs, Relaxed);
+                batches.start = taken.end;
                 if self.search.stop.load(Relaxed) {
                     self.search.remainder().push(batches);
                     return Ok(tally);
                 }
-                let is_brief = began.elapsed() < self.search.job.slice / 4;
+                let is_brief = began.elapsed() < job.slice / 4;
                 stride = LEAST_RANGE.max(if is_brief {
-                    stride.max(2 * u64::from(len))
+                    stride.max(2 * u64::from(stretch.len))
                 } else {
                     stride / 2
                 });

@@ -5,15 +5,13 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 use perennial_kernels::contract::stencil::EdgeKind;
-use perennial_kernels::contract::table;
 use perennial_kernels::stencil::Observed;
 use perennial_kernels::{Edge, ExportedStencil, Stencil, Table};
 
 use super::description::Description;
 use super::untyped::{Cells, Output, Untyped};
 use super::{Report, Snapshots, settings};
-use crate::memory::{ALIGNMENT, Allocation, Space};
-use crate::{Buffer, Device, Error, Field, Result};
+use crate::{Buffer, Device, Field, Result};
 
 /// A model on a device, with the settings of its runs. It keeps its working memory between runs.
 ///
@@ -108,20 +106,9 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
     /// Lets the model read a copy of `items` as `table` in later runs, in place of what it had. Unlike
     /// [`table`](Self::table) this borrows nothing, and so suits a table that changes.
     pub fn set_table<T: Pod>(&mut self, table: Table<T>, items: &[T]) -> Result<()> {
-        const { assert!(align_of::<T>() <= ALIGNMENT, "an item needs an alignment of at most 256") };
         let Untyped { device, tables, own_tables, .. } = &mut self.untyped;
-        let mut bind = |address: u64, len: usize| {
-            // SAFETY: the stepper keeps the items, and empties the table before it changes them.
-            let bound = unsafe { table::bind(*tables, table, address as usize, len) };
-            bound
-                .map(|bound| *tables = bound)
-                .map_err(|clash| Error::Argument { reason: clash.to_string() })
-        };
-        bind(0, 0)?;
-        let slot = own_tables.entry(table::slot(table)).or_default();
-        let own = Allocation::reuse(slot, &device.memory, Space::Device, size_of_val(items))?;
-        own.upload(0, bytemuck::cast_slice(items))?;
-        bind(own.address(), items.len())
+        // SAFETY: the stepper keeps both, and reads the tables only during a run.
+        unsafe { own_tables.set(device, tables, table, items) }
     }
 
     settings::methods!();

@@ -1,6 +1,5 @@
 //! A stepper that knows its model only by its description.
 
-use std::collections::BTreeMap;
 use std::mem;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -25,6 +24,7 @@ use super::{Report, ring};
 use crate::error::require;
 use crate::memory::{self, Allocation};
 use crate::progress::OnProgress;
+use crate::tables::OwnTables;
 use crate::{Device, Field, Result};
 
 /// The CPU's slices cost next to nothing, so its chunks need only stay in cache.
@@ -74,7 +74,7 @@ pub struct Untyped<'a> {
     pub fixed: Vec<u8>,
     pub tables: Tables<'a>,
     /// The items of the tables that the stepper holds itself, by their slots.
-    pub own_tables: BTreeMap<usize, Option<Allocation>>,
+    pub own_tables: OwnTables,
     pub on_progress: OnProgress<'a>,
     pub settings: Settings,
 
@@ -116,7 +116,7 @@ impl Untyped<'_> {
             edges: vec![EdgeKind::Clamped; outline.dimensions],
             fixed: vec![0; 2 * outline.dimensions * outline.visible_bytes],
             tables: Tables::EMPTY,
-            own_tables: BTreeMap::new(),
+            own_tables: OwnTables::default(),
             on_progress: Box::new(|_| ControlFlow::Continue(())),
             settings: Settings::NONE,
             workspace,

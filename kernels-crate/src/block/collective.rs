@@ -87,6 +87,20 @@ pub(crate) unsafe fn spread<T: Pod>(cell: SharedArray<T>, value: T, from: u32) -
     }
 }
 
+/// The block meets. If its first thread has exited instead, the launch has failed and all follow.
+///
+/// # Safety
+/// The whole block calls this.
+#[inline(always)]
+pub(crate) unsafe fn follow_leader() {
+    // SAFETY: the whole block is here, and a launch that has failed needs no destructors.
+    unsafe {
+        if !thread::sync_threads_or(thread::thread_idx_x() == 0) {
+            thread::exit();
+        }
+    }
+}
+
 /// Storage through which a block reduces, scans and broadcasts a `T`: one for each warp.
 ///
 /// Each `combine` must be associative, and its order is fixed. Every call is also a barrier of the

@@ -8,7 +8,7 @@ use crate::platform::{Caller, thread};
 
 pub use array::Array;
 pub use collective::Collective;
-pub(crate) use collective::{reduce_items, reduce_threads, spread};
+pub(crate) use collective::{follow_leader, reduce_items, reduce_threads, spread};
 pub use transpose::Transpose;
 
 /// This block's place in the grid.

@@ -15,6 +15,7 @@
 use super::Grid;
 use super::control::{ARRIVAL, FIRST_COUNT, PAUSE, STOP};
 use super::status::Missing;
+use crate::block::follow_leader;
 use crate::platform::{Caller, atomic, thread};
 
 /// The time for an arrival to reach the counter. A poll before that only slows the arrivals down
@@ -148,17 +149,6 @@ impl<'a> Grid<'a> {
             let is_behind = arrivals.wrapping_add(1) == self.barriers;
             if is_behind { Missing { first, count: missing.count + 1 } } else { missing }
         })
-    }
-}
-
-/// The block meets. If its first thread has exited instead, the launch has failed and all follow.
-#[inline(always)]
-unsafe fn follow_leader() {
-    // SAFETY: the whole block is here, and a launch that has failed needs no destructors.
-    unsafe {
-        if !thread::sync_threads_or(is_leader()) {
-            thread::exit();
-        }
     }
 }
 

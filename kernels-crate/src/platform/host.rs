@@ -294,6 +294,23 @@ pub mod compiler {
         word
     }
 
+    /// The low half of a length.
+    #[inline(always)]
+    pub fn short_len(len: usize) -> usize {
+        len as u32 as usize
+    }
+
+    /// `word`, with some value in any bytes that had none.
+    #[inline(always)]
+    pub fn frozen(word: std::mem::MaybeUninit<u64>) -> u64 {
+        let bits: u64;
+        // SAFETY: a register has all its bits.
+        unsafe {
+            std::arch::asm!("/* {} */", inlateout(reg) word => bits, options(pure, nomem, nostack))
+        }
+        bits
+    }
+
     /// `word`: where it is computed matters only to a GPU's speed.
     #[inline(always)]
     pub fn afresh(word: u64) -> u64 {

@@ -666,6 +666,23 @@ pub mod compiler {
         word
     }
 
+    /// The low half of a length. An index of 32 bits is then checked in one instruction.
+    #[inline(always)]
+    pub fn short_len(len: usize) -> usize {
+        whole(len as u32) as usize
+    }
+
+    /// `word`, with some value in any bytes that had none.
+    #[inline(always)]
+    pub fn frozen(word: core::mem::MaybeUninit<u64>) -> u64 {
+        let bits: u64;
+        // SAFETY: a register has all its bits.
+        unsafe {
+            asm!("// {} is frozen", inlateout(reg64) word => bits, options(pure, nomem, nostack))
+        }
+        bits
+    }
+
     /// `word`, as if it were new at each call. What is made of it then stays inside a loop.
     #[inline(always)]
     pub fn afresh(mut word: u64) -> u64 {

@@ -11,7 +11,7 @@ use core::{error, fmt, hint};
 use super::log::{Change, Log};
 use super::slot::{Column, ENTRY_BYTES, Layout, MAX_ARRAYS, Place, Slot, Ticket, Window};
 use super::{Element, Elements, Scratch};
-use crate::platform::{global, words};
+use crate::platform::{compiler, global, words};
 
 /// The name of array `N` of some [`Arrays`].
 ///
@@ -180,9 +180,10 @@ impl<E: Elements> Arrays<E> {
                 let (word, address) = (first + word, self.address(N, first + word));
                 // SAFETY: the element is in bounds, and it and the log are ours.
                 unsafe {
-                    if !self.log.push(Change { array: N, word, old: load(address, width) }) {
-                        self.generation += 1;
-                    }
+                    // Unless it is hidden, LLVM makes the sum at every write and then chooses.
+                    let change = Change { array: N as u32, word, old: load(address, width) };
+                    self.log
+                        .push(change, || self.generation = compiler::afresh(self.generation) + 1);
                     store(address, width, bits as u32);
                 }
             },
@@ -196,7 +197,7 @@ impl<E: Elements> Arrays<E> {
     where
         E: Element<N>,
     {
-        if index < self.len(array) as u32 as usize {
+        if index < compiler::short_len(self.len(array)) {
             // SAFETY: the element is in bounds.
             unsafe { global::prefetch(self.address(N, self.first_word(array, index))) }
         }
@@ -225,7 +226,7 @@ impl<E: Elements> Arrays<E> {
                 |change| {
                     // Leaving this loop early would make the width and the array run-time values.
                     for (array, &width) in Self::WIDTHS.iter().enumerate() {
-                        if width > 0 && (Self::WIDTHS[1] == 0 || array == change.array) {
+                        if width > 0 && (Self::WIDTHS[1] == 0 || array as u32 == change.array) {
                             store(
                                 word_address(&columns[array], lanes, width, change.word),
                                 width,
@@ -246,8 +247,11 @@ impl<E: Elements> Arrays<E> {
     where
         E: Element<N>,
     {
-        // An array's size fits 32 bits, and a GPU compares those in one instruction.
-        assert!(index < self.len(array) as u32 as usize, "an index is beyond its scratch array");
+        // An array's size fits 32 bits.
+        assert!(
+            index < compiler::short_len(self.len(array)),
+            "an index is beyond its scratch array"
+        );
         index as u32 * (E::SIZES[N] / Self::WIDTHS[N]) as u32
     }
 

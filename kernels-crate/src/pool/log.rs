@@ -9,7 +9,7 @@ use crate::platform::{WARP_SIZE, shared};
 /// What a word of an array was.
 #[derive(Clone, Copy)]
 pub struct Change {
-    pub array: usize,
+    pub array: u32,
     pub word: u32,
     pub old: u32,
 }
@@ -17,13 +17,13 @@ pub struct Change {
 impl Change {
     #[inline(always)]
     fn pack(self) -> u64 {
-        u64::from(self.old) << 32 | u64::from(self.word * MAX_ARRAYS as u32 + self.array as u32)
+        u64::from(self.old) << 32 | u64::from(self.word * MAX_ARRAYS as u32 + self.array)
     }
 
     #[inline(always)]
     fn unpack(entry: u64) -> Self {
         let (place, old) = (entry as u32, (entry >> 32) as u32);
-        Self { array: place as usize % MAX_ARRAYS, word: place / MAX_ARRAYS as u32, old }
+        Self { array: place % MAX_ARRAYS as u32, word: place / MAX_ARRAYS as u32, old }
     }
 }
 
@@ -55,12 +55,12 @@ impl Log {
         (self.address + u64::from(self.len) * u64::from(self.row_bytes)) as *mut u64
     }
 
-    /// Adds a change. If there is no room it empties the log instead, and returns `false`.
+    /// Adds a change. If there is no room it empties the log instead, and calls `overflow`.
     ///
     /// # Safety
     /// The log's memory is this thread's.
     #[inline(always)]
-    pub unsafe fn push(&mut self, change: Change) -> bool {
+    pub unsafe fn push(&mut self, change: Change, overflow: impl FnOnce()) {
         // SAFETY: the entry is within the window, or else within the capacity.
         unsafe {
             if self.len < self.window.entries {
@@ -70,11 +70,10 @@ impl Log {
             } else {
                 core::hint::cold_path();
                 self.len = 0;
-                return false;
+                return overflow();
             }
         }
         self.len += 1;
-        true
     }
 
     /// Takes changes off until `len` are left, and gives each to `undo`.

@@ -7,6 +7,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Rollback, Scratch};
+use crate::platform::words;
 
 /// The most arrays of a slot.
 pub const MAX_ARRAYS: usize = 4;
@@ -228,6 +229,72 @@ unsafe impl Slot for () {
     fn undo(&mut self, (): ()) -> bool {
         true
     }
+}
+
+/// Whether a scratch is nothing.
+pub const fn is_empty<S: Slot>() -> bool {
+    S::WIDTHS[0] == 0
+}
+
+/// Hands `copy` every so many words of each array from the `first` on, as their addresses in a slot and
+/// in the template, and their width.
+#[inline(always)]
+fn each_word<S: Slot>(
+    layout: &Layout,
+    place: Place,
+    [first, stride]: [u32; 2],
+    copy: impl Fn([u64; 2], usize),
+) {
+    for (column, &size) in layout.columns.iter().zip(&S::WIDTHS) {
+        let (width, lanes) =
+            if S::LOGGED { (size as u64, place.lanes) } else { (words::width_of(size).into(), 1) };
+        let slot = Place { lanes, ..place }.first_word(column.slots, column.bytes, width);
+        let mut offset = u64::from(first) * width;
+        while size > 0 && offset < column.bytes {
+            copy([slot + offset * u64::from(lanes), column.template + offset], width as usize);
+            offset += u64::from(stride) * width;
+        }
+    }
+}
+
+/// # Safety
+/// Both words are in global memory and aligned. Nobody else writes the source or uses the target.
+#[inline(always)]
+unsafe fn copy_word(source: u64, target: u64, width: usize) {
+    // SAFETY: the caller's facts.
+    unsafe {
+        match width {
+            1 => (target as *mut u8).write((source as *const u8).read()),
+            2 => (target as *mut u16).write((source as *const u16).read()),
+            4 => (target as *mut u32).write((source as *const u32).read()),
+            _ => (target as *mut u64).write((source as *const u64).read()),
+        }
+    }
+}
+
+/// Makes a slot as the layout's template.
+///
+/// # Safety
+/// The layout is one of this scratch, and has the slot and a template, even if that is a struct's.
+/// Nobody else uses the slot or writes the template meanwhile.
+#[inline(always)]
+pub unsafe fn load_template<S: Slot>(layout: &Layout, place: Place) {
+    // SAFETY: the caller's facts.
+    each_word::<S>(layout, place, [0, 1], |[slot, template], width| unsafe {
+        copy_word(template, slot, width)
+    });
+}
+
+/// Makes a `share` of the template's words as a slot's: the first, and every so many after it.
+///
+/// # Safety
+/// The layout is as for [`load_template`]. Nobody else writes the slot or uses those words meanwhile.
+#[inline(always)]
+pub unsafe fn store_template<S: Slot>(layout: &Layout, place: Place, share: [u32; 2]) {
+    // SAFETY: the caller's facts.
+    each_word::<S>(layout, place, share, |[slot, template], width| unsafe {
+        copy_word(slot, template, width)
+    });
 }
 
 /// A hash of the scratch's layout.

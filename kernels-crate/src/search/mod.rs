@@ -60,7 +60,7 @@ pub trait PairSearch: Pod + Send + Sync {
     type Scratch: Scratch;
     /// What [`first`](Self::first) hands to [`score`](Self::score), or `()`.
     type First: Zeroable + Copy;
-    /// An integer or a float.
+    /// An integer or a float, or an `Option` of one if some pairs are not moves.
     type Score: Score;
 
     /// The most registers of a thread on a GPU, from 24 to 255. Fewer let an SM hold more threads,

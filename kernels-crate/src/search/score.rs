@@ -2,7 +2,8 @@
 
 use core::fmt::Debug;
 
-/// An integer of up to 64 bits, `f32` or `f64`. NaN never wins, and -0 counts as 0.
+/// An integer of up to 64 bits, `f32` or `f64`, or an `Option` of one. `None` and NaN say that a pair
+/// is not a move, and never win. -0 counts as 0.
 ///
 /// ```
 /// # use perennial::{Goal, Pair};
@@ -13,7 +14,10 @@ pub trait Score: sealed::Key + Copy + PartialOrd + Debug + Send + Sync + 'static
 
 pub(super) mod sealed {
     pub trait Key {
-        /// `None` for NaN.
+        /// Whether all keys are below 2^32.
+        const IS_NARROW: bool;
+
+        /// `None` for what is not a move.
         fn key(self) -> Option<u64>;
 
         fn from_key(key: u64) -> Self;
@@ -28,11 +32,14 @@ macro_rules! integers {
         impl Score for $type {}
 
         impl sealed::Key for $type {
+            const IS_NARROW: bool = size_of::<Self>() <= 4;
+
             #[inline(always)]
             fn key(self) -> Option<u64> {
                 Some((self as u64).wrapping_sub(Self::MIN as u64))
             }
 
+            #[inline(always)]
             fn from_key(key: u64) -> Self {
                 key.wrapping_add(Self::MIN as u64) as Self
             }
@@ -52,6 +59,8 @@ macro_rules! floats {
         impl Score for $type {}
 
         impl sealed::Key for $type {
+            const IS_NARROW: bool = size_of::<Self>() <= 4;
+
             #[inline(always)]
             fn key(self) -> Option<u64> {
                 let (bits, sign) = ((self + 0.0).to_bits(), 1 << (<$bits>::BITS - 1));
@@ -59,6 +68,7 @@ macro_rules! floats {
                 (!self.is_nan()).then_some(key.into())
             }
 
+            #[inline(always)]
             fn from_key(key: u64) -> Self {
                 let (key, sign) = (key as $bits, 1 << (<$bits>::BITS - 1));
                 Self::from_bits(if key & sign == 0 { !key } else { key ^ sign })
@@ -73,6 +83,27 @@ macro_rules! floats {
 }
 
 floats!(f32: u32, f64: u64);
+
+impl<S: Score> Score for Option<S> {}
+
+impl<S: Score> sealed::Key for Option<S> {
+    const IS_NARROW: bool = S::IS_NARROW;
+
+    #[inline(always)]
+    fn key(self) -> Option<u64> {
+        self?.key()
+    }
+
+    #[inline(always)]
+    fn from_key(key: u64) -> Self {
+        Some(S::from_key(key))
+    }
+
+    #[inline(always)]
+    fn summand(self) -> u64 {
+        self.map_or(0, S::summand)
+    }
+}
 
 #[cfg(test)]
 mod tests {

@@ -8,6 +8,7 @@ pub mod arithmetic;
 pub mod barriers;
 pub mod capped;
 pub mod collectives;
+pub mod descents;
 pub mod faulty;
 pub mod gallery;
 pub mod leases;

@@ -212,3 +212,34 @@ impl PairSearch for Rising {
 }
 
 export_search!(rising: Rising);
+
+/// No scratch, a first half with padding, and a third of the pairs are no moves.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Choosy {
+    /// The number of different scores.
+    pub scores: u32,
+}
+
+impl PairSearch for Choosy {
+    type Scratch = ();
+    type First = (u8, u64);
+    type Score = Option<i64>;
+
+    fn first(&self, item: u32, (): &mut (), tables: &Tables) -> (u8, u64) {
+        (item as u8, mix(item.into(), tables.get(SALT)[0].into()))
+    }
+
+    fn score(
+        &self,
+        (low, hash): (u8, u64),
+        [_, second]: [u32; 2],
+        (): &mut (),
+        _: &Tables,
+    ) -> Option<i64> {
+        let hash = mix(mix(hash, low.into()), second.into());
+        (!hash.is_multiple_of(3)).then_some(((hash >> 8) % u64::from(self.scores)) as i64 - 2)
+    }
+}
+
+export_search!(choosy: Choosy);

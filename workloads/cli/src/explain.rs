@@ -37,6 +37,7 @@ fn strategy(kernel: &str) -> &'static str {
         "gather" | "scatter" | "batch" | "swap" => "tiles or frames, moved through memory once",
         "observe" => "observables, reduced on the device",
         "pairs" => "search: each thread has a slot, and warps draw ranges of pairs",
+        "descend" => "descent: one kernel searches, applies the best pair, and searches again",
         "steps" => "persistent: state stays on chip, and a barrier ends each step",
         _ => "an ordinary launch",
     }

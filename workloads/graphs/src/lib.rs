@@ -16,5 +16,5 @@ pub use graph::Graph;
 pub use hops::{HopCounts, hop_counts};
 pub use ids::Id;
 pub use read::{ReadError, ReadOptions, parse, read};
-pub use seeds::{SeedSearch, Seeds};
+pub use seeds::{Ready, Rounds, SeedSearch};
 pub use threshold::Threshold;

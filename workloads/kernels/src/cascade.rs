@@ -3,8 +3,9 @@
 use core::marker::PhantomData;
 
 use bytemuck::{Pod, Zeroable};
+use perennial_kernels::descent::{State, Trial};
 use perennial_kernels::pool::{Array, Arrays};
-use perennial_kernels::{PairSearch, Table, Tables, export_search};
+use perennial_kernels::{Descent, PairSearch, Table, Tables, export_descent, export_search};
 
 /// Where each node's neighbours start in [`NEIGHBOURS`], and where the last node's end.
 pub const OFFSETS: Table<u32> = Table::slot(0);
@@ -85,8 +86,36 @@ impl<C: Count> PairSearch for Cascade<C> {
     }
 }
 
+/// Adds pair after pair of seeds, each the one that turns the most further nodes active.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Greedy<C>(PhantomData<C>);
+
+impl<C: Count> Descent for Greedy<C> {
+    type Element = ();
+    type Scratch = Arrays<(C, u32)>;
+    type First = u32;
+    type Second = ();
+    type Gain = u32;
+
+    #[inline(always)]
+    fn first(&self, seed: u32, scratch: &mut Self::Scratch, state: State<'_, ()>) -> u32 {
+        activate(seed, scratch, state.tables())
+    }
+
+    #[inline(always)]
+    fn gain(
+        &self,
+        trial: Trial<Self>,
+        scratch: &mut Self::Scratch,
+        state: State<'_, ()>,
+    ) -> Option<u32> {
+        Some(trial.first + activate(trial.pair[1], scratch, state.tables()))
+    }
+}
+
 macro_rules! counts {
-    ($($name:ident: $type:ty),+) => {$(
+    ($($name:ident $greedy:ident: $type:ty),+) => {$(
         impl Count for $type {
             #[inline(always)]
             fn new(count: u32) -> Self {
@@ -95,7 +124,8 @@ macro_rules! counts {
         }
 
         export_search!($name: Cascade<$type>);
+        export_descent!($greedy: Greedy<$type>);
     )+};
 }
 
-counts!(cascade_u8: u8, cascade_u16: u16, cascade_u32: u32);
+counts!(cascade_u8 greedy_u8: u8, cascade_u16 greedy_u16: u16, cascade_u32 greedy_u32: u32);

@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::descent::Move;
 use crate::search::Score;
 
 /// The greater is the better.
@@ -18,21 +19,69 @@ impl Candidate {
     /// Below every pair.
     pub const NONE: Self = Self { key: 0, rank: 0 };
 
-    /// `flip` is all ones in a search for the minimum, and otherwise 0. NaN gives `NONE`.
+    /// `flip` is all ones in a search for the minimum, and otherwise 0. What is not a move gives `NONE`.
     #[inline(always)]
-    pub fn new<S: Score>([first, second]: [u32; 2], score: S, flip: u64) -> Self {
-        let rank = !(u64::from(first) << 32 | u64::from(second));
-        score.key().map_or(Self::NONE, |key| Self { key: key ^ flip, rank })
+    pub fn new<S: Score>(pair: [u32; 2], score: S, flip: u64) -> Self {
+        score.key().map_or(Self::NONE, |key| Self::keyed(pair, key ^ flip))
     }
 
-    /// `self > other`. Nearly all pairs lose on their score, which is all that they then pay for.
     #[inline(always)]
-    pub fn beats(self, other: Self) -> bool {
-        self.key >= other.key && (self.key > other.key || self.rank > other.rank)
+    pub(super) fn keyed([first, second]: [u32; 2], key: u64) -> Self {
+        Self { key, rank: !(u64::from(first) << 32 | u64::from(second)) }
+    }
+
+    /// The better of two, in a third of the instructions of the derived order.
+    #[inline(always)]
+    #[must_use]
+    pub fn or_better(self, other: Self) -> Self {
+        let wide = |one: Self| u128::from(one.key) << 64 | u128::from(one.rank);
+        core::hint::select_unpredictable(wide(other) > wide(self), other, self)
+    }
+
+    /// Whether a score is as good as this one's. Nearly all pairs lose on that, which is all that they
+    /// then pay for.
+    #[inline(always)]
+    fn is_reached_by<S: Score>(self, score: S, flip: u64) -> bool {
+        score.key().is_some_and(|key| match S::IS_NARROW {
+            true => (key ^ flip) as u32 >= self.key as u32,
+            false => key ^ flip >= self.key,
+        })
+    }
+
+    /// Gives `keep` a pair if it beats `other`.
+    #[inline(always)]
+    pub fn if_better<S: Score>(
+        pair: [u32; 2],
+        score: S,
+        flip: u64,
+        other: Self,
+        keep: impl FnOnce(Self),
+    ) {
+        if other.is_reached_by(score, flip) {
+            core::hint::cold_path();
+            let candidate = Self::new(pair, score, flip);
+            if candidate > other {
+                keep(candidate);
+            }
+        }
     }
 
     /// What `new` was given.
+    #[inline(always)]
     pub fn unpack<S: Score>(self, flip: u64) -> ([u32; 2], S) {
         ([(!self.rank >> 32) as u32, !self.rank as u32], S::from_key(self.key ^ flip))
     }
+
+    /// The same for a descent, which has no flip.
+    #[inline(always)]
+    pub fn as_move<G: Score>(self) -> Move<G> {
+        let ([first, second], gain) = self.unpack(0);
+        Move { first, second, gain }
+    }
+}
+
+/// What a score adds to a checksum.
+#[inline(always)]
+pub fn summand<S: Score>(score: S) -> u64 {
+    score.summand()
 }

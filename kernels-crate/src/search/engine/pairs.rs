@@ -3,6 +3,9 @@
 //! A lane applies its first item once for a stretch, and the lanes then walk the second items
 //! together, so that their accesses to interleaved arrays coalesce. No warp waits for another.
 //!
+//! Without scratch the warp instead stages its first items, and takes 32 batches at once as a *tile*
+//! with a lane for each second item. The compiler can then do once what depends only on that item.
+//!
 //! Pairs that beat the host's *threshold* go into a list, from which the host raises the threshold
 //! between launches. A warp stops when its time is up or the list is full enough, and saves what is
 //! left of its range for the next launch. When only the best pair is wanted, each lane keeps its
@@ -14,23 +17,20 @@ use core::mem::offset_of;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Candidate, Order, Row, Stretch};
+use super::{Candidate, Claim, Order, Row, Stage, Stretch, draw, summand, window, window_bytes};
 use crate::fingerprint::{hash, model_bytes};
 use crate::grid::status::{self, Status, Watch};
-use crate::platform::{WARP_SIZE, atomic, shared, thread, warp};
-use crate::pool::slot::{self, ENTRY_BYTES, Layout, Place, Slot, Window};
-use crate::warp::{lane, shuffle};
+use crate::platform::{WARP_SIZE, atomic, thread, warp};
+use crate::pool::slot::{self, Layout, Place, Slot};
+use crate::warp::shuffle;
 use crate::{PairSearch, Tables};
 
 /// The batches between two looks at the clock, once a stretch has shown that its batches are quick.
 const BATCHES_PER_LOOK: u32 = 16;
-/// A range is this many times less than a warp's fair share of what is left, so that all warps
-/// end together even where some pairs cost more than others. Each range applies its first items
-/// anew: 3 is 6% slower (`pairs`, H100).
-const RANGES_PER_SHARE: u64 = 2;
-
-/// The entries of a lane's log in shared memory. 8 are 7% slower, and 24 are 2% (`pairs`, H100).
-const WINDOW_ENTRIES: u32 = 16;
+/// The largest `First` that is staged.
+const MAX_STAGED_BYTES: usize = 64;
+/// With fewer second items than this, too many lanes of a tile would idle.
+const LEAST_TILE: u32 = 20;
 
 /// What the warps of a search share.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -44,15 +44,6 @@ pub struct Counters {
     pub checksum: u64,
     /// The pairs that wrote more than their log holds.
     pub overflows: u64,
-}
-
-/// The batches that a warp has drawn and not yet taken.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-#[allow(missing_docs)]
-pub struct Claim {
-    pub start: u64,
-    pub end: u64,
 }
 
 /// What the kernel is launched with. Addresses are global.
@@ -135,28 +126,32 @@ pub const fn fingerprint<M: PairSearch>() -> u64 {
         size_of::<Status>(),
         model_bytes::<M>(),
         size_of::<M::Score>(),
+        warp_bytes::<M>() as usize,
         slot::fingerprint::<M::Scratch>(),
     ])
 }
 
 const THREADS: u32 = 128;
 
-/// The entries of each lane's log that lie in shared memory.
-const fn window_entries<M: PairSearch>() -> u32 {
-    if M::Scratch::LOGGED { WINDOW_ENTRIES } else { 0 }
+/// Whether a model's pairs are searched in tiles.
+const fn is_staged<M: PairSearch>() -> bool {
+    slot::is_empty::<M::Scratch>() && size_of::<M::First>() <= MAX_STAGED_BYTES
+}
+
+/// A warp's shared memory: its stage, or else the windows of its logs.
+const fn warp_bytes<M: PairSearch>() -> u32 {
+    if is_staged::<M>() { Stage::<M::First>::BYTES } else { window_bytes::<M::Scratch>() }
+}
+
+/// Where that of a warp starts.
+#[inline(always)]
+const fn warp_offset<M: PairSearch>(warp: u32) -> u32 {
+    status::SHARED_BYTES.next_multiple_of(16) + warp * warp_bytes::<M>()
 }
 
 /// The shared memory to launch with.
 pub const fn shared_bytes<M: PairSearch>() -> u32 {
-    status::SHARED_BYTES + ENTRY_BYTES as u32 * window_entries::<M>() * THREADS
-}
-
-#[inline(always)]
-fn window<M: PairSearch>() -> Window {
-    let (entries, lane) = (window_entries::<M>(), lane());
-    let offset = status::SHARED_BYTES
-        + ENTRY_BYTES as u32 * ((thread::thread_idx_x() - lane) * entries + lane);
-    Window { address: shared::base() + offset, entries }
+    warp_offset::<M>(THREADS / WARP_SIZE)
 }
 
 /// One lane's part in a launch.
@@ -182,20 +177,9 @@ impl<M: PairSearch> Lane<'_, M> {
     unsafe fn draw(&self) -> Claim {
         let Arguments { counters, end_batch, least_range, pool, .. } = *self.arguments;
         let next_batch = counters + offset_of!(Counters, next_batch) as u64;
-        let mut claim = Claim::zeroed();
+        let grain = if is_staged::<M>() { WARP_SIZE.into() } else { 1 };
         // SAFETY: the counter is used only atomically, and the caller brings the whole warp.
-        // ORDERING: Relaxed. The load is a hint, and the addition need only hand each batch out
-        // once.
-        unsafe {
-            if self.lane == 0 {
-                let left = end_batch.saturating_sub(atomic::load_relaxed(next_batch));
-                let ranges = RANGES_PER_SHARE * u64::from(pool.slot_count / WARP_SIZE);
-                let len = least_range.max(left / ranges.max(1));
-                let start = atomic::fetch_add_relaxed(next_batch, len);
-                claim = Claim { start: start.min(end_batch), end: end_batch.min(start + len) };
-            }
-            shuffle(claim, 0)
-        }
+        unsafe { draw(next_batch, end_batch, [least_range, grain], pool.slot_count / WARP_SIZE) }
     }
 
     /// Adds to the list, and says whether it is full enough.
@@ -213,37 +197,73 @@ impl<M: PairSearch> Lane<'_, M> {
         }
     }
 
+    /// Takes the tiles at the start of a stretch, and returns their batches. It leaves any that has a
+    /// pair for the list.
+    #[inline(always)]
+    unsafe fn tiles(&mut self, stretch: Stretch, scratch: &mut M::Scratch) -> u32 {
+        let Arguments { model, tables, enough, flip, .. } = self.arguments;
+        let (offset, mut taken) = (warp_offset::<M>(thread::thread_idx_x() / WARP_SIZE), 0);
+        let rows = (stretch.second + (stretch.len - 1) - stretch.first).min(WARP_SIZE);
+        // SAFETY: the whole warp has the same stretch, and leaves the loop together. The stage is its own.
+        unsafe {
+            let stage =
+                Stage::new(offset, rows, |row| model.first(stretch.first + row, scratch, tables));
+            while stretch.len - taken >= LEAST_TILE && self.all_go_on() {
+                let (count, mut checksum) = ((stretch.len - taken).min(WARP_SIZE), self.checksum);
+                let second = if self.lane < count { stretch.second + taken + self.lane } else { 0 };
+                let best = stage.best([stretch.first, second], *flip, |first, pair| {
+                    let score = model.score(first, pair, scratch, tables);
+                    checksum = checksum.wrapping_add(summand(score));
+                    score
+                });
+                if *enough > 0 && warp::ballot(best > self.threshold) != 0 {
+                    break;
+                }
+                (self.threshold, self.checksum) = (self.threshold.or_better(best), checksum);
+                self.stopping |= thread::nanoseconds() > self.deadline;
+                taken += count;
+            }
+        }
+        taken
+    }
+
     /// Takes at least one batch of a stretch, and returns how many.
     #[inline(always)]
     unsafe fn walk(&mut self, stretch: Stretch, scratch: &mut M::Scratch) -> u32 {
         let Arguments { model, tables, counters, enough, flip, .. } = self.arguments;
         let (first, mut taken) = (stretch.first + self.lane, 0);
         let has_pairs = first < stretch.second + (stretch.len - 1);
+        let offset = warp_offset::<M>(thread::thread_idx_x() / WARP_SIZE);
         // SAFETY: the pool has two logs, the last row was finished, and each lane has a window.
-        let mut row = unsafe { Row::new(first, scratch, window::<M>()) };
+        let mut row = unsafe { Row::new(scratch, window::<M::Scratch>(offset)) };
         loop {
             let second = stretch.second + taken;
             // All lanes apply their items at once, even those whose pairs start later.
             if has_pairs {
-                row.apply(model, scratch, tables);
+                row.apply(scratch, |scratch| model.first(first, scratch, tables));
             }
             if first < second {
-                let score = row.score(model, second, scratch, tables, &mut self.checksum);
+                let pair = [first, second];
+                let score =
+                    row.score(scratch, |first, scratch| model.score(first, pair, scratch, tables));
+                self.checksum = self.checksum.wrapping_add(summand(score));
                 if row.has_overflowed() {
                     let overflows = counters + offset_of!(Counters, overflows) as u64;
                     // SAFETY: the counter is used only atomically.
                     // ORDERING: Relaxed. Only the host reads it.
                     unsafe { atomic::fetch_add_relaxed(overflows, 1) };
                 }
-                let candidate = Candidate::new([first, second], score, *flip);
-                if candidate.beats(self.threshold) {
-                    core::hint::cold_path();
-                    match enough {
+                Candidate::if_better(
+                    pair,
+                    score,
+                    *flip,
+                    self.threshold,
+                    |candidate| match enough {
                         0 => self.threshold = candidate,
                         // SAFETY: the warp stops below if the list is full enough.
                         _ => self.stopping |= unsafe { self.list(candidate) },
-                    }
-                }
+                    },
+                );
             }
             taken += 1;
             if taken < BATCHES_PER_LOOK || taken.is_multiple_of(BATCHES_PER_LOOK) {
@@ -259,6 +279,21 @@ impl<M: PairSearch> Lane<'_, M> {
         taken
     }
 
+    /// The same, in tiles where it can.
+    #[inline(always)]
+    unsafe fn take(&mut self, mut stretch: Stretch, scratch: &mut M::Scratch) -> u32 {
+        // SAFETY: the caller brings the whole warp.
+        unsafe {
+            if is_staged::<M>() && stretch.len >= LEAST_TILE {
+                if let taken @ 1.. = self.tiles(stretch, scratch) {
+                    return taken;
+                }
+                stretch.len = stretch.len.min(WARP_SIZE);
+            }
+            self.walk(stretch, scratch)
+        }
+    }
+
     /// Hands in the warp's checksum, and its best pair if the lanes kept their own.
     #[inline(always)]
     unsafe fn report(mut self) {
@@ -269,12 +304,12 @@ impl<M: PairSearch> Lane<'_, M> {
             for distance in [16, 8, 4, 2, 1].iter() {
                 let other = self.lane ^ distance;
                 self.checksum = self.checksum.wrapping_add(shuffle(self.checksum, other));
-                self.threshold = self.threshold.max(shuffle(self.threshold, other));
+                self.threshold = self.threshold.or_better(shuffle(self.threshold, other));
             }
             if self.lane == 0 {
                 let checksum = counters + offset_of!(Counters, checksum) as u64;
                 atomic::fetch_add_relaxed(checksum, self.checksum);
-                if self.threshold.beats(threshold) {
+                if self.threshold > threshold {
                     self.list(self.threshold);
                 }
             }
@@ -319,7 +354,7 @@ pub unsafe fn pairs<M: PairSearch>(arguments: &Arguments<'_, M>) {
                 }
             }
             let stretch = Order { items: arguments.items }.stretch(claim.start, claim.end);
-            claim.start += u64::from(lane.walk(stretch, M::Scratch::get_mut(&mut handle)));
+            claim.start += u64::from(lane.take(stretch, M::Scratch::get_mut(&mut handle)));
         }
         warp::sync_warp();
         if lane.lane == 0 {

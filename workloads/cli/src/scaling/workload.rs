@@ -95,13 +95,10 @@ impl Workload {
                     &mut |_| ControlFlow::Continue(()),
                 );
                 let began = Instant::now();
-                SeedSearch { graph, threshold, top: 1, pool, on_progress }.load(
-                    device,
-                    |search| {
-                        let whole = search(None).map(|_| began.elapsed().as_secs_f64())?;
-                        Ok(Timing { work: search(None)?.elapsed.as_secs_f64(), whole })
-                    },
-                )?
+                SeedSearch { graph, threshold, pool, on_progress }.best(device, 1, |search| {
+                    let whole = search(None).map(|_| began.elapsed().as_secs_f64())?;
+                    Ok(Timing { work: search(None)?.elapsed.as_secs_f64(), whole })
+                })?
             }
             Self::Difference => {
                 let (values, began) = (difference::sawtooth(size), Instant::now());

@@ -98,6 +98,7 @@ fn each_signal_ends_a_long_run_with_a_checkpoint_that_opens() {
         ("heat", "--steps 99999999999"),
         ("pimc", "--sweeps 99999999999"),
         ("pairs", "--device cpu"),
+        ("pairs", "--device cpu --rounds 9"),
     ];
     for (subcommand, arguments) in runs {
         let folder = tempdir().unwrap();

@@ -77,6 +77,62 @@ fn the_karate_club_matches_the_reference() {
     }
 }
 
+/// The members that some seeds turn active, if each needs three quarters of its friends.
+fn active(seeds: &[u32]) -> usize {
+    let edges = Vec::from_iter(KARATE.iter().flat_map(|&(member, friends)| {
+        friends.iter().flat_map(move |&friend| [(member, friend), (friend, member)])
+    }));
+    let mut active = std::collections::BTreeSet::from_iter(seeds.iter().copied());
+    while let Some(member) = (1..=34).find(|member| {
+        let friends = edges.iter().filter(|edge| edge.0 == *member);
+        !active.contains(member)
+            && 4 * friends.clone().filter(|edge| active.contains(&edge.1)).count()
+                >= 3 * friends.count()
+    }) {
+        active.insert(member);
+    }
+    active.len()
+}
+
+#[test]
+fn rounds_add_the_best_pair_until_all_are_active() {
+    let (mut seeds, mut rounds, mut score) = (Vec::new(), Vec::new(), 0);
+    while score < 34 {
+        let pairs = (1..=34).flat_map(|first| (first + 1..=34).map(move |second| [first, second]));
+        let pair = pairs.rev().max_by_key(|pair| active(&[&seeds[..], pair].concat())).unwrap();
+        seeds.extend(pair);
+        rounds
+            .push(json!({ "pair": pair, "gain": active(&seeds) - score, "score": active(&seeds) }));
+        score = active(&seeds);
+    }
+    let folder = karate();
+    for device in ["auto", "cpu"] {
+        let found =
+            results(&folder, &format!("graph.txt --threshold 0.75 --rounds 99 --device {device}"));
+        assert_eq!(
+            (&found["rounds"], &found["score"], &found["complete"]),
+            (&json!(rounds), &json!(34), &json!(true))
+        );
+    }
+
+    let run =
+        |more| results(&folder, &format!("graph.txt --threshold 0.75 --checkpoint run {more}"));
+    assert_eq!(run("--rounds 2")["rounds"], json!(rounds[..2]));
+    assert_eq!(run("--rounds 3 --resume run")["rounds"], json!(rounds[..3]));
+    for (arguments, cause) in [
+        ("--rounds 1 --resume run", "raise --rounds"),
+        ("--resume run", "--rounds"),
+        ("--rounds 2 --top 2", "cannot be used with"),
+    ] {
+        let output =
+            pairs(&folder, &format!("graph.txt --threshold 0.75 {arguments}")).output().unwrap();
+        assert!(
+            !output.status.success() && String::from_utf8_lossy(&output.stderr).contains(cause),
+            "{output:?}"
+        );
+    }
+}
+
 #[test]
 #[ignore = "needs SNAP's CA-CondMat.txt: name it in PERENNIAL_CONDMAT"]
 fn condensed_matter_matches_the_reference() {

@@ -1,0 +1,201 @@
+//! How the blocks of a team agree.
+//!
+//! A team has a barrier of its own: a counter that only grows, as a [`Grid`](crate::grid::Grid)'s.
+//! To agree on a pass, each block's first thread writes a *post* before the barrier, and each block
+//! combines all posts after it. Even and odd passes have their own posts and their own counters of
+//! drawn batches, so a whole pass with its barrier lies between two uses of one. A team of one block
+//! needs none of this but the counters.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::block;
+use crate::grid::status::{self, Status, Watch};
+use crate::platform::{SharedArray, WARP_SIZE, atomic, thread, words};
+use crate::search::engine::Candidate;
+
+/// A block combines their posts in two levels.
+pub const MAX_TEAM_BLOCKS: u32 = WARP_SIZE * WARP_SIZE;
+/// Counters that different teams use lie a cache line apart.
+const LINE_BYTES: u64 = 128;
+/// After the status come the counter of starts, a line for each team, and the posts.
+const STARTS: u64 = (size_of::<Status>() as u64).next_multiple_of(LINE_BYTES);
+
+const LEVEL_BYTES: u32 = SharedArray::<Post>::bytes(WARP_SIZE);
+/// The shared memory before the warps' own: the status's, two levels of a reduction, and its result.
+pub const SHARED_BYTES: u32 =
+    (status::SHARED_BYTES + 2 * LEVEL_BYTES + SharedArray::<Post>::bytes(1)).next_multiple_of(16);
+
+/// What a block has to say of a pass.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Post {
+    pub best: Candidate,
+    /// A bit is set for the team if any block sets it.
+    pub flags: u64,
+}
+
+/// The size of a control area, and of its first part, which starts as zeros.
+pub fn control_bytes(teams: u32, blocks: u32) -> [usize; 2] {
+    let zeros = posts_offset(teams) as usize;
+    [zeros + 2 * blocks as usize * size_of::<Post>(), zeros]
+}
+
+#[inline(always)]
+fn posts_offset(teams: u32) -> u64 {
+    STARTS + LINE_BYTES * (1 + u64::from(teams))
+}
+
+#[inline(always)]
+fn is_leader() -> bool {
+    thread::thread_idx_x() == 0
+}
+
+#[inline(always)]
+fn level<T: Pod>(number: u32) -> SharedArray<T> {
+    SharedArray::at(status::SHARED_BYTES + number * LEVEL_BYTES)
+}
+
+/// A thread's handle to its team.
+///
+/// # Safety
+/// All threads of the team make the same unsafe calls in the same order.
+pub struct Team {
+    control: u64,
+    watch: Watch,
+    teams: u32,
+    pub blocks: u32,
+    pub number: u32,
+    /// This block's place in the team.
+    pub block: u32,
+    /// Both wrap.
+    barriers: u32,
+    passes: u32,
+}
+
+impl Team {
+    /// # Safety
+    /// The grid is so many `teams` of so many `blocks`, all resident, with [`SHARED_BYTES`]. The
+    /// control area is as new.
+    #[inline(always)]
+    pub unsafe fn new(control: u64, watch: Watch, [teams, blocks]: [u32; 2]) -> Self {
+        let number = thread::block_idx_x() / blocks.max(1);
+        let block = thread::block_idx_x() - number * blocks;
+        Self { control, watch, teams, blocks, number, block, barriers: 0, passes: 0 }
+    }
+
+    /// This thread's place in the team, and the team's threads.
+    #[inline(always)]
+    pub fn threads(&self) -> [u32; 2] {
+        let size = thread::block_dim_x();
+        [self.block * size + thread::thread_idx_x(), self.blocks * size]
+    }
+
+    #[inline(always)]
+    fn line(&self) -> u64 {
+        self.control + STARTS + LINE_BYTES * (1 + u64::from(self.number))
+    }
+
+    /// The counter from which warps draw the batches of this pass, or of one so much later.
+    #[inline(always)]
+    pub fn drawn(&self, later: u32) -> u64 {
+        self.line() + 8 * u64::from(1 + self.passes.wrapping_add(later) % 2)
+    }
+
+    /// Waits for the team. Every thread then sees what all of them wrote before.
+    #[inline(always)]
+    pub unsafe fn sync(&mut self) {
+        // SAFETY: the whole team is here.
+        unsafe {
+            thread::sync_threads();
+            if self.blocks > 1 {
+                self.meet_leaders();
+            }
+        }
+    }
+
+    /// The same, but it publishes only what the blocks' first threads wrote or have met at a barrier.
+    #[inline(always)]
+    unsafe fn meet_leaders(&mut self) {
+        self.barriers = self.barriers.wrapping_add(1);
+        let target = self.barriers.wrapping_mul(self.blocks);
+        // SAFETY: the counter is the team's, and all accesses to it are atomic.
+        unsafe {
+            if is_leader() {
+                // ORDERING: Release and Acquire, device scope. The additions form a release sequence,
+                // so the load sees what every block published.
+                atomic::add_release(self.line(), 1);
+                let beyond =
+                    || (atomic::load_acquire(self.line()) as u32).wrapping_sub(target) as i32;
+                self.watch.wait(|| (beyond() >= 0).then_some(()));
+            }
+            block::follow_leader();
+        }
+    }
+
+    /// Ends a pass, in which this thread found its `best`. Each block's first thread adds its `flags`,
+    /// and then makes what it will of the team's post with `judge`. All threads get that.
+    #[inline(always)]
+    pub unsafe fn agree(
+        &mut self,
+        best: Candidate,
+        flags: impl FnOnce() -> u64,
+        judge: impl FnOnce(Post) -> Post,
+    ) -> Post {
+        let merge =
+            |a: Post, b: Post| Post { best: a.best.or_better(b.best), flags: a.flags | b.flags };
+        let posts = self.control + posts_offset(self.teams);
+        let first = u64::from((2 * self.number + self.passes % 2) * self.blocks);
+        // SAFETY: the whole team is here. A post has one writer, and the module explains why its readers
+        // are apart from it. A barrier lies between any two uses of a level.
+        unsafe {
+            self.watch.check_at(self.passes);
+            let best = block::reduce_threads(level(0), best, Candidate::or_better);
+            let mut post = Post { best, flags: 0 };
+            if is_leader() {
+                post.flags = flags();
+                if self.block == 0 {
+                    // ORDERING: Relaxed. The barriers order it with the draws before and after.
+                    atomic::store_relaxed(self.drawn(1), 0);
+                }
+            }
+            if self.blocks > 1 {
+                if is_leader() {
+                    words::store(posts, first + u64::from(self.block), &post);
+                }
+                self.meet_leaders();
+                let read = |block: u32| words::load(posts, first + u64::from(block));
+                post = block::reduce_items(level(1), self.blocks, read, merge);
+            }
+            self.passes = self.passes.wrapping_add(1);
+            from_leader(|| judge(post))
+        }
+    }
+
+    /// For a team of one block: the next of the starts that no team began with.
+    #[inline(always)]
+    pub unsafe fn draw_start(&self) -> u64 {
+        // SAFETY: the whole block is here, and the counter is used only atomically.
+        // ORDERING: Relaxed. The addition need only hand each start out once.
+        unsafe {
+            thread::sync_threads();
+            u64::from(self.teams)
+                + from_leader(|| atomic::fetch_add_relaxed(self.control + STARTS, 1))
+        }
+    }
+}
+
+/// What the block's first thread makes.
+///
+/// # Safety
+/// The whole block calls this, with a barrier between two calls.
+#[inline(always)]
+unsafe fn from_leader<T: Pod>(make: impl FnOnce() -> T) -> T {
+    // SAFETY: the caller's facts. One thread writes, before the barrier.
+    unsafe {
+        if is_leader() {
+            level(2).write(0, &make());
+        }
+        block::follow_leader();
+        level(2).read(0)
+    }
+}
