@@ -158,6 +158,16 @@ fn a_search_keeps_its_state_in_registers_and_its_log_in_shared_memory() {
 
 #[test]
 #[ignore = "needs rust-src: run `cargo xtask test`"]
+fn a_descent_has_two_barriers_of_its_team_and_no_array_in_local_memory() {
+    let ptx = workloads("sm_90");
+    let kernel = traps::entry(&ptx, "greedy_u8__descend");
+    let opcodes = ["red.release.gpu", "bar.sync", "bar.red", ".local", "fence", "membar"];
+    assert_eq!(opcodes.map(|opcode| traps::count(kernel, opcode)), [2, 5, 4, 0, 0, 0]);
+    assert!(traps::count(kernel, "ld.acquire.gpu") >= 2);
+}
+
+#[test]
+#[ignore = "needs rust-src: run `cargo xtask test`"]
 fn a_lease_acquires_and_its_return_releases() {
     let ptx = test_models("sm_90");
     let kernel = traps::entry(&ptx, "touch__threads");

@@ -9,11 +9,11 @@ use crate::scratch::Scratch;
 use crate::{library, module, ptxas, target_dir, traps, workloads, workspace};
 
 /// The kernels that may spill on sm_90, and by how many bytes. The cascade gains more from further
-/// warps than its spills cost, a streaming sheet puts two constants aside, and narrow transposes in
+/// warps than its spills cost, and its descent spills what it needs only between passes. A streaming sheet puts two constants aside, and narrow transposes in
 /// place are held to the registers of three blocks an SM.
 const SPILLS: [(&str, u32); 5] = [
     ("cascade_", 112),
-    ("greedy_", 0),
+    ("greedy_", 448),
     ("sheet__stream", 8),
     ("transpose_1__swap", 12),
     ("transpose_2__swap", 16),

@@ -177,10 +177,11 @@ impl Engine for Crew<'_> {
                 batch_time: Duration::ZERO,
             };
             panics::catch(|| {
-                // SAFETY: each course is handed out once.
-                while next(&waiting)
-                    .is_some_and(|(course, moves)| unsafe { team.follow(course, moves) })
-                {
+                while let Some((course, moves)) = next(&waiting) {
+                    // SAFETY: each course is handed out once.
+                    if !unsafe { team.follow(course, moves) } {
+                        break;
+                    }
                 }
             })
         };

@@ -22,15 +22,17 @@ const TASKS_WITH_TERMS: u64 = 8;
 /// What the slots of a warp hold.
 type Content = [u64; 2];
 
+/// Adds the model to a slice that meets the kernel's conditions, and runs so many blocks. Their control area starts
+/// with these bytes.
+pub type Launch<'k> = &'k dyn Fn(&mut Awaited, u32, &[u8], Slice<'_>) -> Result<Status>;
+
 /// A model's kernel, without its type.
 pub struct Kernel<'k> {
     /// That of so many threads.
     pub block: fn(u32) -> Block,
     pub most_threads: u32,
     pub terms: u32,
-    /// Adds the model to a slice that meets the kernel's conditions, and runs so many blocks. Their control
-    /// area starts with these bytes.
-    pub launch: &'k dyn Fn(&mut Awaited, u32, &[u8], Slice<'_>) -> Result<Status>,
+    pub launch: Launch<'k>,
 }
 
 impl Kernel<'_> {

@@ -111,10 +111,10 @@ impl<M: ExportedSearch> Worker<'_, M> {
                 let stretch = job.order.stretch(batches.start, end);
                 let taken = batches.start..batches.start + u64::from(stretch.len);
                 let pairs = job.pairs_in(&taken);
-                // SAFETY: the slots are this worker's, and an error ends its work.
                 choice.run(
                     pairs,
                     #[inline(always)]
+                    // SAFETY: the slots are this worker's, and an error ends its work.
                     || unsafe { self.take(stretch, &slot, copies.as_ref(), &mut tally) },
                 )?;
                 self.search.pairs.fetch_add(pairs, Relaxed);

@@ -28,6 +28,7 @@ macro_rules! models {
     )+};
 }
 
+mod descents;
 mod equations;
 mod kernels;
 mod searches;
@@ -38,6 +39,7 @@ type Outcome = Result<(), Box<dyn std::error::Error>>;
 #[test]
 fn no_block_is_left_out() {
     let tests = [
+        include_str!("descents.rs"),
         include_str!("equations.rs"),
         include_str!("kernels.rs"),
         include_str!("searches.rs"),
