@@ -17,17 +17,13 @@ const TEST: &str = r#"#!/bin/sh
 here=$(dirname "$(realpath "$0")")
 tar -xzf "$here/programs.tar.gz" -C "$here" || exit
 status=0
-# The driver assembles one kernel at a time for a process, and this case has hundreds.
-slow=gpu::random_equations
-case $slow in *"${1-}"*) "$here/tests/backends" --include-ignored $slow & ;; esac
 for suite in "$here"/tests/*; do
     # In these two the ignored cases are all the GPU's.
-    case $suite in */backends) all="--include-ignored --skip $slow" ;; */cust) all=--include-ignored ;; *) all= ;; esac
+    case $suite in */backends | */cust) all=--include-ignored ;; *) all= ;; esac
     PERENNIAL_BIN="$here/perennial" "$suite" $all "$@" || status=1
 done
 PERENNIAL_BIN="$here/perennial" "$here/tests/command" --ignored --skip pairs:: "$@" || status=1
 zcat "$here/workloads.ptx.gz" | "$here/cust-alone" /dev/stdin || status=1
-[ -z "$!" ] || wait $! || status=1
 exit $status
 "#;
 

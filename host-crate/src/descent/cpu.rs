@@ -91,6 +91,7 @@ struct Team<'t> {
     workers: &'t mut [Worker],
     began: Instant,
     slice: Duration,
+    has_slots: bool,
     /// What a batch took in the last pass.
     batch_time: Duration,
 }
@@ -147,7 +148,7 @@ impl Team<'_> {
                 // SAFETY: the caller's fact, and the slots are the team's.
                 let has_moved = unsafe { model.make_move(problem, course, slots) };
                 moves.extend(has_moved.then_some(course.best));
-                course.conclude(has_moved);
+                course.conclude(has_moved, self.has_slots);
             }
             has_time = now - self.began < slice;
         }
@@ -174,6 +175,7 @@ impl Engine for Crew<'_> {
                 workers,
                 began,
                 slice: job.slice,
+                has_slots: job.shape.bytes() > 0,
                 batch_time: Duration::ZERO,
             };
             panics::catch(|| {

@@ -16,13 +16,15 @@ use super::starts::Origin;
 use super::worker::Typed;
 use super::{Descended, End, Engine, Job, Starts, cpu};
 use crate::error::require;
-use crate::machine::status::DEFAULT_TIMEOUT;
 use crate::machine::{self, Awaited, Block, SLICE};
 use crate::pool::Shape;
 use crate::progress::OnProgress;
 use crate::search::order_of;
 use crate::tables::OwnTables;
 use crate::{Buffer, Checkpoint, Device, PoolOptions, Progress, Result};
+
+/// A block waits for the pairs of others, which may take any time.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// What a model's descent comes to.
 type Outcome<M> = Descended<<M as Descent>::Element, <M as Descent>::Gain>;
@@ -162,7 +164,7 @@ impl<'a, M: ExportedDescent> Descender<'a, M> {
         self
     }
 
-    /// Sets how long a block of a GPU waits for others before the run fails. The default is 10 s.
+    /// Sets how long a block of a GPU waits for others before the run fails. The default is 10 minutes.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.job.timeout = timeout;

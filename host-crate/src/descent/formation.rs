@@ -2,8 +2,9 @@
 
 use perennial_kernels::contract::descent::MAX_TEAM_BLOCKS;
 
-/// Times are in those of a warp's task, such as a batch, on an SM that has enough warps to be busy: so many.
-const BUSY_WARPS: u64 = 16;
+/// Times are in those for which a warp's task, such as a batch, keeps an SM busy. Each warp of the SM takes a task in
+/// as many of those as there are warps, and so many more in which all of them wait.
+const LATENCY: u64 = 8;
 /// What a move costs beside its search, for a team of one block and for a larger one. A task is taken to be
 /// 100 cycles. That is eight of 2-opt's, since it costs little to spread cheap tasks too far.
 const OVERHEADS: [u64; 2] = [15, 50];
@@ -23,8 +24,8 @@ pub struct Formation {
 pub fn choose(starts: usize, tasks: u64, sm_count: u32, sizes: &[[u32; 2]]) -> Option<Formation> {
     let time = |&Formation { teams, blocks, warps }: &Formation| {
         let sm_warps = u64::from((teams * blocks).div_ceil(sm_count) * warps);
-        let search = u128::from(tasks.div_ceil((blocks * warps).into()))
-            * u128::from(sm_warps.max(BUSY_WARPS));
+        let search =
+            u128::from(tasks.div_ceil((blocks * warps).into())) * u128::from(sm_warps + LATENCY);
         let overhead = OVERHEADS[usize::from(blocks > 1)] + sm_warps;
         (search + u128::from(overhead)) * starts.div_ceil(teams as usize) as u128
     };

@@ -88,7 +88,8 @@ pub trait Descent: Pod + Send + Sync {
         Self::Second::zeroed()
     }
 
-    /// If a gain needs a sum of some 32 terms or more: their number. A warp then shares each pair.
+    /// If a gain needs a sum of some 32 terms or more: their number. Without scratch, a warp then shares
+    /// each pair.
     #[inline(always)]
     fn terms(&self) -> u32 {
         0

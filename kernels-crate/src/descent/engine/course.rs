@@ -77,9 +77,11 @@ impl Course {
         };
     }
 
-    /// Ends a search, whose best pair was made a move or was not.
+    /// Ends a search, whose best pair was made a move or was not. Once a scratch has changed, pairs may cost far more
+    /// than before, and so with `has_slots` the next search starts with a short pass.
     #[inline(always)]
-    pub fn conclude(&mut self, has_moved: bool) {
+    pub fn conclude(&mut self, has_moved: bool, has_slots: bool) {
+        self.share = if has_slots { 1 } else { self.share };
         (self.searched, self.best) = (0, Candidate::NONE);
         (self.moves, self.is_settled) = (self.moves + u64::from(has_moved), (!has_moved).into());
     }

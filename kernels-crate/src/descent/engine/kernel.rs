@@ -257,7 +257,7 @@ impl<M: Descent> Member<'_, M> {
                     // SAFETY: as above, and the loop ends once the list is full.
                     unsafe { self.make_move(course) };
                 }
-                course.conclude(flags & ACCEPTED != 0);
+                course.conclude(flags & ACCEPTED != 0, has_slots::<M>());
             }
             let must_stop = flags & LATE != 0 || self.listed == *team_moves;
             if must_stop || !course.goes_on(problem.max_moves) {
