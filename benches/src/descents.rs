@@ -152,17 +152,16 @@ pub fn qap<const TERMS: bool>(bench: &mut Bench) -> Result<Comparison>
 where
     Swaps<TERMS>: ExportedDescent<Element = u32, Scratch = (), Gain = i32>,
 {
-    let [flows, distances] = [1, 2].map(|seed| {
-        let entry = |(row, column): (usize, usize)| match row == column {
-            true => 0,
-            false => fastrand::Rng::with_seed(
-                (seed << 32 | row.min(column) << 16 | row.max(column)) as u64,
-            )
-            .i32(0..100),
-        };
-        Vec::from_iter(
-            (0..FACILITIES * FACILITIES).map(|at| entry((at / FACILITIES, at % FACILITIES))),
-        )
+    let mut random = fastrand::Rng::with_seed(1);
+    let [flows, distances] = [(); 2].map(|()| {
+        let mut matrix = vec![0; FACILITIES * FACILITIES];
+        for (row, column) in
+            (0..FACILITIES).flat_map(|row| (0..row).map(move |column| (row, column)))
+        {
+            matrix[row * FACILITIES + column] = random.i32(0..100);
+            matrix[column * FACILITIES + row] = matrix[row * FACILITIES + column];
+        }
+        matrix
     });
     let mut descender =
         bench.gpu()?.descent(&Swaps::<TERMS> { facilities: FACILITIES as u32 }, FACILITIES, ())?;

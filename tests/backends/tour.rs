@@ -347,7 +347,8 @@ fn a_soak_ends_with_equal_bits_and_no_more_memory(device: &Device) {
     let (began, length) =
         (Instant::now(), Duration::from_secs(setting("PERENNIAL_SOAK_SECONDS", 2)));
     let (expected, mut rounds) = (round(), 0);
-    assert_eq!(round(), expected);
+    // The driver keeps the most memory that the threads have needed at once, and they overlap by chance.
+    (0..8).for_each(|_| assert_eq!(round(), expected));
     let (free, resident) = (device.free_bytes().unwrap(), resident_kilobytes());
     while rounds == 0 || began.elapsed() < length {
         assert_eq!(round(), expected, "in round {rounds}");

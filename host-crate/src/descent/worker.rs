@@ -67,14 +67,22 @@ impl<M: Descent> Search<'_, M> {
             let mut row = unsafe { Row::new(self.scratch, Window::NONE) };
             for before in item.max(lowest - 1)..last {
                 let (pair, second) = ([item, before + 1], seconds[(before + 1 - lowest) as usize]);
-                row.apply(self.scratch, |scratch| model.first(item, scratch, state));
-                let gain = row.score(self.scratch, |first, scratch| {
-                    model.gain(
-                        Trial::new(pair, first, second).summed(&model, state),
-                        scratch,
-                        state,
-                    )
-                });
+                row.apply(
+                    self.scratch,
+                    #[inline(always)]
+                    |scratch| model.first(item, scratch, state),
+                );
+                let gain = row.score(
+                    self.scratch,
+                    #[inline(always)]
+                    |first, scratch| {
+                        model.gain(
+                            Trial::new(pair, first, second).summed(&model, state),
+                            scratch,
+                            state,
+                        )
+                    },
+                );
                 Candidate::if_better(pair, gain, 0, self.best, |better| self.best = better);
             }
             row.finish(self.scratch);

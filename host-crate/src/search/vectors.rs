@@ -17,7 +17,8 @@ pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
 }
 
 /// Finds out whether a loop is faster with those, or with the program's own instructions. LLVM may put casts to
-/// integers in vectors that it must then take apart, which doubles the time of 2-opt.
+/// integers in vectors that it must then take apart, which doubles the time of 2-opt. Only pairs that cost about the
+/// same can tell.
 pub struct Choice {
     calls: u32,
     /// The least time for a pair, with the widest vectors and without.

@@ -11,7 +11,7 @@ use perennial_kernels::contract::search::{Candidate, Row, Stretch, summand};
 use perennial_kernels::contract::slot::{Place, Slot, Window, is_empty};
 
 use super::cpu::{LEAST_RANGE, Search};
-use super::vectors::Choice;
+use super::vectors::{Choice, vectorised};
 use super::{Job, Tally};
 use crate::pool::Slots;
 use crate::{Error, Result};
@@ -57,24 +57,32 @@ impl<M: ExportedSearch> Worker<'_, M> {
         let (model, Job { tables, goal, .. }) = (self.model, self.search.job);
         let (tables, flip, last) = (*tables, goal.flip(), stretch.second + (stretch.len - 1));
         // Ruling a check out at compile time keeps the state of arrays in registers.
-        let mut check = self
-            .check
-            .zip(copies.as_mut())
-            .filter(|_| !M::Scratch::LOGGED && !is_empty::<M::Scratch>());
+        let mut check = self.check.zip(copies.as_mut()).filter(|_| !M::Scratch::LOGGED);
         let broken = |first, second| Err(Error::Rollback { model: M::NAME, first, second });
         for item in stretch.first..last.min(stretch.first.saturating_add(WARP_SIZE)) {
             // SAFETY: the plan has two logs, and the last row was finished.
             let mut row = unsafe { Row::new(scratch, Window::NONE) };
-            row.apply(scratch, |scratch| model.first(item, scratch, &tables));
+            row.apply(
+                scratch,
+                #[inline(always)]
+                |scratch| model.first(item, scratch, &tables),
+            );
             if let Some((check, [_, applied])) = &mut check {
                 (check.copy)(M::Scratch::get_mut(applied), scratch);
             }
             let (mut checksum, mut floor) = (tally.checksum, tally.ranking.floor());
             for before in item.max(stretch.second - 1)..last {
                 let pair = [item, before + 1];
-                row.apply(scratch, |scratch| model.first(item, scratch, &tables));
-                let score =
-                    row.score(scratch, |first, scratch| model.score(first, pair, scratch, &tables));
+                row.apply(
+                    scratch,
+                    #[inline(always)]
+                    |scratch| model.first(item, scratch, &tables),
+                );
+                let score = row.score(
+                    scratch,
+                    #[inline(always)]
+                    |first, scratch| model.score(first, pair, scratch, &tables),
+                );
                 checksum = checksum.wrapping_add(summand(score));
                 Candidate::if_better(pair, score, flip, floor, |better| {
                     tally.ranking.keep(better);
@@ -111,12 +119,20 @@ impl<M: ExportedSearch> Worker<'_, M> {
                 let stretch = job.order.stretch(batches.start, end);
                 let taken = batches.start..batches.start + u64::from(stretch.len);
                 let pairs = job.pairs_in(&taken);
-                choice.run(
-                    pairs,
-                    #[inline(always)]
-                    // SAFETY: the slots are this worker's, and an error ends its work.
-                    || unsafe { self.take(stretch, &slot, copies.as_ref(), &mut tally) },
-                )?;
+                // SAFETY: the slots are this worker's, and an error ends its work.
+                unsafe {
+                    match is_empty::<M::Scratch>() {
+                        true => choice.run(
+                            pairs,
+                            #[inline(always)]
+                            || self.take(stretch, &slot, None, &mut tally),
+                        )?,
+                        false => vectorised(
+                            #[inline(always)]
+                            || self.take(stretch, &slot, copies.as_ref(), &mut tally),
+                        )?,
+                    }
+                }
                 self.search.pairs.fetch_add(pairs, Relaxed);
                 batches.start = taken.end;
                 if self.search.stop.load(Relaxed) {

@@ -136,6 +136,8 @@ unsafe fn halo_warp<'a, const D: usize>(
                 cell.post(&halo, round);
                 recording.offer_word(clock.steps, width, word);
                 cell.collect(&halo, round);
+                // Lanes leave their polls apart. Once they have met, the barriers need no code for that.
+                warp::sync();
                 meet();
                 meet();
                 clock.tick();
