@@ -38,7 +38,7 @@ pub fn save(path: &Path, title: &str, rows: &[(&str, f64)]) -> Result<()> {
         .caption(title, (FONT, 20))
         .margin(15)
         .x_label_area_size(40)
-        .y_label_area_size(140)
+        .y_label_area_size(175)
         .build_cartesian_2d((least..most).log_scale(), (0..last).into_segmented())?;
     chart
         .configure_mesh()
