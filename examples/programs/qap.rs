@@ -84,9 +84,9 @@ mod tests {
     fn it_finds_the_best_of_all_assignments() -> Result<()> {
         let instance = Instance::random(7, &mut Rng::with_seed(1));
         let least = least_cost(&instance, &mut [0, 1, 2, 3, 4, 5, 6], 0);
-        let costs = instance.search(&Device::auto()?, 4, 40)?;
+        let costs = instance.search(&Device::auto()?, 32, 12)?;
         assert_eq!(costs.iter().min(), Some(&least));
-        assert_eq!(instance.search(&Device::simulator(0), 4, 40)?, costs);
+        assert_eq!(instance.search(&Device::simulator(0), 32, 12)?, costs);
         Ok(())
     }
 }
