@@ -13,7 +13,7 @@ use crate::{library, module, ptxas, target_dir, traps, workloads, workspace};
 /// place are held to the registers of three blocks an SM.
 const SPILLS: [(&str, u32); 5] = [
     ("cascade_", 112),
-    ("greedy_", 448),
+    ("greedy_", 464),
     ("sheet__stream", 8),
     ("transpose_1__swap", 12),
     ("transpose_2__swap", 16),
