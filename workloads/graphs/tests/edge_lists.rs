@@ -117,6 +117,8 @@ fn what_is_not_an_edge_is_an_error() {
         ("a,b,c\n0,3,0\n3,0,1\n0,1,0\n", "adjacency matrix"),
         ("1 0 1 1\n0 1 1 0\n1 1 0 0\n0 0 1 1\n1 0 0 0\n1 1 1 0\n", "adjacency matrix"),
         ("from,to,note\na,b,\"5 inch\nb,c,x\n", "line 2 (\"a,b,\\\"5 inch\") opens a quote"),
+        ("\"from,to\n1,2\n\"2\",3\n3,4\n4,1\n", "line 1 (\"\\\"from,to\") opens a quote"),
+        ("1x,2 # why\n2,30\n30,4\n", "line 1"),
         ("a,b # why\nb,c\nc,a\n", "may end in a comment"),
         ("1;2\n2;3.000\n", "may mark thousands"),
     ];
