@@ -72,7 +72,7 @@ impl Driver for Block {
         }
     }
 
-    unsafe fn access(&self, Access { address, order, change, .. }: Access, line: Line) -> u64 {
+    unsafe fn access(&self, &Access { address, order, change, .. }: &Access, line: Line) -> u64 {
         // Shared memory holds only the address of the status.
         let Address::Global(address) = address else { return 0 };
         let Word { atomic, plain } = &self.words[&address];

@@ -51,7 +51,7 @@ pub(crate) enum Request {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Address {
-    Shared(u32),
+    Shared(u64),
     Global(u64),
     /// Pinned memory, which the host uses meanwhile.
     System(u64),
@@ -59,10 +59,8 @@ pub(crate) enum Address {
 
 impl Address {
     pub fn number(self) -> u64 {
-        match self {
-            Self::Shared(offset) => offset.into(),
-            Self::Global(address) | Self::System(address) => address,
-        }
+        let (Self::Shared(number) | Self::Global(number) | Self::System(number)) = self;
+        number
     }
 }
 
@@ -85,8 +83,8 @@ pub(crate) enum Change {
 
 impl Change {
     /// What is written over `old`, if anything.
-    pub fn apply(self, old: u64) -> Option<u64> {
-        match self {
+    pub fn apply(&self, old: u64) -> Option<u64> {
+        match *self {
             Self::None => None,
             Self::Store(word) => Some(word),
             Self::Fetch(Operation::Add, word) => Some(old.wrapping_add(word)),
@@ -101,17 +99,28 @@ impl Change {
     /// Makes the change to `width` bytes, and returns what they held.
     ///
     /// # Safety
-    /// They are allocated, are at most 8, and no other thread of the process uses them meanwhile.
-    pub unsafe fn make(self, address: u64, width: u32) -> u64 {
-        let (mut old, width) = ([0; 8], width as usize);
+    /// They are allocated, are 1, 2, 4 or 8, and no other thread of the process uses them meanwhile.
+    #[inline(always)]
+    pub unsafe fn make(&self, address: u64, width: u32) -> u64 {
+        // Reading a whole word after copying a part of it would stall the processor.
+        macro_rules! on {
+            ($Word:ty) => {{
+                let old = u64::from((address as *const $Word).read_unaligned());
+                if let Some(new) = self.apply(old) {
+                    (address as *mut $Word).write_unaligned(new as $Word);
+                }
+                old
+            }};
+        }
         // SAFETY: the caller's facts.
         unsafe {
-            ptr::copy(address as *const u8, old.as_mut_ptr(), width);
-            if let Some(new) = self.apply(u64::from_le_bytes(old)) {
-                ptr::copy(new.to_le_bytes().as_ptr(), address as *mut u8, width);
+            match width {
+                1 => on!(u8),
+                2 => on!(u16),
+                4 => on!(u32),
+                _ => on!(u64),
             }
         }
-        u64::from_le_bytes(old)
     }
 }
 
@@ -129,7 +138,7 @@ impl Access {
     ///
     /// # Safety
     /// The platform's duties for the address.
-    pub unsafe fn make(self) -> u64 {
+    pub unsafe fn make(&self) -> u64 {
         use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
         // SAFETY: the caller's facts, among them that all accesses to a system's word are atomic.
@@ -157,7 +166,7 @@ pub(crate) trait Driver {
     ///
     /// # Safety
     /// The platform's duties for the address, unless the driver checks them.
-    unsafe fn access(&self, access: Access, line: Line) -> u64;
+    unsafe fn access(&self, access: &Access, line: Line) -> u64;
 }
 
 /// Which thread of which grid.
@@ -227,8 +236,7 @@ pub(super) fn ask(request: Request) -> u64 {
 /// # Safety
 /// The platform's duties for the address.
 #[track_caller]
-pub(super) unsafe fn access(address: Address, width: u32, order: Order, change: Change) -> u64 {
-    let access = Access { address, width, order, change };
+pub(super) unsafe fn access(access: &Access) -> u64 {
     // SAFETY: the duties pass to the caller.
     unsafe { drive(|driver, line| driver.access(access, line)).unwrap_or_else(|| access.make()) }
 }

@@ -5,7 +5,7 @@
 use super::Operation;
 use super::driver::Address::{Global, Shared, System};
 use super::driver::Order::{Acquire, Plain, Relaxed, Release};
-use super::driver::{Change, Request, Scope, access, ask, position};
+use super::driver::{Access, Change, Request, Scope, access, ask, position};
 
 /// Where a thread is, and how it waits.
 pub mod thread {
@@ -110,12 +110,13 @@ pub mod warp {
 
 /// Functions that each make one access. They do what those of the GPU's side do.
 macro_rules! accesses {
-    ($($name:ident($($argument:ident: $type:ty),+) $(-> $Word:ty)? = $($part:expr),+;)+) => {$(
+    ($($name:ident($($argument:ident: $type:ty),+) $(-> $Word:ty)? = $address:expr, $width:expr, $order:expr, $change:expr;)+) => {$(
         #[track_caller]
         #[allow(missing_docs)]
         pub unsafe fn $name($($argument: $type),+) $(-> $Word)? {
+            let asked = Access { address: $address, width: $width, order: $order, change: $change };
             // SAFETY: the duties pass to the caller.
-            let _old = unsafe { access($($part),+) };
+            let _old = unsafe { access(&asked) };
             $(_old as $Word)?
         }
     )+};
@@ -137,10 +138,10 @@ pub mod shared {
     }
 
     accesses! {
-        load(at: u32, width: u32) -> u64 = Shared(at), width, Plain, Change::None;
-        store(at: u32, width: u32, word: u64) = Shared(at), width, Plain, Change::Store(word);
+        load(at: u32, width: u32) -> u64 = Shared(at.into()), width, Plain, Change::None;
+        store(at: u32, width: u32, word: u64) = Shared(at.into()), width, Plain, Change::Store(word);
         fetch_add(at: u32, amount: u32) -> u32 =
-            Shared(at), 4, Relaxed, Change::Fetch(Operation::Add, amount.into());
+            Shared(at.into()), 4, Relaxed, Change::Fetch(Operation::Add, amount.into());
     }
 }
 
@@ -222,7 +223,10 @@ pub mod atomic {
     pub unsafe fn replace_relaxed(address: u64, expected: u64, word: u64) -> bool {
         let change = Change::Replace { expected, word };
         // SAFETY: the duties pass to the caller.
-        unsafe { access(Global(address), 8, Relaxed, change) == expected }
+        unsafe {
+            access(&Access { address: Global(address), width: 8, order: Relaxed, change })
+                == expected
+        }
     }
 }
 

@@ -6,11 +6,11 @@ use std::rc::Rc;
 
 use crate::platform::WARP_SIZE;
 
-/// Grows with each synchronisation of a launch.
+/// Grows with each access and each synchronisation of a launch.
 pub type Time = u64;
 
 /// A thread of a launch.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Id {
     pub block: u32,
     pub thread: u32,

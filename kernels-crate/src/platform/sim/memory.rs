@@ -29,7 +29,6 @@ pub struct Memory {
     pub causality: Causality,
     /// Once a thread has failed, the others run on whatever they find.
     pub has_failed: bool,
-    accesses: u64,
     global: Vec<Watched>,
     shared: Vec<(Watched, Vec<Cell<u64>>)>,
 }
@@ -58,14 +57,14 @@ impl Memory {
     pub fn access(
         &mut self,
         (index, block, id): (usize, usize, Id),
-        Access { address: given, width, order, change }: Access,
+        access: &Access,
         line: Line,
     ) -> Result<u64, Defect> {
-        let at = line.location;
-        let (Watched { region, words }, address, place) = match given {
+        let (&Access { width, order, ref change, .. }, at) = (access, line.location);
+        let (Watched { region, words }, address, place) = match access.address {
             Address::Shared(offset) => {
                 let watched = &mut self.shared[block].0;
-                let address = watched.region.addresses.start + u64::from(offset);
+                let address = watched.region.addresses.start + offset;
                 (watched, address, "the block's shared memory")
             }
             Address::Global(address) | Address::System(address) => {
@@ -87,15 +86,16 @@ impl Memory {
             let (start, end) = (region.addresses.start, region.addresses.end);
             format!("byte {} of {place}, which has {}", address - start, end - start)
         };
-        if address + u64::from(width) > region.addresses.end || address % u64::from(width) != 0 {
+        if address + u64::from(width) > region.addresses.end || address & u64::from(width - 1) != 0
+        {
             return Err(Defect {
                 title: "an access out of bounds or out of alignment",
                 detail: format!("{id} used {width} bytes from {}, at {at}", byte()),
                 remedy: "check the index",
             });
-        } else if let Address::System(_) = given {
+        } else if let Address::System(_) = access.address {
             // SAFETY: the word is allocated, and the host uses it only atomically.
-            return Ok(unsafe { Access { address: given, width, order, change }.make() });
+            return Ok(unsafe { access.make() });
         }
 
         // SAFETY: the bytes are in a region, which only this launch's coroutines use.
@@ -105,10 +105,8 @@ impl Memory {
         if self.has_failed {
             return Ok(old);
         }
-        self.accesses += 1;
-        let (time, number) = (self.causality.now, self.accesses);
-        let new = Event { id, time, number, at, bytes, reads, writes, is_atomic };
-        if let Err(old) = words.of(address).add(new, self.causality.known(index)) {
+        let new = Event { id, time: self.causality.tick(), at, bytes, reads, writes, is_atomic };
+        if let Err(old) = words.add(address, new, self.causality.known(index)) {
             let [first, second] =
                 [old, new].map(|event| format!("{} {} at {}", event.id, verb(&event), event.at));
             return Err(Defect {

@@ -39,7 +39,7 @@ struct Published {
 /// Threads are counted through the blocks that are running.
 #[derive(Default)]
 pub struct Causality {
-    pub now: Time,
+    now: Time,
     threads: Vec<Thread>,
     published: FxHashMap<u64, Published>,
 }
@@ -54,10 +54,15 @@ impl Causality {
         &self.threads[index].known
     }
 
+    /// A time that is later than all before it.
+    pub fn tick(&mut self) -> Time {
+        self.now += 1;
+        self.now
+    }
+
     /// `clock`, and all that `agent` has done so far.
     fn stamp(&mut self, mut clock: Clock, agent: Agent) -> Clock {
-        clock.advance(agent, self.now);
-        self.now += 1;
+        clock.advance(agent, self.tick());
         clock
     }
 
@@ -121,8 +126,8 @@ impl Causality {
             self.threads[index].fenced.clone()
         };
         if !message.block.is_empty() {
-            self.now += 1;
-            let new = || Published { began: self.now, ..Published::default() };
+            let began = self.tick();
+            let new = || Published { began, ..Published::default() };
             let word = self.published.entry(address).or_insert_with(new);
             word.device.join(&message.device);
             word.blocks.entry(id.block).or_default().join(&message.block);

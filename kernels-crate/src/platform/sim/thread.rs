@@ -58,7 +58,7 @@ impl Driver for Simulated<'_> {
         self.yielder.suspend(Pause::Request(request, line))
     }
 
-    unsafe fn access(&self, access: Access, line: Line) -> u64 {
+    unsafe fn access(&self, access: &Access, line: Line) -> u64 {
         let count = self.accesses.replace(self.accesses.get().wrapping_add(1));
         if access.order != Order::Plain || count % ACCESSES_PER_TURN == ACCESSES_PER_TURN - 1 {
             let is_poll = self.has_looked_at(access.address);
