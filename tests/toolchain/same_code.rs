@@ -1,10 +1,11 @@
 //! The GPU gets the code that the host compiles, or the build fails and says why.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use crate::run;
 use crate::scratch::Scratch;
+use crate::{run, target_dir};
 
 #[track_caller]
 fn assert_has(scratch: &Scratch, cargo: &mut Command, number: u32) {
@@ -146,6 +147,13 @@ fn a_vendored_build_needs_no_registry() {
     scratch.model("fn work(x: &[u32]) -> u32 { x[0] ^ 7001 }");
     let (sources, _) = run(&mut scratch.cargo("vendor --respect-source-config"));
     scratch.write(".cargo/config.toml", &sources);
+    // In the folders of the other tests, cargo would take the vendored crates for changes of theirs. Only
+    // `core` is shared.
+    let (own, gpu) = (scratch.folder.join("target"), scratch.folder.join("gpu"));
+    fs::create_dir(&gpu).unwrap();
+    fs::create_dir_all(target_dir().join("sysroots")).unwrap();
+    symlink(target_dir().join("sysroots"), gpu.join("sysroots")).unwrap();
     let mut cargo = scratch.cargo("check --offline");
+    cargo.env("CARGO_TARGET_DIR", own).env("PERENNIAL_TARGET_DIR", gpu);
     assert_has(&scratch, cargo.env("CARGO_HOME", scratch.folder.join("empty")), 7001);
 }
