@@ -11,3 +11,14 @@ pub use source::{ReadError, Source, lines, read_text};
 pub fn excerpt(line: &str) -> String {
     line.trim().chars().take(60).collect()
 }
+
+/// Whether a text starts with what a spreadsheet writes for a formula that failed.
+pub fn is_failure(text: &str) -> bool {
+    let errors = ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"];
+    errors.iter().any(|error| text.starts_with(error))
+}
+
+/// Whether a line of a table is a comment.
+pub fn is_comment(line: &str) -> bool {
+    line.trim_start().starts_with(['#', '%']) && !is_failure(line.trim_start())
+}

@@ -154,6 +154,11 @@ fn the_user_settles_what_is_unclear() {
             |options| parse(text, options).map(|graph| (graph.node_count(), graph.edge_count()));
         assert_eq!(readings.map(|options| count(options).unwrap()), counts, "{text:?}");
     }
+    let titled = parse("My report,\nsource,target\nann,bob\nbob,cy\n", header[0]).unwrap_err();
+    assert!(
+        titled.to_string().contains("line 2 (\"source,target\") may be the header"),
+        "{titled}"
+    );
     assert_eq!(parse("1 2\n2 x\n007 7\n", names[0]).unwrap().edge_count(), 3);
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use perennial_cardiac::{Beat, Population};
+use perennial_formats::is_comment;
 
 const MAX_MEMBERS: usize = 10_000_000;
 /// The titles that pandas and R give the column of the rows' numbers.
@@ -16,32 +17,31 @@ pub fn read(path: &Path) -> Result<Population> {
         .with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// `numpy.savetxt` writes its header as the last comment, and by default parts fields with spaces.
+/// The same lines without comments. `numpy.savetxt` writes its header as the last of those, and by default
+/// parts fields with spaces.
 fn as_csv(text: &str) -> String {
     let mut lines = Vec::from_iter(perennial_formats::lines(text));
-    let first = lines.iter().position(|line| !line.starts_with('#') && !line.trim().is_empty());
+    let first = lines.iter().position(|line| !is_comment(line) && !line.trim().is_empty());
     let is_number = |field: &str| field.is_empty() || field.parse::<f64>().is_ok();
     if let Some(first @ 1..) =
         first.filter(|&first| lines[first].split([',', ';', '\t', ' ']).all(is_number))
     {
-        lines[first - 1] = lines[first - 1].trim_start_matches(['#', ' ']);
+        lines[first - 1] = lines[first - 1].trim_start_matches(['#', '%', ' ']);
     }
     let is_separated =
-        lines.iter().any(|line| !line.starts_with('#') && line.contains([',', ';', '\t', '"']));
-    let tabbed = |line: &str| {
-        if is_separated {
-            line.to_owned()
-        } else {
-            Vec::from_iter(line.split_whitespace()).join("\t")
-        }
+        lines.iter().any(|line| !is_comment(line) && line.contains([',', ';', '\t', '"']));
+    let tidy = |line: &str| match line {
+        // `csv` would give a row the number of an empty line before it.
+        _ if is_comment(line) || line.trim().is_empty() => " ".to_owned(),
+        _ if is_separated => line.to_owned(),
+        _ => Vec::from_iter(line.split_whitespace()).join("\t"),
     };
-    Vec::from_iter(lines.into_iter().map(tabbed)).join("\n")
+    Vec::from_iter(lines.into_iter().map(tidy)).join("\n")
 }
 
 fn parse(text: &str) -> Result<Population> {
     let is_filled = |line: &&str| {
-        !line.starts_with('#')
-            && line.contains(|letter: char| !letter.is_whitespace() && !",;".contains(letter))
+        line.contains(|letter: char| !letter.is_whitespace() && !",;".contains(letter))
     };
     let header = perennial_formats::lines(text)
         .find(is_filled)
@@ -52,12 +52,7 @@ fn parse(text: &str) -> Result<Population> {
         .find(|&mark| header.contains(char::from(mark)))
         .unwrap_or(b';');
     let mut reader = csv::ReaderBuilder::new();
-    reader
-        .delimiter(separator)
-        .has_headers(false)
-        .flexible(true)
-        .trim(csv::Trim::All)
-        .comment(Some(b'#'));
+    reader.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
     let mut rows = reader
         .from_reader(text.as_bytes())
         .into_records()

@@ -76,6 +76,7 @@ fn a_population_gives_each_members_measures_however_its_table_was_saved() {
         "rate,threshold\n0.005,0.1\n0.0025,0.1\n0.01,0.1\n0.005,0.9\n",
         "\u{feff}\"rate\";\"threshold\"\r\n0,005;0,1\r\n0,0025;0,1\r\n0,01;0,1\r\n0,005;0,9\r\n;\r\n",
         "# rate threshold\n5.0e-03 1.0e-01\n2.5e-03 1.0e-01\n1.0e-02 1.0e-01\n5.0e-03 9.0e-01\n",
+        "% a note\n\nrate,threshold\n0.005,0.1\n #0.5,0.5\n0.0025,0.1\n\n0.01,0.1\n0.005,0.9\n",
         ",rate,threshold\n0,5e-3,.1\n1, 2.5E-3, .1\n2,0.01,.1\n3,0.005,.9",
     ] {
         fs::write(folder.path("p.csv"), table).unwrap();
@@ -177,6 +178,7 @@ fn bad_input_is_named_and_destroys_nothing() {
         ("broken.cellml", broken.as_bytes()),
         ("headless.csv", b"0.1\n0.2\n"),
         ("gap.csv", b"rate,C\n0.1,\n"),
+        ("failed.csv", b"rate\n0.1\n\n# a note\n#DIV/0!\n0.2\n"),
         ("fine.csv", b"rate\n0.1\n"),
         ("unknown.csv", b"Rate\n0.1\n"),
     ]);
@@ -189,6 +191,7 @@ fn bad_input_is_named_and_destroys_nothing() {
         ("m.cellml --out m.cellml", 2, "m.cellml"),
         ("m.cellml --population headless.csv", 1, "put a header above it"),
         ("m.cellml --population gap.csv", 1, "line 2"),
+        ("m.cellml --population failed.csv", 1, "line 5 has \"#DIV/0!\""),
         ("m.cellml --population unknown.csv", 1, "it has `recovery.rate`"),
         ("m.cellml --population fine.csv --set rate=1", 1, "given twice"),
         ("--duration 1e300", 2, "steps"),

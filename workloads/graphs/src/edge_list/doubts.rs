@@ -3,7 +3,7 @@
 use perennial_formats::{excerpt, lines};
 
 use super::List;
-use super::header::{is_numbered, plain};
+use super::header::{self, is_numbered, plain};
 use super::table::{SAMPLE_ROWS, is_number};
 use crate::ids::{Ids, whole_number};
 use crate::{ReadError, ReadOptions};
@@ -156,6 +156,11 @@ impl List<'_> {
         if let Some(at) = self.edges.iter().position(|edge| edge.map(Some) == again) {
             let problem = "repeats the header; delete it, or pass --header no if both are edges";
             return Err(self.error(at, problem));
+        }
+        let is_below_title = self.chosen.is_none() && !self.titles.is_empty();
+        if is_below_title && header::titles(self.sample[0].clone(), &[], 0).1.is_some() {
+            let problem = "may be the header; delete the lines above it, or pass --columns 1,2";
+            return Err(self.error(0, problem));
         }
         let are_plain = options.names.is_none() && ids.spellings().any(|id| !id.contains('.'));
         let problem = |id: &str| match ids.are_numbers {

@@ -7,11 +7,11 @@ mod doubts;
 mod header;
 mod table;
 
-use perennial_formats::{excerpt, lines};
+use perennial_formats::{excerpt, is_comment, is_failure, lines};
 
 use crate::ids::{Ids, Interner, composed};
 use crate::{Graph, ReadError, ReadOptions};
-use table::{OPEN_QUOTE, SAMPLE_ROWS, Table, is_comment, is_failure, is_number};
+use table::{OPEN_QUOTE, SAMPLE_ROWS, Table, is_number};
 
 /// What has been read of a table.
 struct List<'a> {

@@ -1,7 +1,7 @@
 //! A text as rows of fields.
 
 use csv::{ReaderBuilder, StringRecord};
-use perennial_formats::{excerpt, lines};
+use perennial_formats::{excerpt, is_comment, lines};
 
 use crate::ReadError;
 use crate::ids::whole_number;
@@ -11,16 +11,6 @@ pub const SAMPLE_ROWS: usize = 100;
 /// More than a square matrix of 1 GiB has. The rest of a row is not kept.
 const MOST_COLUMNS: usize = 1 << 15;
 pub const OPEN_QUOTE: &str = "opens a quote that runs on into the next line; close it";
-
-/// Whether a text starts with what a spreadsheet writes for a formula that failed.
-pub fn is_failure(text: &str) -> bool {
-    let errors = ["#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"];
-    errors.iter().any(|error| text.starts_with(error))
-}
-
-pub fn is_comment(line: &str) -> bool {
-    line.trim_start().starts_with(['#', '%']) && !is_failure(line.trim_start())
-}
 
 /// Whether a field is a finite number, with a decimal point or comma.
 pub fn is_number(field: &str) -> bool {
