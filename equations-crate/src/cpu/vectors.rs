@@ -10,15 +10,33 @@ pub fn vectorised<A, B, R>(
 ) -> R {
     #[cfg(target_arch = "x86_64")]
     {
-        #[target_feature(enable = "avx2,fma,avx512f,avx512vl")]
-        fn avx512<A, B, R>(a: &mut [A], b: &[B], work: impl FnOnce(&mut [A], &[B]) -> R) -> R {
-            work(a, b)
+        // LLVM simplifies the inner function, and again once it is part of the outer one. Only that second
+        // time takes apart the arrays that a model indexes in short loops, which would keep a row scalar.
+        macro_rules! function {
+            ($name:ident, $features:literal) => {
+                #[target_feature(enable = $features)]
+                fn $name<A, B, R, W: FnOnce(&mut [A], &[B]) -> R>(
+                    a: &mut [A],
+                    b: &[B],
+                    work: W,
+                ) -> R {
+                    #[inline]
+                    #[target_feature(enable = $features)]
+                    fn inner<A, B, R, W: FnOnce(&mut [A], &[B]) -> R>(
+                        a: &mut [A],
+                        b: &[B],
+                        work: W,
+                    ) -> R {
+                        work(a, b)
+                    }
+                    // A plain call would be inlined before LLVM sees it.
+                    let inner: fn(&mut [A], &[B], W) -> R = inner;
+                    inner(a, b, work)
+                }
+            };
         }
-
-        #[target_feature(enable = "avx2,fma")]
-        fn avx2<A, B, R>(a: &mut [A], b: &[B], work: impl FnOnce(&mut [A], &[B]) -> R) -> R {
-            work(a, b)
-        }
+        function!(avx512, "avx2,fma,avx512f,avx512vl");
+        function!(avx2, "avx2,fma");
 
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
             if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vl") {

@@ -89,9 +89,20 @@ impl<T: Pod> Corner<T> {
                 (0..BAND_ROWS).for_each(|row| put(band + row, column));
             }
         }
+        // The rows after the last band still fill some squares.
+        let filled = rows / SIDE * SIDE;
         for strip in (0..columns).step_by(BAND_ROWS * BAND_ROWS) {
-            let strip = strip..columns.min(strip + BAND_ROWS * BAND_ROWS);
-            (banded..rows).for_each(|row| strip.clone().for_each(|column| put(row, column)));
+            let end = columns.min(strip + BAND_ROWS * BAND_ROWS);
+            for row in (banded..filled).step_by(SIDE) {
+                for column in (strip..end.min(squared)).step_by(SIDE) {
+                    // SAFETY: as for `put`.
+                    unsafe { self.put_square::<SIDE>(target, row, column) };
+                }
+            }
+            for row in banded..rows {
+                let start = if row < filled { squared.max(strip) } else { strip };
+                (start..end).for_each(|column| put(row, column));
+            }
         }
     }
 

@@ -201,7 +201,6 @@ impl<M: Stencil<D>, const D: usize> Row<'_, M, D> {
     /// Batches go through columns on the stack, whose distances the compiler knows.
     unsafe fn show_columns(&self, cells: &[u8], len: usize, shown: &mut [u8], pitch: usize) {
         const LEN: usize = 64;
-        let (width, words) = (Self::VISIBLE_WIDTH, const { visible_words(&Self::OUTLINE) });
         vectorised(
             shown,
             cells,
@@ -209,6 +208,8 @@ impl<M: Stencil<D>, const D: usize> Row<'_, M, D> {
             // SAFETY: the caller vouches for `len` items of each, and a batch is read only as far as it
             // has been written.
             |shown, cells| unsafe {
+                // Captured, these would be no constants, and each word would be a call of `memcpy`.
+                let (width, words) = (Self::VISIBLE_WIDTH, const { visible_words(&Self::OUTLINE) });
                 let (model, mut batch) =
                     (self.model, [const { std::mem::MaybeUninit::<M::Visible>::uninit() }; LEN]);
                 let batch = batch.as_mut_ptr().cast::<u8>();
@@ -257,7 +258,7 @@ impl<M: Stencil<D>, const D: usize> Row<'_, M, D> {
                     M::RADIUS,
                 ));
             }
-            let radii = Self::OUTLINE.radii().map(|radius| radius as usize);
+            let radii = const { Self::OUTLINE.radii() }.map(|radius| radius as usize);
             let sides: [usize; 3] = array::from_fn(|axis| 2 * radii[axis] + 1);
             let corner = place
                 .wrapping_sub(radii[0].wrapping_mul(plane))
@@ -290,8 +291,9 @@ impl<M: Stencil<D>, const D: usize> Row<'_, M, D> {
                     );
                 },
             );
-            let values =
-                cube.get_unchecked(..Self::OUTLINE.neighbourhood() as usize).assume_init_ref();
+            let values = cube
+                .get_unchecked(..const { Self::OUTLINE.neighbourhood() as usize })
+                .assume_init_ref();
             work(near(values, values.len() / 2, [sides[1] * sides[2], sides[2], 1], M::RADIUS));
         }
     }
@@ -304,8 +306,8 @@ impl<M: Stencil<D>, const D: usize> Row<'_, M, D> {
         shown: &[u8],
         work: Move,
     ) -> Option<u64> {
-        let position = |offset: usize| {
-            [work.first[0], work.first[1], work.first[2].wrapping_add(offset as u64)]
+        let position = |[plane, row, column]: [u64; 3], offset: usize| {
+            [plane, row, column.wrapping_add(offset as u64)]
         };
         let stage = work.stage as usize % M::STAGES;
         let valid = vectorised(
@@ -314,12 +316,13 @@ impl<M: Stencil<D>, const D: usize> Row<'_, M, D> {
             #[inline(always)]
             // SAFETY: each offset is one of the cells', and the caller vouches for their surroundings.
             |cells, shown| unsafe {
-                // With the parameters behind a reference, the loop stays scalar.
-                let (model, work, mut valid) = (self.model, work, true);
+                // With any of these behind a reference, the loop stays scalar.
+                let Self { world: &world, model, member } = *self;
+                let (work, stage, mut valid) = (work, stage, true);
                 for mover in 0..work.len.div_ceil(Self::PERIOD) {
                     let offset = mover.wrapping_mul(Self::PERIOD);
                     let site =
-                        self.world.site(self.member, position(offset), work.step).in_stage(stage);
+                        world.site(member, position(work.first, offset), work.step).in_stage(stage);
                     let mut gathered;
                     let cell = if COLUMNS {
                         gathered = Self::cell::<true>(cells, offset);
@@ -338,7 +341,7 @@ impl<M: Stencil<D>, const D: usize> Row<'_, M, D> {
                     if COLUMNS {
                         let first = cells.as_mut_ptr().add(offset.wrapping_mul(Self::WIDTH));
                         copy_words(
-                            Self::OUTLINE.words(),
+                            const { Self::OUTLINE.words() },
                             Self::WIDTH,
                             ((&raw const *cell).cast(), Self::WIDTH),
                             (first, BLOCK * Self::WIDTH),
@@ -356,7 +359,7 @@ impl<M: Stencil<D>, const D: usize> Row<'_, M, D> {
             !self.model.is_valid(&unsafe { Self::cell::<COLUMNS>(cells, offset) })
         };
         let offset = (0..work.len).step_by(Self::PERIOD).find(is_invalid)?;
-        Some(self.world.index(self.member, position(offset)))
+        Some(self.world.index(self.member, position(work.first, offset)))
     }
 
     unsafe fn observe(&self, cells: &[M::Cell], work: Observe, values: &mut [f64]) {
