@@ -22,3 +22,8 @@ pub fn is_failure(text: &str) -> bool {
 pub fn is_comment(line: &str) -> bool {
     line.trim_start().starts_with(['#', '%']) && !is_failure(line.trim_start())
 }
+
+/// Whether a row of a table holds more than spaces and separators.
+pub fn is_filled(row: &str) -> bool {
+    row.contains(|letter: char| !letter.is_whitespace() && !",;".contains(letter))
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use perennial_cardiac::{Beat, Population};
-use perennial_formats::is_comment;
+use perennial_formats::{is_comment, is_filled};
 
 const MAX_MEMBERS: usize = 10_000_000;
 /// The titles that pandas and R give the column of the rows' numbers.
@@ -40,11 +40,8 @@ fn as_csv(text: &str) -> String {
 }
 
 fn parse(text: &str) -> Result<Population> {
-    let is_filled = |line: &&str| {
-        line.contains(|letter: char| !letter.is_whitespace() && !",;".contains(letter))
-    };
     let header = perennial_formats::lines(text)
-        .find(is_filled)
+        .find(|line| is_filled(line))
         .context("it is empty; give it a header and a row for each member")?;
     // With one column nothing is separated, and so a comma is a decimal one.
     let separator = [b'\t', b';', b',']

@@ -3,7 +3,7 @@
 use perennial_formats::{excerpt, lines};
 
 use super::List;
-use super::header::{self, is_numbered, plain};
+use super::header::{is_numbered, plain, titled_columns};
 use super::table::{SAMPLE_ROWS, is_number};
 use crate::ids::{Ids, whole_number};
 use crate::{ReadError, ReadOptions};
@@ -153,12 +153,14 @@ impl List<'_> {
         let ids = &self.nodes.ids;
         let titles = self.ends(&self.titles);
         let again = titles.map(|title| self.nodes.find(title).filter(|_| !is_number(titles[0])));
-        if let Some(at) = self.edges.iter().position(|edge| edge.map(Some) == again) {
+        if let [Some(a), Some(b)] = again
+            && let Some(at) = self.edges.iter().position(|&edge| edge == [a, b])
+        {
             let problem = "repeats the header; delete it, or pass --header no if both are edges";
             return Err(self.error(at, problem));
         }
         let is_below_title = self.chosen.is_none() && !self.titles.is_empty();
-        if is_below_title && header::titles(self.sample[0].clone(), &[], 0).1.is_some() {
+        if is_below_title && titled_columns(&self.sample[0]).is_some() {
             let problem = "may be the header; delete the lines above it, or pass --columns 1,2";
             return Err(self.error(0, problem));
         }
@@ -195,15 +197,18 @@ impl List<'_> {
     pub fn refuse_two_kinds(&self) -> Result<(), ReadError> {
         let kind = |title| THINGS.split(' ').find(|thing| plain(title).contains(thing));
         let [first, second] = self.ends(&self.titles);
+        if kind(first) == kind(second) {
+            return Ok(());
+        }
         let mut is_first = vec![false; self.nodes.ids.len()];
         self.edges.iter().for_each(|&[id, _]| is_first[id as usize] = true);
-        match self.edges.iter().find(|&&[_, id]| is_first[id as usize]) {
-            Some(&[_, id]) if kind(first) != kind(second) => Err(ReadError::Unclear(format!(
-                "{:?} stands under both {first:?} and {second:?}, and may be one node or two; pass --bipartite no or --bipartite yes",
-                self.nodes.ids.spelling(id)
-            ))),
-            _ => Ok(()),
-        }
+        let Some(&[_, id]) = self.edges.iter().find(|&&[_, id]| is_first[id as usize]) else {
+            return Ok(());
+        };
+        Err(ReadError::Unclear(format!(
+            "{:?} stands under both {first:?} and {second:?}, and may be one node or two; pass --bipartite no or --bipartite yes",
+            self.nodes.ids.spelling(id)
+        )))
     }
 
     fn error(&self, edge: usize, problem: &'static str) -> ReadError {

@@ -23,6 +23,13 @@ pub fn is_numbered(rows: &[Vec<String>]) -> bool {
     (0..2).any(|start| firsts.clone().eq((start..).map(Some).take(rows.len())))
 }
 
+/// The columns whose titles name the two ends.
+pub fn titled_columns(row: &[String]) -> Option<[usize; 2]> {
+    let column = |known| row.iter().position(|title| plain(title) == known);
+    let [source, target] = TITLES.map(|known| known.split(' ').find_map(column));
+    Some([source?, target?])
+}
+
 /// The first row as titles, and the columns of the ids if those tell.
 pub fn titles(
     mut first: Vec<String>,
@@ -34,10 +41,9 @@ pub fn titles(
     if is_short && !first.iter().any(|title| is_number(title)) && is_numbered(below) {
         first.insert(0, String::new());
     }
-    let column = |known| first.iter().position(|title| plain(title) == known);
-    let [source, target] = TITLES.map(|known| known.split(' ').find_map(column));
     let numbered = (first.len() > 2 && first[0].is_empty()).then_some([1, 2]);
-    (first, source.zip(target).map(Into::into).or(numbered))
+    let columns = titled_columns(&first).or(numbered);
+    (first, columns)
 }
 
 impl List<'_> {

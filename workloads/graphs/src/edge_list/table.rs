@@ -1,7 +1,7 @@
 //! A text as rows of fields.
 
 use csv::{ReaderBuilder, StringRecord};
-use perennial_formats::{excerpt, is_comment, lines};
+use perennial_formats::{excerpt, is_comment, is_filled, lines};
 
 use crate::ReadError;
 use crate::ids::whole_number;
@@ -41,8 +41,9 @@ impl Table {
             _ => line,
         });
         let sample = content.clone().filter(|line| !line.trim().is_empty()).take(SAMPLE_ROWS);
-        let votes = |separator| sample.clone().filter(|line| separates(separator, line)).count();
-        let is_common = |&separator: &char| 2 * votes(separator) > sample.clone().count();
+        let sample = Vec::from_iter(sample);
+        let votes = |separator| sample.iter().filter(|line| separates(separator, line)).count();
+        let is_common = |&separator: &char| 2 * votes(separator) > sample.len();
         let separator = ['\t', ';', ','].into_iter().find(is_common).unwrap_or(' ');
 
         // `csv` splits at one byte, and sees a quote only at the very start of a field. A row's
@@ -56,12 +57,16 @@ impl Table {
         let text = content.map(|line| tidy(line) + " \n").collect();
         let mut table = Self { text, separator, width: 0 };
 
+        let is_odd = |line: &&str| line.matches('"').count() % 2 == 1;
         let is_open = |(record, _, rest): (StringRecord, _, &str)| {
             let breaks = record.as_slice().matches('\n').count();
-            let quotes = rest.lines().take(breaks + 1).flat_map(|line| line.matches('"'));
-            breaks > 0 && quotes.count() % 2 == 1
+            breaks > 0 && rest.lines().take(breaks + 1).filter(is_odd).count() % 2 == 1
         };
-        if let Some(row) = file.find('"').and_then(|_| table.records().position(is_open)) {
+        // Where each line closes its own quotes, the records need not be read for this.
+        if table.text.contains('"')
+            && table.text.lines().any(|line| is_odd(&line))
+            && let Some(row) = table.records().position(is_open)
+        {
             return Err(table.error(row, OPEN_QUOTE));
         }
         let filled = |row: Vec<String>| row.iter().filter(|field| !field.is_empty()).count();
@@ -78,9 +83,8 @@ impl Table {
         // Reading a string in rows of any length cannot fail.
         builder.from_reader(self.text.as_bytes()).into_records().flatten().filter_map(|record| {
             let start = record.position()?.clone();
-            let is_filled =
-                record.as_slice().contains(|c: char| !c.is_whitespace() && !",;".contains(c));
-            is_filled.then(|| (record, start.line(), &self.text[start.byte() as usize..]))
+            is_filled(record.as_slice())
+                .then(|| (record, start.line(), &self.text[start.byte() as usize..]))
         })
     }
 
