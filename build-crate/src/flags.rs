@@ -2,7 +2,7 @@
 
 pub const TARGET: &str = "nvptx64-nvidia-cuda";
 
-pub const ALL: [&str; 13] = [
+pub const ALL: [&str; 14] = [
     // Later GPUs would get the same instructions, so the builder only changes the header for them.
     "-Ctarget-cpu=sm_75",
     "-Ctarget-feature=+ptx74",
@@ -27,4 +27,6 @@ pub const ALL: [&str; 13] = [
     // through a long body, and the second keeps the loop's two exits apart so that it counts the trips.
     "-Cllvm-args=-max-jump-threading-live-blocks=1000",
     "-Cllvm-args=-simplifycfg-branch-fold-threshold=0",
+    // This moves a score's arithmetic behind its `then_some`, from where none of it can leave a loop.
+    "-Cllvm-args=-instcombine-code-sinking=false",
 ];

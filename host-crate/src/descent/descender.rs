@@ -248,6 +248,7 @@ impl<'a, M: ExportedDescent> Descender<'a, M> {
                     block: block::<M>,
                     most_threads: engine::bounds::descend::<M>().threads,
                     terms: model.terms(),
+                    element_alignment: align_of::<M::Element>(),
                     launch: &launch,
                 };
                 // It is put back only by a run that leaves the slots whole.

@@ -3,7 +3,7 @@
 use std::iter;
 
 use bytemuck::Zeroable;
-use perennial_kernels::contract::descent::{Course, Slice, control_bytes};
+use perennial_kernels::contract::descent::{Course, GROUPS, Slice, control_bytes};
 use perennial_kernels::contract::platform::WARP_SIZE;
 use perennial_kernels::contract::search::Candidate;
 use perennial_kernels::contract::status::Status;
@@ -17,8 +17,8 @@ use crate::{Error, PoolLimit, PoolReport, Result};
 
 /// The most starts of a launch, whose courses go there and back.
 const MAX_COURSES: usize = 1 << 17;
-/// The tasks of a batch whose pairs have terms.
-const TASKS_WITH_TERMS: u64 = 8;
+/// A block keeps a start's records if that leaves no more than this many elements of a move to each thread.
+const KEPT_ELEMENTS: u64 = 4;
 /// What the slots of a warp hold.
 type Content = [u64; 2];
 
@@ -32,6 +32,7 @@ pub struct Kernel<'k> {
     pub block: fn(u32) -> Block,
     pub most_threads: u32,
     pub terms: u32,
+    pub element_alignment: usize,
     pub launch: Launch<'k>,
 }
 
@@ -39,7 +40,7 @@ impl Kernel<'_> {
     /// How many warps could share a search.
     fn tasks(&self, job: &Job<'_>) -> u64 {
         let has_terms = self.terms > 0 && job.shape.bytes() == 0;
-        job.order.batches() * if has_terms { TASKS_WITH_TERMS } else { 1 }
+        job.order.batches() * if has_terms { GROUPS.into() } else { 1 }
     }
 }
 
@@ -138,6 +139,16 @@ impl Engine for Launches<'_> {
             &[bytemuck::cast_slice::<Course, u8>(&courses), bytemuck::cast_slice(&first_moves)]
                 .concat(),
         )?;
+        let block = (kernel.block)(warps * WARP_SIZE);
+        let with_records = u64::from(block.shared_bytes) + 2 * starts.problem.record_bytes;
+        loaded.block = Block { shared_bytes: with_records.min(u32::MAX.into()) as u32, ..block };
+        let keeps_records = job.shape.bytes() == 0
+            && kernel.element_alignment <= 16
+            && starts.problem.elements <= KEPT_ELEMENTS * u64::from(block.threads)
+            && loaded.resident_blocks()? >= teams * blocks;
+        if !keeps_records {
+            loaded.block = block;
+        }
         let slice = Slice {
             control: loaded.status(),
             timeout_nanoseconds: status::nanoseconds(job.timeout),
@@ -148,11 +159,11 @@ impl Engine for Launches<'_> {
             list: exchange.address() + list as u64,
             team_moves,
             teams: [teams, blocks],
+            keeps_records,
             slots: workspace.slots.layout,
             contents: workspace.contents.address(),
             problem: starts.problem,
         };
-        loaded.block = (kernel.block)(warps * WARP_SIZE);
         // The formation is resident and has a slot for each thread, which is as its content says. The control
         // area has room for the most blocks, the starts keep their records, and the job borrows the tables.
         (kernel.launch)(

@@ -66,8 +66,7 @@ impl Job<'_> {
             engine.slice(self, starts, &numbers)?;
             let done = starts.courses.iter().fold(0, |done: u64, course| {
                 let searches = course.moves + u64::from(course.is_settled);
-                let begun =
-                    if course.searched > 0 { self.order.pairs_before(course.searched) } else { 0 };
+                let begun = self.order.pairs_before(course.searched);
                 done.saturating_add(pairs.saturating_mul(searches)).saturating_add(begun)
             });
             if on_progress(Progress { done: done.min(total), total }).is_break() {

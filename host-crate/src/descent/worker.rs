@@ -118,7 +118,7 @@ impl<M: Descent> Model for Typed<M> {
                 let mut handle =
                     M::Scratch::open(&problem.slots(slot, course.start, course.moves), PLACE);
                 let (state, scratch) =
-                    (problem.state::<M>(course), M::Scratch::get_mut(&mut handle));
+                    (problem.state::<M>(problem.records_of(course.start), course), M::Scratch::get_mut(&mut handle));
                 let mut search = Search { model: self.0, state, scratch, best };
                 while !batches.is_empty() {
                     let end =
@@ -143,10 +143,11 @@ impl<M: Descent> Model for Typed<M> {
     ) -> bool {
         // SAFETY: the caller's facts.
         unsafe {
-            if !problem.accepts(&self.0, course, course.best) {
+            let present = (problem.records_of(course.start), course);
+            if !problem.accepts(&self.0, present, course.best) {
                 return false;
             }
-            problem.move_elements(&self.0, course, ALL);
+            problem.move_elements(&self.0, present, ALL);
             for (number, slot) in slots.enumerate().filter(|_| has_slots::<M>()) {
                 problem.move_slot(&self.0, course, slot, PLACE);
                 // Arrays go back to their template if a log overflows.

@@ -68,7 +68,9 @@ impl Driver for Block {
                 loom::thread::yield_now();
                 0
             }
-            Request::Fence(_) | Request::Exit => panic!("no model fences or fails"),
+            Request::Fence(_) | Request::SharedMemory | Request::Exit => {
+ panic!("no model asks for this")
+},
         }
     }
 

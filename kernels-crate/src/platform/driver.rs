@@ -45,6 +45,8 @@ pub(crate) enum Request {
     /// Wait for the warp. The answer has a bit for each lane that voted `true`.
     Ballot(bool),
     Fence(Scope),
+    /// The answer is where the block's shared memory lies in this process.
+    SharedMemory,
     /// Never resume.
     Exit,
 }

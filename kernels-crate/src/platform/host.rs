@@ -137,6 +137,11 @@ pub mod shared {
         0
     }
 
+    /// The same place as an ordinary pointer, whose accesses go unchecked.
+    pub fn pointer(address: u32) -> *const u8 {
+        (ask(Request::SharedMemory) + u64::from(address)) as *const u8
+    }
+
     accesses! {
         load(at: u32, width: u32) -> u64 = Shared(at.into()), width, Plain, Change::None;
         store(at: u32, width: u32, word: u64) = Shared(at.into()), width, Plain, Change::Store(word);

@@ -8,7 +8,7 @@ use super::{Course, Pace, Problem, has_slots};
 use crate::descent::Descent;
 use crate::fingerprint::{hash, model_bytes};
 use crate::grid::status::{Status, Watch};
-use crate::platform::{WARP_SIZE, thread, words};
+use crate::platform::{WARP_SIZE, shared, thread, words};
 use crate::pool::slot::{self, Layout, Place, Slot};
 use crate::search::engine::{Stage, window, window_bytes};
 use crate::warp::lane;
@@ -20,7 +20,7 @@ const MAX_PART_BYTES: usize = 128;
 const STEADY: u64 = 1;
 const SLOW: u64 = 2;
 const LATE: u64 = 4;
-const ACCEPTED: u64 = 8;
+const ACCEPTED: u64 = 1 << team::POSTED_FLAGS;
 
 /// What the kernel is launched with. Addresses are global.
 #[derive(Clone, Copy)]
@@ -54,6 +54,10 @@ pub struct Slice<'a> {
     pub team_moves: u64,
     /// The teams, and the blocks of each.
     pub teams: [u32; 2],
+    /// Whether each block keeps a start's records in shared memory, after its [`shared_bytes`], and makes every
+    /// move there itself. That saves the team a barrier. The model then has no scratch, and its elements an
+    /// alignment of at most 16.
+    pub keeps_records: bool,
     /// A slot with two logs for each thread, if the model has scratch.
     pub slots: Layout,
     /// For each warp, the [content](Problem::content) of its slots.
@@ -119,6 +123,8 @@ struct Member<'a, M: Descent> {
     deadline: u64,
     /// The team's moves in this launch.
     listed: u64,
+    /// As for a [`Search`].
+    band: u32,
 }
 
 impl<M: Descent> Member<'_, M> {
@@ -133,27 +139,61 @@ impl<M: Descent> Member<'_, M> {
         self.slice.problem.slots(self.slice.slots, course.start, course.moves)
     }
 
-    /// Makes the slots as the course's template, unless they are.
+    #[inline(always)]
+    fn keeps_records(&self) -> bool {
+        !has_slots::<M>() && self.slice.keeps_records
+    }
+
+    /// The address of those that this block uses.
+    #[inline(always)]
+    fn records(&self, course: &Course) -> u64 {
+        match self.keeps_records() {
+            true => shared::pointer(shared::base() + shared_bytes::<M>(thread::block_dim_x())) as u64,
+            false => self.slice.problem.records_of(course.start),
+        }
+    }
+
+    /// Copies the present one of the records at a source to those at a target. No other block writes either, and
+    /// nobody else reads the target, until this one has next met.
+    #[inline(always)]
+    unsafe fn copy_record(&self, course: &Course, records: [u64; 2]) {
+        let problem = &self.slice.problem;
+        let [source, target] = records.map(|at| problem.record(at, course.moves) as *mut u64);
+        let mut word = thread::thread_idx_x() as usize;
+        // SAFETY: the caller's facts. A record is whole words, of which each has one thread.
+        unsafe {
+            while word < problem.record_bytes as usize / 8 {
+                target.add(word).write(source.add(word).read());
+                word += thread::block_dim_x() as usize;
+            }
+            thread::sync_threads();
+        }
+    }
+
+    /// Makes the slots as the course's template, unless they are, or fetches its state.
     #[inline(always)]
     unsafe fn take_up(&self, course: &Course) {
         let (Slice { contents, problem, .. }, warp) = (self.slice, self.place().slot / WARP_SIZE);
         // SAFETY: the content is this warp's, and barriers lie between this and `put_down`. The slot is
-        // this thread's, and nobody writes the template before the next barrier.
+        // this thread's, and nobody writes the start's records before the team's next barrier.
         unsafe {
             if has_slots::<M>()
                 && words::load::<[u64; 2]>(*contents, warp.into()) != problem.content(course)
             {
                 slot::load_template::<M::Scratch>(&self.slots(course), self.place());
             }
+            if self.keeps_records() {
+                self.copy_record(course, [problem.records_of(course.start), self.records(course)]);
+            }
         }
     }
 
-    /// Leaves the course's template as the slots are. That of arrays always is.
+    /// Leaves the course's template as the slots are, or hands back its state. The template of arrays always is.
     #[inline(always)]
     unsafe fn put_down(&self, course: &Course) {
         let (Slice { contents, problem, .. }, place) = (self.slice, self.place());
         // SAFETY: the content is this warp's. The team has met since it last used its slots or the
-        // template, and meets again before it next does.
+        // start's records, and meets again before it next does.
         unsafe {
             if has_slots::<M>() && lane() == 0 {
                 words::store(*contents, (place.slot / WARP_SIZE).into(), &problem.content(course));
@@ -163,6 +203,9 @@ impl<M: Descent> Member<'_, M> {
                 let first = Place { slot: place.slot - thread::thread_idx_x(), ..place };
                 let share = [thread::thread_idx_x(), thread::block_dim_x()];
                 slot::store_template::<M::Scratch>(&self.slots(course), first, share);
+            }
+            if self.keeps_records() && self.team.block == 0 {
+                self.copy_record(course, [self.records(course), problem.records_of(course.start)]);
             }
         }
     }
@@ -179,9 +222,10 @@ impl<M: Descent> Member<'_, M> {
         // SAFETY: the whole team is here, and has met since the state was written. The slot is this
         // thread's and is as the template, and the shared memory from `own` on is this warp's.
         unsafe {
-            let (state, stage) = (problem.state::<M>(course), own + window_bytes::<M::Scratch>());
-            let search = Search { model, problem, state, pass, warps, stage };
+            let (records, stage) = (self.records(course), own + window_bytes::<M::Scratch>());
             let mut handle = M::Scratch::open(&self.slots(course), self.place());
+            let state = problem.state::<M>(records, course);
+            let search = Search { model, problem, state, pass, warps, stage, band: &mut self.band };
             let scratch = M::Scratch::get_mut(&mut handle);
             let best = if has_slots::<M>() {
                 search.by_slots(scratch, window::<M::Scratch>(own), self.team.drawn(0))
@@ -203,10 +247,10 @@ impl<M: Descent> Member<'_, M> {
             };
             let judge = |post: Post| {
                 let is_accepted = end == problem.batches
-                    && problem.accepts(model, course, course.best.or_better(post.best));
+                    && problem.accepts(model, (records, course), course.best.or_better(post.best));
                 Post { flags: post.flags | (u64::from(is_accepted) * ACCEPTED), ..post }
             };
-            let Post { best, flags } = self.team.agree(best, flags, judge);
+            let Post { best, flags } = self.team.agree::<M::Gain>(best, flags, judge);
             let pace = match flags & (STEADY | SLOW) {
                 0 => Pace::Quick,
                 STEADY => Pace::Steady,
@@ -224,7 +268,9 @@ impl<M: Descent> Member<'_, M> {
         // SAFETY: the team's part of the list has room. Each thread writes its own slot and its own share
         // of the next record, which nobody has used since the last barrier.
         unsafe {
-            problem.move_elements(self.model, course, share);
+            let of_block = [thread::thread_idx_x(), thread::block_dim_x()];
+            let elements = if self.keeps_records() { of_block } else { share };
+            problem.move_elements(self.model, (self.records(course), course), elements);
             if has_slots::<M>() {
                 problem.move_slot(self.model, course, *slots, self.place());
             }
@@ -235,7 +281,7 @@ impl<M: Descent> Member<'_, M> {
             if share[0] == 0 {
                 words::store(*list, self.next_in_list(), &course.best);
             }
-            self.team.sync();
+            if self.keeps_records() { thread::sync_threads() } else { self.team.sync() }
         }
         self.listed += 1;
     }
@@ -281,7 +327,7 @@ pub unsafe fn descend<M: Descent>(Arguments { slice, model }: &Arguments<'_, M>)
         let team = Team::new(slice.control, watch, slice.teams);
         let deadline = thread::nanoseconds().saturating_add(slice.nanoseconds);
         let (mut number, writes) = (u64::from(team.number), team.threads()[0] == 0);
-        let mut member = Member { model, slice, team, deadline, listed: 0 };
+        let mut member = Member { model, slice, team, deadline, listed: 0, band: 0 };
         while number < slice.course_count {
             let mut course: Course = words::load(slice.courses, number);
             if writes {

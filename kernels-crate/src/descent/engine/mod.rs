@@ -13,4 +13,5 @@ mod team;
 pub use course::{Course, Pace};
 pub use kernel::{Arguments, Slice, bounds, descend, fingerprint, shared_bytes};
 pub use problem::{Problem, has_slots};
+pub use search::GROUPS;
 pub use team::{MAX_TEAM_BLOCKS, control_bytes};

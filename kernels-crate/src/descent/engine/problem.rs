@@ -2,7 +2,7 @@
 //!
 //! Each start has two *records*, for even and for odd counts of moves. A record is the elements and
 //! then the scratch's template. A move reads one and writes the other, so that any number of threads
-//! can share it.
+//! can share it. A block may instead keep its own copy of both in shared memory.
 
 use core::slice;
 
@@ -44,7 +44,7 @@ pub struct Problem<'a> {
 }
 
 /// # Safety
-/// The problem is one of the model's, and has the course's start. Nobody writes a record while it is
+/// The problem is one of the model's, and has the course's start, whose records are at `records`. Nobody writes a record while it is
 /// the present one, or uses the next but to write their own share of it.
 #[allow(clippy::missing_safety_doc)]
 impl Problem<'_> {
@@ -60,15 +60,22 @@ impl Problem<'_> {
         (self.items as u32).wrapping_sub(1).wrapping_sub(place)
     }
 
+    /// The address of a start's records.
     #[inline(always)]
-    fn record(&self, start: u64, moves: u64) -> u64 {
-        self.records + (2 * start + moves % 2) * self.record_bytes
+    pub fn records_of(&self, start: u64) -> u64 {
+        self.records + 2 * start * self.record_bytes
+    }
+
+    /// That of the one that is present after so many moves.
+    #[inline(always)]
+    pub fn record(&self, records: u64, moves: u64) -> u64 {
+        records + moves % 2 * self.record_bytes
     }
 
     /// What a course has come to.
     #[inline(always)]
-    pub unsafe fn state<M: Descent>(&self, course: &Course) -> State<'_, M::Element> {
-        let first = self.record(course.start, course.moves) as *const M::Element;
+    pub unsafe fn state<M: Descent>(&self, records: u64, course: &Course) -> State<'_, M::Element> {
+        let first = self.record(records, course.moves) as *const M::Element;
         // SAFETY: the caller's facts, and any bytes are a `Pod`.
         let elements =
             unsafe { slice::from_raw_parts(first, compiler::short_len(self.elements as usize)) };
@@ -79,7 +86,7 @@ impl Problem<'_> {
     #[inline(always)]
     pub fn slots(&self, mut slots: Layout, start: u64, moves: u64) -> Layout {
         for (column, offset) in slots.columns.iter_mut().zip(&self.templates) {
-            column.template = self.record(start, moves) + offset;
+            column.template = self.record(self.records_of(start), moves) + offset;
         }
         slots
     }
@@ -92,9 +99,15 @@ impl Problem<'_> {
 
     /// Whether the model makes a move of the `best` pair of a whole search.
     #[inline(always)]
-    pub unsafe fn accepts<M: Descent>(&self, model: &M, course: &Course, best: Candidate) -> bool {
+    pub unsafe fn accepts<M: Descent>(
+        &self,
+        model: &M,
+        (records, course): (u64, &Course),
+        best: Candidate,
+    ) -> bool {
         // SAFETY: the caller's facts.
-        best != Candidate::NONE && model.accepts(best.as_move(), unsafe { self.state::<M>(course) })
+        let state = unsafe { self.state::<M>(records, course) };
+        best != Candidate::NONE && model.accepts(best.as_move(), state)
     }
 
     /// Writes every so many elements from the `first` on, as they are after the course's best pair.
@@ -102,12 +115,12 @@ impl Problem<'_> {
     pub unsafe fn move_elements<M: Descent>(
         &self,
         model: &M,
-        course: &Course,
+        (records, course): (u64, &Course),
         [first, stride]: [u32; 2],
     ) {
-        let next = self.record(course.start, course.moves + 1) as *mut M::Element;
+        let next = self.record(records, course.moves + 1) as *mut M::Element;
         // SAFETY: the caller's facts.
-        let (state, mut index) = (unsafe { self.state::<M>(course) }, first as usize);
+        let (state, mut index) = (unsafe { self.state::<M>(records, course) }, first as usize);
         while index < state.len() {
             let element = model.element(index, course.best.as_move(), state);
             // SAFETY: the element is in the next record, and is of the caller's share.
@@ -132,7 +145,7 @@ impl Problem<'_> {
             model.apply(
                 course.best.as_move(),
                 M::Scratch::get_mut(&mut handle),
-                self.state::<M>(course),
+                self.state::<M>(self.records_of(course.start), course),
             );
         }
     }

@@ -18,6 +18,8 @@ use crate::warp::{self, lane};
 /// The pairs of one first item whose terms a warp adds together. What those have in common is then
 /// loaded once.
 const PAIRS_AT_ONCE: u32 = 4;
+/// So a batch whose pairs have terms is this many tasks.
+pub const GROUPS: u32 = WARP_SIZE / PAIRS_AT_ONCE;
 
 /// # Safety
 /// The whole warp makes each call, with the same arguments. The shared memory is the warp's own.
@@ -30,6 +32,8 @@ pub struct Search<'a, M: Descent> {
     pub warps: [u32; 2],
     /// Where the warp's [`Stage`] is.
     pub stage: u32,
+    /// The band in which the warp's last share began, as the next is likely to.
+    pub band: &'a mut u32,
 }
 
 impl<M: Descent> Search<'_, M> {
@@ -45,13 +49,15 @@ impl<M: Descent> Search<'_, M> {
     /// This lane's best pair, for a model without scratch. It keeps a second item, and the warp stages
     /// the first items.
     #[inline(always)]
-    pub unsafe fn by_lanes(&self, scratch: &mut M::Scratch) -> Candidate {
-        let (&Self { model, state, .. }, mut best) = (self, Candidate::NONE);
-        let mut batches = self.share(1);
+    pub unsafe fn by_lanes(self, scratch: &mut M::Scratch) -> Candidate {
+        let (mut batches, order, mut best) = (self.share(1), self.problem.order(), Candidate::NONE);
+        let (model, state) = (self.model, self.state);
+        let mut number = order.band_of(batches.start, *self.band);
+        *self.band = number;
         while !batches.is_empty() {
             let Stretch { first: band, second: place, len } =
-                self.problem.order().stretch(batches.start, batches.end);
-            batches.start += u64::from(len);
+                order.stretch_in(number, batches.start, batches.end);
+            (batches.start, number) = (batches.start + u64::from(len), number + 1);
             let has_pairs = band + lane() < place + (len - 1);
             // No item is below 0, so a lane with that one has no pairs.
             let item = if has_pairs { self.problem.mirrored(band + lane()) } else { 0 };
@@ -77,14 +83,14 @@ impl<M: Descent> Search<'_, M> {
 
     /// The same for a model with terms. The lanes share the terms of each pair.
     #[inline(always)]
-    pub unsafe fn by_terms(&self, scratch: &mut M::Scratch) -> Candidate {
-        const GROUPS: u32 = WARP_SIZE / PAIRS_AT_ONCE;
-        let (&Self { model, state, .. }, mut best) = (self, Candidate::NONE);
-        let mut groups = self.share(GROUPS);
+    pub unsafe fn by_terms(self, scratch: &mut M::Scratch) -> Candidate {
+        let (model, state, order) = (self.model, self.state, self.problem.order());
+        let (mut groups, mut best) = (self.share(GROUPS), Candidate::NONE);
         while !groups.is_empty() {
             let (batch, skipped) = (groups.start / u64::from(GROUPS), groups.start as u32 % GROUPS);
+            *self.band = order.band_of(batch, *self.band);
             let Stretch { first: band, second: place, .. } =
-                self.problem.order().stretch(batch, batch + 1);
+                order.stretch_in(*self.band, batch, batch + 1);
             let end = (groups.end - batch * u64::from(GROUPS)).min(GROUPS.into()) as u32;
             groups.start += u64::from(end - skipped);
             let item = self.problem.mirrored(place);

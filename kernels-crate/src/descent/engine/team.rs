@@ -10,11 +10,15 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::block;
 use crate::grid::status::{self, Status, Watch};
-use crate::platform::{SharedArray, WARP_SIZE, atomic, thread, words};
+use crate::platform::{SharedArray, WARP_SIZE, atomic, thread, warp, words};
+use crate::search::Score;
 use crate::search::engine::Candidate;
+use crate::warp::lane;
 
-/// A block combines their posts in two levels.
+/// The largest block has a thread for each one's post.
 pub const MAX_TEAM_BLOCKS: u32 = WARP_SIZE * WARP_SIZE;
+/// The low bits of a post's flags, which alone are combined.
+pub const POSTED_FLAGS: u32 = 3;
 /// Counters that different teams use lie a cache line apart.
 const LINE_BYTES: u64 = 128;
 /// After the status come the counter of starts, a line for each team, and the posts.
@@ -32,6 +36,38 @@ pub struct Post {
     pub best: Candidate,
     /// A bit is set for the team if any block sets it.
     pub flags: u64,
+}
+
+impl Post {
+    const NONE: Self = Self { best: Candidate::NONE, flags: 0 };
+
+    /// Combines those of a warp, for each lane. The whole warp calls this.
+    #[inline(always)]
+    unsafe fn of_warp<S: Score>(self) -> Self {
+        // SAFETY: the caller's fact.
+        unsafe {
+            let any = |bit: u32| u64::from(warp::ballot(self.flags >> bit & 1 == 1) != 0) << bit;
+            Self { best: self.best.best_of_warp::<S>(), flags: (0..POSTED_FLAGS).map(any).sum() }
+        }
+    }
+
+    /// Combines those of a block's first so many `warps`, for its first thread. The whole block calls this, and a
+    /// barrier lies between two uses of a `level`.
+    #[inline(always)]
+    unsafe fn of_block<S: Score>(self, level: SharedArray<Self>, warps: u32) -> Self {
+        let own = thread::thread_idx_x() / WARP_SIZE;
+        // SAFETY: the caller's facts. Each item of the level has one writer, before the barrier.
+        unsafe {
+            if own < warps {
+                let post = self.of_warp::<S>();
+                if lane() == 0 {
+                    level.write(own, &post);
+                }
+            }
+            thread::sync_threads();
+            if own == 0 { level.read(lane().min(warps - 1)).of_warp::<S>() } else { Self::NONE }
+        }
+    }
 }
 
 /// The size of a control area, and of its first part, which starts as zeros.
@@ -135,22 +171,20 @@ impl Team {
     /// Ends a pass, in which this thread found its `best`. Each block's first thread adds its `flags`,
     /// and then makes what it will of the team's post with `judge`. All threads get that.
     #[inline(always)]
-    pub unsafe fn agree(
+    pub unsafe fn agree<S: Score>(
         &mut self,
         best: Candidate,
         flags: impl FnOnce() -> u64,
         judge: impl FnOnce(Post) -> Post,
     ) -> Post {
-        let merge =
-            |a: Post, b: Post| Post { best: a.best.or_better(b.best), flags: a.flags | b.flags };
+        let threads = thread::block_dim_x();
         let posts = self.control + posts_offset(self.teams);
         let first = u64::from((2 * self.number + self.passes % 2) * self.blocks);
         // SAFETY: the whole team is here. A post has one writer, and the module explains why its readers
         // are apart from it. A barrier lies between any two uses of a level.
         unsafe {
             self.watch.check_at(self.passes);
-            let best = block::reduce_threads(level(0), best, Candidate::or_better);
-            let mut post = Post { best, flags: 0 };
+            let mut post = Post { best, flags: 0 }.of_block::<S>(level(0), threads / WARP_SIZE);
             if is_leader() {
                 post.flags = flags();
                 if self.block == 0 {
@@ -163,8 +197,13 @@ impl Team {
                     words::store(posts, first + u64::from(self.block), &post);
                 }
                 self.meet_leaders();
-                let read = |block: u32| words::load(posts, first + u64::from(block));
-                post = block::reduce_items(level(1), self.blocks, read, merge);
+                let (mut all, mut block) = (Post::NONE, thread::thread_idx_x());
+                while block < self.blocks {
+                    let Post { best, flags } = words::load(posts, first + u64::from(block));
+                    all = Post { best: all.best.or_better(best), flags: all.flags | flags };
+                    block += threads;
+                }
+                post = all.of_block::<S>(level(1), self.blocks.min(threads).div_ceil(WARP_SIZE));
             }
             self.passes = self.passes.wrapping_add(1);
             from_leader(|| judge(post))

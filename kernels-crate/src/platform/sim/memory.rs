@@ -30,7 +30,7 @@ pub struct Memory {
     /// Once a thread has failed, the others run on whatever they find.
     pub has_failed: bool,
     global: Vec<Watched>,
-    shared: Vec<(Watched, Vec<Cell<u64>>)>,
+    shared: Vec<(Watched, Vec<Cell<u128>>)>,
 }
 
 fn verb(event: &Event) -> &'static str {
@@ -46,11 +46,15 @@ impl Memory {
     /// Replaces the running blocks with new ones.
     pub fn start(&mut self, blocks: usize, block_threads: usize, shared_bytes: usize) {
         let block = |_| {
-            let words = vec![Cell::new(0); shared_bytes.div_ceil(8)];
+            let words = vec![Cell::new(0); shared_bytes.div_ceil(16)];
             (Watched::new(Arc::new(Region::new(words.as_ptr() as u64, shared_bytes))), words)
         };
         self.shared = (0..blocks).map(block).collect();
         self.causality.start(blocks * block_threads);
+    }
+
+    pub fn shared_address(&self, block: usize) -> u64 {
+        self.shared[block].0.region.addresses.start
     }
 
     /// Returns what the bytes held.

@@ -164,7 +164,7 @@ impl<'a> Scheduler<'a> {
             Request::WarpBarrier | Request::Shuffle { .. } | Request::Ballot(_) => {
                 &mut self.warps[index / LANES]
             }
-            Request::Yield | Request::Fence(_) => {
+            Request::Yield | Request::Fence(_) | Request::SharedMemory => {
                 if let Request::Fence(scope) = request {
                     self.world.memory.borrow_mut().causality.fence(index, self.id(index), scope);
                 }

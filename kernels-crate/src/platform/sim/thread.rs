@@ -55,7 +55,10 @@ impl Simulated<'_> {
 
 impl Driver for Simulated<'_> {
     fn ask(&self, request: Request, line: Line) -> u64 {
-        self.yielder.suspend(Pause::Request(request, line))
+        match request {
+            Request::SharedMemory => self.world.memory.borrow().shared_address(self.who.1),
+            _ => self.yielder.suspend(Pause::Request(request, line)),
+        }
     }
 
     unsafe fn access(&self, access: &Access, line: Line) -> u64 {

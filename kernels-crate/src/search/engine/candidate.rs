@@ -3,7 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::descent::Move;
+use crate::platform::{self, WARP_SIZE};
 use crate::search::Score;
+use crate::warp::{lane, shuffle};
 
 /// The greater is the better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
@@ -36,6 +38,33 @@ impl Candidate {
     pub fn or_better(self, other: Self) -> Self {
         let wide = |one: Self| u128::from(one.key) << 64 | u128::from(one.rank);
         core::hint::select_unpredictable(wide(other) > wide(self), other, self)
+    }
+
+    /// Gives each lane the best of all lanes', none of which has a flip. Comparing a word at a time nearly always
+    /// ends with the first.
+    ///
+    /// # Safety
+    /// The whole warp calls this.
+    #[inline(always)]
+    #[must_use]
+    pub unsafe fn best_of_warp<S: Score>(self) -> Self {
+        let words = [self.key >> 32, self.key, self.rank >> 32, self.rank].map(|word| word as u32);
+        let (mut is_ahead, mut lanes) = (true, 0);
+        // SAFETY: the whole warp is here, and leaves the loop together.
+        unsafe {
+            for &word in &words[usize::from(S::IS_NARROW)..] {
+                let mut most = if is_ahead { word } else { 0 };
+                for level in 0..WARP_SIZE.ilog2() {
+                    most = most.max(shuffle(most, lane() ^ 1 << level));
+                }
+                is_ahead &= word == most;
+                lanes = platform::warp::ballot(is_ahead);
+                if lanes & lanes.wrapping_sub(1) == 0 {
+                    break;
+                }
+            }
+            shuffle(self, lanes.trailing_zeros() % WARP_SIZE)
+        }
     }
 
     /// Whether a score is as good as this one's. Nearly all pairs lose on that, which is all that they

@@ -43,18 +43,31 @@ impl Order {
         self.batches_before(self.bands())
     }
 
-    /// The batches from `start` to `end` or to the end of its band. `start < end <= batches()`.
+    /// The band of a batch, which is found at once if it is the `guess` or the next. That is one of the bands.
     #[inline(always)]
-    pub fn stretch(self, start: u64, end: u64) -> Stretch {
+    pub fn band_of(self, batch: u64, guess: u32) -> u32 {
         let (mut band, mut beyond) = (0, self.bands() as u32);
+        let mut middle = guess;
         while beyond - band > 1 {
-            let middle = (band + beyond) / 2;
-            if self.batches_before(middle.into()) <= start {
+            if self.batches_before(middle.into()) <= batch {
                 band = middle
             } else {
                 beyond = middle
             }
+            middle = if band.wrapping_sub(guess) < 2 { band + 1 } else { (band + beyond) / 2 };
         }
+        band
+    }
+
+    /// The batches from `start` to `end` or to the end of its band. `start < end <= batches()`.
+    #[inline(always)]
+    pub fn stretch(self, start: u64, end: u64) -> Stretch {
+        self.stretch_in(self.band_of(start, 0), start, end)
+    }
+
+    /// The same, if that band is known.
+    #[inline(always)]
+    pub fn stretch_in(self, band: u32, start: u64, end: u64) -> Stretch {
         let first = band * WARP_SIZE;
         let second = u64::from(first) + 1 + (start - self.batches_before(band.into()));
         Stretch { first, second: second as u32, len: (end - start).min(self.items - second) as u32 }
@@ -86,6 +99,9 @@ mod tests {
                 assert_eq!(order.pairs_before(batch), pairs.len() as u64);
                 let Stretch { first, second, len } = order.stretch(batch, order.batches());
                 assert_eq!(second + len, items);
+                for guess in 0..order.bands() as u32 {
+                    assert_eq!(order.band_of(batch, guess), first / 32);
+                }
                 pairs.extend((first..second.min(first + 32)).map(|first| (first, second)));
             }
             pairs.sort_unstable();

@@ -109,7 +109,7 @@ impl<T: Copy> Stage<T> {
     /// `lowest` on. `flip` is as for a [`Candidate`].
     ///
     /// The loop changes no memory and its second item stays the same. So the compiler moves what
-    /// depends only on that item out of it, unless a condition of the model guards that.
+    /// depends only on that item out of it, unless it is within an `if` of the model.
     #[inline(always)]
     pub fn best<S: Score>(
         self,
