@@ -3,11 +3,19 @@
 use perennial_kernels::contract::descent::MAX_TEAM_BLOCKS;
 
 /// Times are in those for which a warp's task, such as a batch, keeps an SM busy. Each warp of the SM takes a task in
-/// as many of those as there are warps, and so many more in which all of them wait.
-const LATENCY: u64 = 8;
+/// as many of those as there are warps, and so many more in which all of them wait. A pair's terms wait
+/// for memory far longer (`qap`, H100).
+const LATENCY: [u64; 2] = [8, 32];
 /// What a move costs beside its search, for a team of one block and for a larger one. A task is taken to be
 /// 100 cycles. That is eight of 2-opt's, since it costs little to spread cheap tasks too far.
 const OVERHEADS: [u64; 2] = [15, 50];
+
+/// The pieces of a search that a warp takes.
+#[derive(Clone, Copy)]
+pub struct Tasks {
+    pub count: u64,
+    pub has_terms: bool,
+}
 
 /// The teams of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,11 +29,11 @@ pub struct Formation {
 
 /// The quickest way to take a move in so many `starts`, whose searches have so many `tasks`. The `sizes` are
 /// warps of a block with how many such blocks there is room for, which is at least one, the largest first.
-pub fn choose(starts: usize, tasks: u64, sm_count: u32, sizes: &[[u32; 2]]) -> Option<Formation> {
+pub fn choose(starts: usize, tasks: Tasks, sm_count: u32, sizes: &[[u32; 2]]) -> Option<Formation> {
     let time = |&Formation { teams, blocks, warps }: &Formation| {
         let sm_warps = u64::from((teams * blocks).div_ceil(sm_count) * warps);
         let search =
-            u128::from(tasks.div_ceil((blocks * warps).into())) * u128::from(sm_warps + LATENCY);
+            u128::from(tasks.count.div_ceil((blocks * warps).into())) * u128::from(sm_warps + LATENCY[usize::from(tasks.has_terms)]);
         let overhead = OVERHEADS[usize::from(blocks > 1)] + sm_warps;
         (search + u128::from(overhead)) * starts.div_ceil(teams as usize) as u128
     };
@@ -44,7 +52,8 @@ mod tests {
     /// On an H100, for a model of 64 registers.
     fn on_an_h100(starts: usize, items: u64) -> [u32; 3] {
         let sizes = [32, 16, 8, 4, 2, 1].map(|warps| [warps, 132 * 32 / warps]);
-        let tasks = perennial_kernels::contract::search::Order { items }.batches();
+        let count = perennial_kernels::contract::search::Order { items }.batches();
+ let tasks = Tasks { count, has_terms: false };
         let Formation { teams, blocks, warps } = choose(starts, tasks, 132, &sizes).unwrap();
         [teams, blocks, warps]
     }

@@ -3,12 +3,12 @@
 use std::iter;
 
 use bytemuck::Zeroable;
-use perennial_kernels::contract::descent::{Course, GROUPS, Slice, control_bytes};
+use perennial_kernels::contract::descent::{Course, Slice, control_bytes, groups_before};
 use perennial_kernels::contract::platform::WARP_SIZE;
 use perennial_kernels::contract::search::Candidate;
 use perennial_kernels::contract::status::Status;
 
-use super::formation::{self, Formation};
+use super::formation::{self, Formation, Tasks};
 use super::{Engine, Job, Starts};
 use crate::machine::{Awaited, Block, status};
 use crate::memory::{Allocation, Space};
@@ -37,10 +37,10 @@ pub struct Kernel<'k> {
 }
 
 impl Kernel<'_> {
-    /// How many warps could share a search.
-    fn tasks(&self, job: &Job<'_>) -> u64 {
-        let has_terms = self.terms > 0 && job.shape.bytes() == 0;
-        job.order.batches() * if has_terms { GROUPS.into() } else { 1 }
+    /// Those of a search, which so many warps could share.
+    fn tasks(&self, job: &Job<'_>) -> Tasks {
+        let (batches, has_terms) = (job.order.batches(), self.terms > 0 && job.shape.bytes() == 0);
+        Tasks { count: if has_terms { groups_before(job.order, batches) } else { batches }, has_terms }
     }
 }
 
@@ -64,7 +64,7 @@ impl Workspace {
         starts: usize,
     ) -> Result<Self> {
         let busy =
-            kernel.tasks(job).saturating_mul(starts as u64).max(1).saturating_mul(WARP_SIZE.into());
+            kernel.tasks(job).count.saturating_mul(starts as u64).max(1).saturating_mul(WARP_SIZE.into());
         let is_enough = |old: &Self| {
             old.report.limit != PoolLimit::Work || busy <= old.report.slot_count.into()
         };

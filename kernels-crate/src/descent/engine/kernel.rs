@@ -214,7 +214,7 @@ impl<M: Descent> Member<'_, M> {
     #[inline(always)]
     unsafe fn search(&mut self, course: &mut Course) -> u64 {
         let Self { model, slice, deadline, .. } = *self;
-        let began = thread::nanoseconds();
+        let began = if thread::thread_idx_x() == 0 { thread::nanoseconds() } else { 0 };
         let (problem, warps) = (&slice.problem, self.team.threads().map(|count| count / WARP_SIZE));
         let pass = course.pass(warps[1], problem.batches);
         let (end, own) =

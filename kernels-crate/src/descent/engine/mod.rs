@@ -5,13 +5,14 @@
 //! pair so far, and after the last they make that move together.
 
 mod course;
+mod groups;
 mod kernel;
 mod problem;
 mod search;
 mod team;
 
 pub use course::{Course, Pace};
+pub use groups::groups_before;
 pub use kernel::{Arguments, Slice, bounds, descend, fingerprint, shared_bytes};
 pub use problem::{Problem, has_slots};
-pub use search::GROUPS;
 pub use team::{MAX_TEAM_BLOCKS, control_bytes};

@@ -6,6 +6,7 @@ use core::ops::Range;
 use bytemuck::Zeroable;
 
 use super::Problem;
+use super::groups::{Group, PAIRS, groups_before};
 use crate::descent::gain::sealed::Term;
 use crate::descent::{Descent, State, Trial};
 use crate::platform::{WARP_SIZE, compiler};
@@ -14,12 +15,6 @@ use crate::search::engine::{
     Candidate, Row, Stage, Stretch, draw, least_range, peeled, require_whole_warp,
 };
 use crate::warp::{self, lane};
-
-/// The pairs of one first item whose terms a warp adds together. What those have in common is then
-/// loaded once.
-const PAIRS_AT_ONCE: u32 = 4;
-/// So a batch whose pairs have terms is this many tasks.
-pub const GROUPS: u32 = WARP_SIZE / PAIRS_AT_ONCE;
 
 /// # Safety
 /// The whole warp makes each call, with the same arguments. The shared memory is the warp's own.
@@ -37,12 +32,11 @@ pub struct Search<'a, M: Descent> {
 }
 
 impl<M: Descent> Search<'_, M> {
-    /// This warp's even share of the pass, in `parts` of a batch.
+    /// This warp's even share of some tasks.
     #[inline(always)]
-    fn share(&self, parts: u32) -> Range<u64> {
-        let ([own, all], parts) = (self.warps.map(u64::from), u64::from(parts));
-        let len = (self.pass.end - self.pass.start) * parts;
-        let boundary = |warp: u64| self.pass.start * parts + len * warp / all.max(1);
+    fn share(&self, tasks: Range<u64>) -> Range<u64> {
+        let ([own, all], len) = (self.warps.map(u64::from), tasks.end - tasks.start);
+        let boundary = |warp: u64| tasks.start + len * warp / all.max(1);
         boundary(own)..boundary(own + 1)
     }
 
@@ -50,7 +44,7 @@ impl<M: Descent> Search<'_, M> {
     /// the first items.
     #[inline(always)]
     pub unsafe fn by_lanes(self, scratch: &mut M::Scratch) -> Candidate {
-        let (mut batches, order, mut best) = (self.share(1), self.problem.order(), Candidate::NONE);
+        let (mut batches, order, mut best) = (self.share(self.pass.clone()), self.problem.order(), Candidate::NONE);
         let (model, state) = (self.model, self.state);
         let mut number = order.band_of(batches.start, *self.band);
         *self.band = number;
@@ -85,57 +79,50 @@ impl<M: Descent> Search<'_, M> {
     #[inline(always)]
     pub unsafe fn by_terms(self, scratch: &mut M::Scratch) -> Candidate {
         let (model, state, order) = (self.model, self.state, self.problem.order());
-        let (mut groups, mut best) = (self.share(GROUPS), Candidate::NONE);
-        while !groups.is_empty() {
-            let (batch, skipped) = (groups.start / u64::from(GROUPS), groups.start as u32 % GROUPS);
-            *self.band = order.band_of(batch, *self.band);
-            let Stretch { first: band, second: place, .. } =
-                order.stretch_in(*self.band, batch, batch + 1);
-            let end = (groups.end - batch * u64::from(GROUPS)).min(GROUPS.into()) as u32;
-            groups.start += u64::from(end - skipped);
-            let item = self.problem.mirrored(place);
-            let first = model.first(item, scratch, state);
-            for group in skipped..end.min((place - band).div_ceil(PAIRS_AT_ONCE)) {
-                // The last pair stands in for those that a group lacks.
-                let trials: [Trial<M>; PAIRS_AT_ONCE as usize] = array::from_fn(|pair| {
-                    let other = self
-                        .problem
-                        .mirrored((band + group * PAIRS_AT_ONCE + pair as u32).min(place - 1));
-                    Trial::new([item, other], first, model.second(other, state))
-                });
-                let (mut sums, mut index) = (trials.map(|trial| trial.sum), lane());
-                peeled(
-                    index < model.terms(),
-                    #[inline(always)]
-                    || {
-                        compiler::keep_rolled();
-                        for (sum, &trial) in sums.iter_mut().zip(&trials) {
-                            *sum = sum.plus(model.term(index, trial, state));
-                        }
-                        index = index.saturating_add(WARP_SIZE);
-                        index < model.terms()
-                    },
-                );
-                // Each of the first lanes finishes one pair.
-                let mut own = trials[0];
-                // SAFETY: the whole warp is here, with the same pairs.
-                unsafe {
-                    require_whole_warp();
-                    for (pair, (&sum, &trial)) in (0..).zip(sums.iter().zip(&trials)) {
-                        let sum = warp::all_reduce(sum, Term::plus);
-                        if lane() == pair {
-                            own = Trial { sum, ..trial };
-                        }
+        let groups = self.share(groups_before(order, self.pass.start)..groups_before(order, self.pass.end));
+        let (mut group, mut best) = (Group::at(order, groups.start, *self.band), Candidate::NONE);
+        *self.band = group.band();
+        let (mut applied, mut first) = (None, Zeroable::zeroed());
+        // A share has fewer than 2^32.
+        for _ in 0..(groups.end - groups.start) as u32 {
+            let item = self.problem.mirrored(group.second);
+            if applied.replace(item) != Some(item) {
+                first = model.first(item, scratch, state);
+            }
+            // The last pair stands in for those that a group lacks.
+            let trials: [Trial<M>; PAIRS as usize] = array::from_fn(|pair| {
+                let other = self.problem.mirrored((group.first + pair as u32).min(group.second - 1));
+                Trial::new([item, other], first, model.second(other, state))
+            });
+            let (mut sums, mut index) = (trials.map(|trial| trial.sum), lane());
+            peeled(
+                index < model.terms(),
+                #[inline(always)]
+                || {
+                    compiler::keep_rolled();
+                    for (sum, &trial) in sums.iter_mut().zip(&trials) {
+                        *sum = sum.plus(model.term(index, trial, state));
+                    }
+                    index = index.saturating_add(WARP_SIZE);
+                    index < model.terms()
+                },
+            );
+            // Each of the first lanes finishes one pair.
+            let mut own = trials[0];
+            // SAFETY: the whole warp is here, with the same pairs.
+            unsafe {
+                require_whole_warp();
+                for (pair, (&sum, &trial)) in (0..).zip(sums.iter().zip(&trials)) {
+                    let sum = warp::all_reduce(sum, Term::plus);
+                    if lane() == pair {
+                        own = Trial { sum, ..trial };
                     }
                 }
-                if lane() < PAIRS_AT_ONCE {
-                    best = best.or_better(Candidate::new(
-                        own.pair,
-                        model.gain(own, scratch, state),
-                        0,
-                    ));
-                }
             }
+            if lane() < PAIRS {
+                best = best.or_better(Candidate::new(own.pair, model.gain(own, scratch, state), 0));
+            }
+            group = group.next(order);
         }
         best
     }

@@ -34,7 +34,7 @@ impl Order {
 
     /// The batches before a band. Band b has one for each item after 32 b.
     #[inline(always)]
-    fn batches_before(self, band: u64) -> u64 {
+    pub(crate) fn batches_before(self, band: u64) -> u64 {
         band * (self.items + BAND / 2 - 1 - BAND / 2 * band)
     }
 
@@ -46,10 +46,22 @@ impl Order {
     /// The band of a batch, which is found at once if it is the `guess` or the next. That is one of the bands.
     #[inline(always)]
     pub fn band_of(self, batch: u64, guess: u32) -> u32 {
+        self.last_band_where(|band| self.batches_before(band.into()) <= batch, guess)
+    }
+
+    /// Its number, or 0 if there is none.
+    #[inline(always)]
+    pub(crate) fn last_band(self) -> u32 {
+        self.bands().saturating_sub(1) as u32
+    }
+
+    /// Finds it in the same way, if a condition `holds` up to there.
+    #[inline(always)]
+    pub(crate) fn last_band_where(self, holds: impl Fn(u32) -> bool, guess: u32) -> u32 {
         let (mut band, mut beyond) = (0, self.bands() as u32);
         let mut middle = guess;
         while beyond - band > 1 {
-            if self.batches_before(middle.into()) <= batch {
+            if holds(middle) {
                 band = middle
             } else {
                 beyond = middle

@@ -75,6 +75,8 @@ pub unsafe fn team<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_>)
             None => halo_warp(&mut cell, seat, rows),
             Some(slot) => compute(&mut cell, seat, slot),
         }
+        // The last round's barrier already orders the words. compute-sanitizer sees that only if no warp exits next.
+        thread::sync_threads();
         if seat.is_own {
             each_from(warp, words, warps, |row| {
                 global::store(own.word(row), width, shared::load(rows + row * ROW_BYTES, width))
