@@ -177,6 +177,13 @@ impl Program {
         }
     }
 
+    /// The words of their neighbours that cells read, in a step or for an observable.
+    pub fn seen(&self) -> Vec<u32> {
+        let inputs = self.graph.inputs(&[&self.next[..], &self.observables].concat());
+        let word = |(_, input)| if let Input::Near(word, _) = input { Some(word) } else { None };
+        Vec::from_iter(std::collections::BTreeSet::from_iter(inputs.into_iter().filter_map(word)))
+    }
+
     /// The size of a word.
     pub fn word_bytes(&self) -> u32 {
         self.precision.bytes

@@ -43,7 +43,9 @@ impl Device {
         Dim<[usize; D]>: Dimension,
     {
         let shape = std::array::from_fn(|axis| view.shape()[axis]);
-        Field::new(view.len(), || self.buffer_from_view(view))?.reshape(shape)
+        let mut field = Field::new(self.even(view.len()), |own| self.unwritten(own.len()))?;
+        field.cells.write_from(field.share().start, view)?;
+        field.reshape(shape)
     }
 }
 
@@ -66,10 +68,15 @@ impl<T: Pod> Buffer<T> {
     /// Replaces the items with those of `view`, which has as many.
     pub fn write_view(&mut self, view: ArrayView<'_, T, impl Dimension>) -> Result<()> {
         self.require_len(view.len())?;
+        self.write_from(0, view)
+    }
+
+    /// Takes the items of a view from its `first` on.
+    fn write_from(&mut self, first: usize, view: ArrayView<'_, T, impl Dimension>) -> Result<()> {
         if let Some(items) = view.as_slice() {
-            return self.write(0, items);
+            return self.write(0, &items[first..][..self.len()]);
         }
-        let mut items = view.iter().copied();
+        let mut items = view.iter().skip(first).copied();
         self.batches().try_for_each(|(start, len)| {
             self.write(start, &Vec::from_iter(items.by_ref().take(len)))
         })
@@ -93,15 +100,18 @@ where
     }
 
     /// Copies the cells to `view`, which has the field's shape.
-    pub fn read_view(&self, view: ArrayViewMut<'_, T, Dim<[usize; D]>>) -> Result<()> {
+    pub fn read_view(&self, mut view: ArrayViewMut<'_, T, Dim<[usize; D]>>) -> Result<()> {
         self.require_shape(view.shape())?;
-        self.cells.read_view(view)
+        match self.shares.ranks.is_alone() {
+            true => self.cells.read_view(view),
+            false => self.to_array().map(|all| view.assign(&all)),
+        }
     }
 
     /// Replaces the cells with those of `view`, which has the field's shape.
     pub fn write_view(&mut self, view: ArrayView<'_, T, Dim<[usize; D]>>) -> Result<()> {
         self.require_shape(view.shape())?;
-        self.cells.write_view(view)
+        self.cells.write_from(self.share().start, view)
     }
 
     fn dim(&self) -> Dim<[usize; D]> {

@@ -7,7 +7,7 @@ use crate::error::require;
 use crate::machine::{self, Machine};
 use crate::memory::{HostMemory, Memory};
 use crate::meter::Meter;
-use crate::{Result, transpose};
+use crate::{Ranks, Result, transpose};
 
 /// What a [`Device`] is.
 ///
@@ -46,12 +46,17 @@ pub struct Device {
     kind: DeviceKind,
     /// Which GPU it is, or else 0.
     index: usize,
+    ranks: Ranks,
 }
 
 impl Device {
     /// The GPU if there is one that this program has code for and can open, and otherwise the CPU.
     pub fn auto() -> Result<Self> {
-        match Self::gpu() {
+        Self::or_cpu(Self::gpu())
+    }
+
+    pub(crate) fn or_cpu(gpu: Result<Self>) -> Result<Self> {
+        match gpu {
             Err(crate::Error::NoGpu { reason }) => {
                 tracing::info!(reason, "using the CPU, since there is no GPU");
                 Ok(Self::cpu())
@@ -102,7 +107,27 @@ impl Device {
 
     fn new(memory: Arc<dyn Memory>, machine: Option<Arc<dyn Machine>>, kind: DeviceKind) -> Self {
         let meter = Arc::new(Meter::new(memory));
-        Self { memory: meter.clone(), meter, machine, transposes: Arc::default(), kind, index: 0 }
+        Self {
+            memory: meter.clone(),
+            meter,
+            machine,
+            transposes: Arc::default(),
+            kind,
+            index: 0,
+            ranks: Ranks::ALONE,
+        }
+    }
+
+    /// The same device as this rank's part of one that all `ranks` make up. Its fields and its pair searches are
+    /// split among them, and calls on those are collective. Each rank has its own buffers, and does all else by itself.
+    #[must_use]
+    pub fn split(self, ranks: Ranks) -> Self {
+        Self { ranks, ..self }
+    }
+
+    /// Those that it is split among.
+    pub fn ranks(&self) -> Ranks {
+        self.ranks
     }
 
     /// What this device is.

@@ -113,6 +113,11 @@ pub enum Error {
     #[non_exhaustive]
     Checkpoint { verb: &'static str, path: PathBuf, reason: String },
 
+    /// One of the [`Ranks`](crate::Ranks) failed, and so none can go on.
+    #[error("rank {rank} failed: {reason}")]
+    #[non_exhaustive]
+    Rank { rank: usize, reason: String },
+
     /// A sink of snapshots failed or panicked.
     #[error("a sink of snapshots failed")]
     Sink(#[source] SinkError),

@@ -42,6 +42,7 @@ mod meter;
 mod panics;
 mod pool;
 mod progress;
+pub mod ranks;
 mod search;
 mod stencil;
 mod tables;
@@ -67,6 +68,8 @@ pub use perennial_kernels::queue::Full;
 pub use perennial_kernels::stencil::Observed;
 pub use pool::{PoolLimit, PoolOptions, PoolReport, SlotPool};
 pub use progress::Progress;
+#[doc(inline)]
+pub use ranks::Ranks;
 pub use search::{Found, Goal, Pair, Searcher};
 pub use stencil::{
     Bottleneck, Integrator, Mask, Report, Snapshots, States, Stepper, Strategy, Tiles,

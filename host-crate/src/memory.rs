@@ -26,7 +26,7 @@ pub enum Space {
     Pinned,
 }
 
-/// A back end's memory. Copies have finished when they return.
+/// A back end's memory. Copies have finished when they return, unless they only start.
 pub trait Memory: Send + Sync {
     fn free_bytes(&self) -> Result<u64>;
 
@@ -48,6 +48,25 @@ pub trait Memory: Send + Sync {
     /// # Safety
     /// Both are device memory, in bounds, apart, and not otherwise in use.
     unsafe fn copy(&self, target: u64, source: u64, bytes: usize) -> Result<()>;
+
+    /// # Safety
+    /// As for `upload`, from pinned memory and until this thread has [awaited](Self::await_copies) it.
+    unsafe fn start_upload(&self, target: u64, source: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's facts.
+        unsafe { self.upload(target, slice::from_raw_parts(source as *const u8, bytes)) }
+    }
+
+    /// # Safety
+    /// The same for `download`.
+    unsafe fn start_download(&self, target: u64, source: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's facts.
+        unsafe { self.download(slice::from_raw_parts_mut(target as *mut u8, bytes), source) }
+    }
+
+    /// Waits for those that this thread has started.
+    fn await_copies(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Memory of our own, or on loan. On the host new memory starts as zeros, or if pinned as any fixed
@@ -129,6 +148,16 @@ impl Allocation {
         assert!(bytes <= self.bytes.min(source.bytes));
         // SAFETY: the bounds were just checked, and the borrows keep the two apart.
         unsafe { self.memory.copy(self.address, source.address, bytes) }
+    }
+
+    /// Makes room for at least `bytes` on the device, and keeps what it has.
+    pub fn grow(&mut self, bytes: usize) -> Result<()> {
+        if self.bytes < bytes {
+            let mut larger = Self::new(&self.memory, Space::Device, bytes)?;
+            larger.copy_from(self, self.bytes)?;
+            *self = larger;
+        }
+        Ok(())
     }
 
     /// Repeats the first `filled` bytes of `range` to its end, doubling them on the device.

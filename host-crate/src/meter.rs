@@ -64,6 +64,20 @@ impl Memory for Meter {
         unsafe { self.memory.download(target, source) }
     }
 
+    unsafe fn start_upload(&self, target: u64, source: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the duties pass to the caller.
+        unsafe { self.memory.start_upload(target, source, bytes) }
+    }
+
+    unsafe fn start_download(&self, target: u64, source: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the duties pass to the caller.
+        unsafe { self.memory.start_download(target, source, bytes) }
+    }
+
+    fn await_copies(&self) -> Result<()> {
+        self.memory.await_copies()
+    }
+
     unsafe fn copy(&self, target: u64, source: u64, bytes: usize) -> Result<()> {
         // SAFETY: the duties pass to the caller.
         unsafe { self.memory.copy(target, source, bytes) }

@@ -16,7 +16,7 @@ thread_local! {
 struct Described(String);
 
 /// `at FILE:LINE: MESSAGE`, for the last panic of this thread since [`watch`].
-pub fn describe(payload: Box<dyn Any + Send>) -> String {
+pub fn describe(payload: &(dyn Any + Send)) -> String {
     let place = PLACE.take().unwrap_or_else(|| "an unknown place".to_owned());
     if let Some(Described(words)) = payload.downcast_ref() {
         return words.clone();
@@ -46,7 +46,7 @@ pub fn watch() {
 /// Runs `work`, and [describes](describe) its panic.
 pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     watch();
-    panic::catch_unwind(AssertUnwindSafe(work)).map_err(describe)
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| describe(&*payload))
 }
 
 /// Runs `work` for a [`catch`] on another thread, to which `rayon` passes a panic on.

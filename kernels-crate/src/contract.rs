@@ -35,8 +35,8 @@ pub mod stencil {
     pub use crate::stencil::engine::{
         Arguments, AxisColours, CellTables, Clock, Colours, Cut, EdgeKind, FLAG_BYTES, Kernel,
         MAX_EXTENT, MAX_RECORDERS, MEMBERS, March, Offsets, Outline, Pass, Patch, Pitches,
-        Recorder, Space, Tiling, World, bounds, coarse, dimensions, direct, fine, fingerprint,
-        gather, gather_words, march, observe, resident, split, stream, team, weigh,
+        Recorder, Space, Tiling, Window, World, bounds, coarse, dimensions, direct, fine,
+        fingerprint, gather, gather_words, march, observe, resident, split, stream, team, weigh,
     };
 
     /// A neighbourhood within a larger array of three axes, of which it has the last `D`.

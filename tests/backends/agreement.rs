@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use bytemuck::Pod;
-use perennial::{Device, Edge, Error, Snapshots, Strategy};
+use perennial::{Device, Edge, Error, Ranks, Snapshots, Strategy};
 use perennial_kernels::ExportedStencil;
 use perennial_kernels::Tables;
 use perennial_kernels::contract::platform::compiler;
@@ -67,7 +67,7 @@ impl<M: ExportedStencil<D>, const D: usize> Subject<M, D> {
         scenarios: impl proptest::strategy::Strategy<Value = Scenario<D>>,
     ) {
         let (ran, refused) = (Cell::new(0), Cell::new(0));
-        oracle::for_all(scenarios, |scenario| {
+        oracle::for_all(&scenarios, |scenario| {
             let pool =
                 rayon::ThreadPoolBuilder::new().num_threads(scenario.threads).build().unwrap();
             let count =
@@ -76,6 +76,19 @@ impl<M: ExportedStencil<D>, const D: usize> Subject<M, D> {
         });
         let (ran, refused) = (ran.get(), refused.get());
         assert!(ran >= LEAST_RUN && ran + refused == oracle::CASES, "only {ran} cases ran");
+
+        let ran = Cell::new(0);
+        oracle::for_some(oracle::SPLIT_CASES, (1..6_usize, scenarios), |(count, mut scenario)| {
+            let suits_slabs = [Strategy::Streaming, Strategy::Marching, Strategy::Direct];
+            scenario.forced.take_if(|forced| !suits_slabs.contains(forced));
+            let check =
+                |ranks| perennial::Result::Ok(self.check(&device.clone().split(ranks), &scenario));
+            // A rank whose strategy does not fit fails all.
+            ran.update(|ran| {
+                ran + u32::from(Ranks::on_threads(count, check).remove(0).unwrap_or(false))
+            });
+        });
+        assert!(ran.get() >= oracle::SPLIT_CASES * 2 / 3, "only {ran:?} split cases ran");
     }
 
     /// Returns whether the scenario could be run.
@@ -113,7 +126,7 @@ impl<M: ExportedStencil<D>, const D: usize> Subject<M, D> {
                 every,
                 |cell| cell,
                 |step, frame: &[M::Cell]| {
-                    frames.push((step, frame.to_vec()));
+                    frames.push((step, device.ranks().gather(frame)?));
                     Ok(())
                 },
             );
@@ -128,7 +141,7 @@ impl<M: ExportedStencil<D>, const D: usize> Subject<M, D> {
             match stepper.record(&mut field, steps, series.into_iter().flatten()) {
                 // A wide radius can leave a tile of a short axis nothing to own, and resident tiles can
                 // be too many for the simulator.
-                Err(Error::Argument { reason, .. })
+                Err(Error::Argument { reason, .. } | Error::Rank { reason, .. })
                     if D > 1
                         && scenario.forced.is_some_and(|forced| forced != Strategy::Direct) =>
                 {
@@ -139,6 +152,10 @@ impl<M: ExportedStencil<D>, const D: usize> Subject<M, D> {
             }
         }
 
+        let cells = field.to_vec().unwrap();
+        if device.ranks().rank() > 0 {
+            return true;
+        }
         let tables = &Tables::EMPTY.with(SALT, &salt);
         let oracle =
             |member| Oracle { model: &models[member % count], member, shape, edges, tables };
@@ -176,7 +193,7 @@ impl<M: ExportedStencil<D>, const D: usize> Subject<M, D> {
             }
         }
         assert_eq!((frames.len(), observed.len(), field.step()), (0, 0, total));
-        assert_same(&field.to_vec().unwrap(), &expected);
+        assert_same(&cells, &expected);
         true
     }
 }

@@ -6,14 +6,16 @@ use std::sync::Mutex;
 
 use fastrand::Rng;
 use perennial::equations::{Equations, Expr, Method, Number, Step, laplacian, near, next};
-use perennial::{Device, DeviceKind, Error, Mask, Snapshots, Strategy};
+use perennial::{Device, DeviceKind, Error, Mask, Ranks, Snapshots, Strategy};
 use proptest::prelude::any;
 
 use crate::formulas::Formulas;
 use crate::oracle::{self, assert_same};
+use crate::ranks::among;
 
 crate::cases! {
     ALL: random_equations_give_the_same_bits,
+    ALL: split_equations_give_the_same_bits,
 }
 
 const STRATEGIES: [Strategy; 4] =
@@ -80,7 +82,9 @@ fn outcome<T: Number, const D: usize>(
         if let Some(mask) = &mask { line.masked(mask) } else { line.split(members, shape) }
             .unwrap();
     for variable in step.variables() {
-        field.set_from_fn(&*variable.name, |_| narrow(100.0 * random.f64() - 50.0)).unwrap();
+        let values =
+            Vec::from_iter((0..field.cells()).map(|_| narrow(100.0 * random.f64() - 50.0)));
+        field.set(&*variable.name, &values).unwrap();
     }
     let (rings, every) = (array::from_fn(|_| random.bool()), [random.u64(1..4), random.u64(2..6)]);
     let (mut frames, mut extremes) = (Vec::new(), Vec::new());
@@ -89,9 +93,11 @@ fn outcome<T: Number, const D: usize>(
     let mut integrator = device.equations(&step).unwrap().periodic(rings);
     while let Some(&steps) = steps_left.last() {
         if let Some((random, _)) = &mut plan {
-            integrator = integrator
-                .strategy(random.choice(STRATEGIES).unwrap())
-                .max_slice_steps(random.u64(1..16));
+            integrator = integrator.max_slice_steps(random.u64(1..16));
+            // Ranks cannot go on after a strategy that does not fit.
+            if device.ranks() == Ranks::ALONE {
+                integrator = integrator.strategy(random.choice(STRATEGIES).unwrap());
+            }
             if random.bool() {
                 integrator = integrator
                     .tile(array::from_fn(|_| random.usize(1..40)))
@@ -100,7 +106,7 @@ fn outcome<T: Number, const D: usize>(
         }
         let series = [
             Snapshots::variable(every[0], &step, "x1", |_, frame: &[T]| {
-                frames.extend(frame.iter().map(|&value| value.into()));
+                frames.extend(device.ranks().gather(frame)?.into_iter().map(Into::into));
                 Ok(())
             })
             .unwrap(),
@@ -123,8 +129,8 @@ fn outcome<T: Number, const D: usize>(
         }
         steps_left.pop();
     }
-    let cells = field.buffer().unwrap().to_vec().unwrap();
-    cells.into_iter().map(Into::into).chain(frames).chain(extremes).collect()
+    let cells = step.variables().iter().flat_map(|variable| field.get(&*variable.name).unwrap());
+    cells.map(Into::into).chain(frames).chain(extremes).collect()
 }
 
 fn agrees<T: Number, const D: usize>(
@@ -156,4 +162,25 @@ fn random_equations_give_the_same_bits(device: &Device) {
     };
     oracle::for_all((any::<u64>(), 0..6), check);
     assert!(device.kind() == DeviceKind::Cpu || *seen.lock().unwrap() == HashSet::from(STRATEGIES));
+}
+
+fn split_equations_give_the_same_bits(device: &Device) {
+    let largest = if device.kind() == DeviceKind::Simulator { 150 } else { 4_000 };
+    oracle::for_some(
+        2 * oracle::SPLIT_CASES,
+        (any::<u64>(), 0..3, 1..6_usize),
+        |(seed, kind, count)| {
+            let bits = |device: &Device| {
+                let (random, seen) = (&mut Rng::with_seed(!seed), &mut HashSet::new());
+                let plan = Some((random, seen)).filter(|_| device.ranks() != Ranks::ALONE);
+                let values = match kind {
+                    0 => outcome::<f64, 1>(device, (seed, largest), |x| x, plan),
+                    1 => outcome::<f32, 2>(device, (seed, largest), |x| x as f32, plan),
+                    _ => outcome::<f64, 3>(device, (seed, largest), |x| x, plan),
+                };
+                Ok(Vec::from_iter(values.into_iter().map(f64::to_bits)))
+            };
+            assert_same(&among(count, device, bits), &bits(&Device::cpu()).unwrap());
+        },
+    );
 }

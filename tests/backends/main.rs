@@ -26,6 +26,7 @@ mod plans;
 mod pools;
 mod queues;
 mod random;
+mod ranks;
 mod records;
 mod rewrites;
 mod runs;
@@ -116,6 +117,7 @@ fn main() {
         pools::CASES,
         queues::CASES,
         random::CASES,
+        ranks::CASES,
         records::CASES,
         rewrites::CASES,
         runs::CASES,

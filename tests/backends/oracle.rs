@@ -147,11 +147,18 @@ pub fn assert_same<T: bytemuck::Pod>(actual: &[T], expected: &[T]) {
 }
 
 pub const CASES: u32 = 64;
+/// The further cases of a field that is split among ranks.
+pub const SPLIT_CASES: u32 = 12;
 
 /// Runs `check` on random values, and fails with the simplest that it panics on.
 pub fn for_all<S: Strategy>(values: S, check: impl Fn(S::Value)) {
+    for_some(CASES, values, check);
+}
+
+/// The same for so many `cases`.
+pub fn for_some<S: Strategy>(cases: u32, values: S, check: impl Fn(S::Value)) {
     let config = Config {
-        cases: CASES,
+        cases,
         max_shrink_time: 20_000,
         failure_persistence: None,
         rng_seed: RngSeed::Fixed(crate::seed()),

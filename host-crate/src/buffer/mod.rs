@@ -37,6 +37,13 @@ pub struct Buffer<T> {
     item: PhantomData<T>,
 }
 
+/// Refuses a `count` of items from `start` on that is not within `len`.
+pub(crate) fn require_within(start: usize, count: usize, len: usize) -> Result<()> {
+    require(start <= len && count <= len - start, || {
+        format!("{count} items from {start} on go beyond a buffer of {len}; use a range within it")
+    })
+}
+
 impl Device {
     /// A copy of `items` on this device.
     pub fn buffer<T: Pod>(&self, items: &[T]) -> Result<Buffer<T>> {
@@ -134,13 +141,7 @@ impl<T: Pod> Buffer<T> {
     }
 
     fn offset(&self, start: usize, count: usize) -> Result<usize> {
-        require(start <= self.len && count <= self.len - start, || {
-            format!(
-                "{count} items from {start} on go beyond a buffer of {}; use a range within it",
-                self.len
-            )
-        })?;
-        Ok(start * size_of::<T>())
+        require_within(start, count, self.len).map(|()| start * size_of::<T>())
     }
 
     /// The addresses of the items.

@@ -3,7 +3,6 @@
 mod file;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, iter};
@@ -12,10 +11,11 @@ use bytemuck::Pod;
 
 use crate::error::require;
 use crate::memory::HostMemory;
-use crate::{Device, Error, Field, Result};
+use crate::ranks::Shares;
+use crate::{Device, Error, Field, Ranks, Result};
 
 /// What a run needs to go on later, on any device: its parameters, and arrays by name. All of it is
-/// in the host's memory.
+/// in the host's memory, but of a field that is [split](Device::split) only this rank's share.
 ///
 /// ```
 /// use perennial::{Checkpoint, Device};
@@ -42,15 +42,9 @@ pub struct Checkpoint {
 #[derive(Clone)]
 struct Array {
     shape: Vec<usize>,
-    /// The arrays of a file share its bytes.
-    storage: Arc<Vec<u8>>,
-    range: Range<usize>,
-}
-
-impl Array {
-    fn bytes(&self) -> &[u8] {
-        &self.storage[self.range.clone()]
-    }
+    bytes: Arc<Vec<u8>>,
+    /// Those whose bytes make it up, one's after the other's.
+    ranks: Ranks,
 }
 
 impl Checkpoint {
@@ -70,9 +64,19 @@ impl Checkpoint {
         path: impl AsRef<Path>,
         parameters: impl IntoIterator<Item = (impl ToString, impl ToString)>,
     ) -> Result<Self> {
+        Self::open_among(Ranks::ALONE, path, parameters)
+    }
+
+    /// Collective: the same, with each of the `ranks` reading only a share of each field. The file may be from any
+    /// number of ranks.
+    pub fn open_among(
+        ranks: Ranks,
+        path: impl AsRef<Path>,
+        parameters: impl IntoIterator<Item = (impl ToString, impl ToString)>,
+    ) -> Result<Self> {
         let (path, wanted) = (path.as_ref(), Self::new(parameters).parameters);
         let refuse = |reason| Self::unusable(path, reason);
-        let found = file::read(path).map_err(refuse)?;
+        let found = file::read(path, ranks, refuse)?;
         let mut names = Vec::from_iter(wanted.keys().chain(found.parameters.keys()));
         names.sort();
         names.dedup();
@@ -105,9 +109,7 @@ impl Checkpoint {
 
     /// The parameters that a file was saved with, by name.
     pub fn parameters_of(path: impl AsRef<Path>) -> Result<BTreeMap<String, String>> {
-        let found =
-            file::read(path.as_ref()).map_err(|reason| Self::unusable(path.as_ref(), reason));
-        Ok(found?.parameters)
+        file::parameters(path.as_ref()).map_err(|reason| Self::unusable(path.as_ref(), reason))
     }
 
     fn unusable(path: &Path, reason: String) -> Error {
@@ -115,26 +117,39 @@ impl Checkpoint {
     }
 
     /// Writes a file, which takes the place of `path` only once all of it is on the disk.
+    ///
+    /// With a split field this is [`save_among`](Self::save_among) its ranks.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let split = self.arrays.values().map(|array| array.ranks).find(|ranks| !ranks.is_alone());
+        self.save_among(split.unwrap_or(Ranks::ALONE), path)
+    }
+
+    /// Collective: the first of the `ranks` writes the file, with its own arrays and all ranks' shares of fields.
+    pub fn save_among(&self, ranks: Ranks, path: impl AsRef<Path>) -> Result<()> {
+        require(
+            self.arrays.values().all(|array| array.ranks.is_alone() || array.ranks == ranks),
+            || "the checkpoint has a field of other ranks; save it among those".to_owned(),
+        )?;
         let path = path.as_ref();
-        file::write(self, path).map_err(|cause| Error::Checkpoint {
-            verb: "save",
-            path: path.to_owned(),
-            reason: format!("{cause}; make room, or name a file in a folder that you can write to"),
+        file::write(self, path, ranks)?.map_or(Ok(()), |cause| {
+            Err(Error::Checkpoint {
+                verb: "save",
+                path: path.to_owned(),
+                reason: format!(
+                    "{cause}; make room, or name a file in a folder that you can write to"
+                ),
+            })
         })
     }
 
-    fn insert(&mut self, name: &str, shape: Vec<usize>, bytes: Vec<u8>) {
-        let range = 0..bytes.len();
-        self.arrays.insert(name.to_owned(), Array { shape, storage: Arc::new(bytes), range });
+    fn insert(&mut self, name: &str, shape: Vec<usize>, bytes: Vec<u8>, ranks: Ranks) {
+        self.arrays.insert(name.to_owned(), Array { shape, bytes: Arc::new(bytes), ranks });
     }
 
-    /// An array with so many axes and items of so many bytes, and their extents.
-    fn array(&self, name: &str, axes: usize, bytes: usize) -> Result<(&[usize], &[u8])> {
-        let found = self.arrays.get(name).and_then(|array| {
-            let (&item_bytes, shape) = array.shape.split_last()?;
-            (item_bytes == bytes && shape.len() == axes).then(|| (shape, array.bytes()))
-        });
+    /// An array with so many axes and items of so many bytes.
+    fn array(&self, name: &str, axes: usize, bytes: usize) -> Result<&Array> {
+        let fits = |array: &&Array| array.shape.len() == axes + 1 && array.shape[axes] == bytes;
+        let found = self.arrays.get(name).filter(fits);
         found.ok_or_else(|| Error::Argument {
             reason: format!(
                 "the checkpoint has no `{name}` of such a shape with items of {bytes} bytes; \
@@ -146,13 +161,18 @@ impl Checkpoint {
     /// Adds an array, or replaces the one of this name.
     pub fn put<T: Pod>(&mut self, name: &str, items: &[T]) {
         const { assert!(size_of::<T>() > 0, "an item needs a size") };
-        self.insert(name, vec![items.len(), size_of::<T>()], bytemuck::cast_slice(items).to_vec());
+        self.insert(
+            name,
+            vec![items.len(), size_of::<T>()],
+            bytemuck::cast_slice(items).to_vec(),
+            Ranks::ALONE,
+        );
     }
 
     /// A copy of what [`put`](Self::put) added.
     pub fn get<T: Pod>(&self, name: &str) -> Result<Vec<T>> {
         const { assert!(size_of::<T>() > 0, "an item needs a size") };
-        let items = self.array(name, 1, size_of::<T>())?.1.chunks_exact(size_of::<T>());
+        let items = self.array(name, 1, size_of::<T>())?.bytes.chunks_exact(size_of::<T>());
         Ok(items.map(bytemuck::pod_read_unaligned).collect())
     }
 
@@ -173,13 +193,13 @@ impl Checkpoint {
         field: &Field<T, D>,
         shape: Vec<usize>,
     ) -> Result<()> {
-        field.buffer()?.await_others()?;
+        field.own()?.await_others()?;
         self.arrays.remove(name);
         let len = field.cells.len() * size_of::<T>();
         HostMemory::check(len as u128)?;
         let mut bytes = vec![0; len];
         field.cells.allocation.download(0, &mut bytes)?;
-        self.insert(name, shape, bytes);
+        self.insert(name, shape, bytes, field.shares.ranks);
         self.put(&format!("{name}.step"), &[field.step]);
         Ok(())
     }
@@ -201,15 +221,30 @@ impl Checkpoint {
         device: &Device,
         [axes, cell_bytes]: [usize; 2],
     ) -> Result<(Field<T, 1>, &[usize])> {
-        let ((shape, bytes), steps) =
+        let (Array { shape, bytes, ranks }, steps) =
             (self.array(name, axes + 1, cell_bytes)?, self.get(&format!("{name}.step"))?);
         require(steps.len() == 1, || format!("`{name}` is not a field; get it as it was put"))?;
-        let mut line = Field::new(bytes.len() / size_of::<T>(), || {
-            let mut cells = device.unwritten(bytes.len() / size_of::<T>())?;
+        require(ranks.is_alone() || *ranks == device.ranks(), || {
+            format!(
+                "`{name}` is split among ranks; put it on a device that is split among the same"
+            )
+        })?;
+        let (lens, width) =
+            (ranks.each(bytes.len() / size_of::<T>())?, cell_bytes / size_of::<T>());
+        let (shares, bytes) = match ranks.is_alone() {
+            true => {
+                let shares = Shares::even(device.ranks(), lens[0] / width, width);
+                let own = shares.map(|items| items * size_of::<T>()).own();
+                (shares, &bytes[own])
+            }
+            false => (Shares::new(*ranks, |rank| lens[..rank].iter().sum()), &bytes[..]),
+        };
+        let mut line = Field::new(shares, |own| {
+            let mut cells = device.unwritten(own.len())?;
             cells.allocation.upload(0, bytes).map(|()| cells)
         })?;
         line.step = steps[0];
-        Ok((line, shape))
+        Ok((line, &shape[..=axes]))
     }
 }
 

@@ -32,8 +32,8 @@ pub struct Formation {
 pub fn choose(starts: usize, tasks: Tasks, sm_count: u32, sizes: &[[u32; 2]]) -> Option<Formation> {
     let time = |&Formation { teams, blocks, warps }: &Formation| {
         let sm_warps = u64::from((teams * blocks).div_ceil(sm_count) * warps);
-        let search =
-            u128::from(tasks.count.div_ceil((blocks * warps).into())) * u128::from(sm_warps + LATENCY[usize::from(tasks.has_terms)]);
+        let search = u128::from(tasks.count.div_ceil((blocks * warps).into()))
+            * u128::from(sm_warps + LATENCY[usize::from(tasks.has_terms)]);
         let overhead = OVERHEADS[usize::from(blocks > 1)] + sm_warps;
         (search + u128::from(overhead)) * starts.div_ceil(teams as usize) as u128
     };
@@ -53,7 +53,7 @@ mod tests {
     fn on_an_h100(starts: usize, items: u64) -> [u32; 3] {
         let sizes = [32, 16, 8, 4, 2, 1].map(|warps| [warps, 132 * 32 / warps]);
         let count = perennial_kernels::contract::search::Order { items }.batches();
- let tasks = Tasks { count, has_terms: false };
+        let tasks = Tasks { count, has_terms: false };
         let Formation { teams, blocks, warps } = choose(starts, tasks, 132, &sizes).unwrap();
         [teams, blocks, warps]
     }

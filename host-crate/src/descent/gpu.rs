@@ -40,7 +40,10 @@ impl Kernel<'_> {
     /// Those of a search, which so many warps could share.
     fn tasks(&self, job: &Job<'_>) -> Tasks {
         let (batches, has_terms) = (job.order.batches(), self.terms > 0 && job.shape.bytes() == 0);
-        Tasks { count: if has_terms { groups_before(job.order, batches) } else { batches }, has_terms }
+        Tasks {
+            count: if has_terms { groups_before(job.order, batches) } else { batches },
+            has_terms,
+        }
     }
 }
 
@@ -63,8 +66,12 @@ impl Workspace {
         (loaded, kernel): (&mut Awaited, &Kernel<'_>),
         starts: usize,
     ) -> Result<Self> {
-        let busy =
-            kernel.tasks(job).count.saturating_mul(starts as u64).max(1).saturating_mul(WARP_SIZE.into());
+        let busy = kernel
+            .tasks(job)
+            .count
+            .saturating_mul(starts as u64)
+            .max(1)
+            .saturating_mul(WARP_SIZE.into());
         let is_enough = |old: &Self| {
             old.report.limit != PoolLimit::Work || busy <= old.report.slot_count.into()
         };

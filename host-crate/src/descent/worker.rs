@@ -117,8 +117,10 @@ impl<M: Descent> Model for Typed<M> {
                 let problem = *problem;
                 let mut handle =
                     M::Scratch::open(&problem.slots(slot, course.start, course.moves), PLACE);
-                let (state, scratch) =
-                    (problem.state::<M>(problem.records_of(course.start), course), M::Scratch::get_mut(&mut handle));
+                let (state, scratch) = (
+                    problem.state::<M>(problem.records_of(course.start), course),
+                    M::Scratch::get_mut(&mut handle),
+                );
                 let mut search = Search { model: self.0, state, scratch, best };
                 while !batches.is_empty() {
                     let end =

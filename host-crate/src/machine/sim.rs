@@ -153,7 +153,7 @@ impl Queue for SimulatedQueue {
                     format!("it was {thread}, and `Device::simulator({seed})` replays this");
                 Error::Panicked {
                     model,
-                    detail: format!("{}\nnote: {replay}", panics::describe(payload)),
+                    detail: format!("{}\nnote: {replay}", panics::describe(&*payload)),
                 }
             }
             Failure::Stack(error) => Error::Load {

@@ -6,6 +6,7 @@ mod gpu;
 mod ranking;
 mod remainder;
 mod searcher;
+mod split;
 pub mod vectors;
 mod worker;
 

@@ -197,27 +197,40 @@ impl<'a, M: ExportedSearch> Searcher<'a, M> {
             format!("cannot return the top {} pairs; ask for 1 to {MAX_TOP}", job.top)
         })?;
         let (model, check) = (self.model, self.check.as_ref());
-        let pool = match &mut self.loaded {
-            None => {
-                let work = |search: &Search<'_>| Worker { search, model, check }.work();
-                cpu::run(job, &work, check.is_some(), &mut tally, &mut self.on_progress)?
-            }
-            Some(loaded) => {
-                require(self.check.is_none(), || {
-                    "`check_rollback` needs the CPU; use `Device::cpu`".to_owned()
-                })?;
-                // It is put back only by a run that leaves the slots whole.
-                let mut workspace =
-                    self.workspace.take().map_or_else(|| Workspace::new(job, loaded), Ok)?;
-                let launch = |loaded: &mut Awaited, threads, arguments: Arguments<'_, ()>| {
-                    // SAFETY: the workspace meets the kernel's conditions for the job, which is this
-                    // model's, as the loaded kernel is.
-                    unsafe { loaded.launch(threads, &arguments.with_model(model), DEFAULT_TIMEOUT) }
-                };
-                workspace.run(job, loaded, &launch, &mut tally, &mut self.on_progress)?;
-                self.workspace.insert(workspace).report
-            }
+        let mut pool = None;
+        let mut search = |tally: &mut Tally, on_progress: &mut OnProgress<'_>| {
+            pool = Some(match &mut self.loaded {
+                None => {
+                    let work = |search: &Search<'_>| Worker { search, model, check }.work();
+                    cpu::run(job, &work, check.is_some(), tally, on_progress)?
+                }
+                Some(loaded) => {
+                    require(check.is_none(), || {
+                        "`check_rollback` needs the CPU; use `Device::cpu`".to_owned()
+                    })?;
+                    // It is put back only by a run that leaves the slots whole.
+                    let mut workspace =
+                        self.workspace.take().map_or_else(|| Workspace::new(job, loaded), Ok)?;
+                    let launch = |loaded: &mut Awaited, threads, arguments: Arguments<'_, ()>| {
+                        // SAFETY: the workspace meets the kernel's conditions for the job, which is this
+                        // model's, as the loaded kernel is.
+                        unsafe {
+                            loaded.launch(threads, &arguments.with_model(model), DEFAULT_TIMEOUT)
+                        }
+                    };
+                    workspace.run(job, loaded, &launch, tally, on_progress)?;
+                    self.workspace.insert(workspace).report
+                }
+            });
+            Ok(())
         };
+        if job.device.ranks().is_alone() {
+            search(&mut tally, &mut self.on_progress)?;
+        } else {
+            let mut once: OnProgress<'_> = Box::new(|_| ControlFlow::Break(()));
+            job.run_split(&mut tally, |own| search(own, &mut once), &mut self.on_progress)?;
+        }
+        let pool = pool.expect("a search has at least one slice");
         let (pairs, elapsed) = (tally.pairs, began.elapsed());
         job.log(pairs, elapsed, &pool);
         Ok(Found {

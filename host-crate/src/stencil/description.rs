@@ -20,6 +20,8 @@ pub struct Description {
     /// About how many instructions a cell's step takes.
     pub step_instructions: u32,
     pub row: Arc<dyn Rows>,
+    /// The words of a cell that its neighbours may read.
+    pub shown: Vec<u32>,
 }
 
 impl Description {
@@ -35,6 +37,7 @@ impl Description {
                 .last()
                 .map_or(ASSUMED_INSTRUCTIONS, |ptx| ptx.step_instructions),
             row: Arc::new(Typed::<M, D>(PhantomData)),
+            shown: (0..Outline::of::<M, D>().words() as u32).filter(|_| M::RADIUS > 0).collect(),
         }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::mem;
 
+use super::job::Job;
 use super::slice::Slice;
 use super::{Strategy, Tiles};
-use crate::Result;
 use crate::machine::Timing;
 use crate::memory::Allocation;
+use crate::{Device, Result};
 
 /// The addresses of the copy of a field that has its cells, and of the other, if the run has one.
 #[derive(Clone, Copy)]
@@ -18,6 +19,24 @@ pub struct Copies {
 impl Copies {
     pub fn swap(&mut self) {
         mem::swap(&mut self.field, &mut self.spare);
+    }
+
+    /// Changes the field `to_columns`, or back to records.
+    ///
+    /// # Safety
+    /// Both have room for the job's cells on the device, and nothing else uses them.
+    pub unsafe fn transpose(
+        &mut self,
+        device: &Device,
+        job: &Job<'_>,
+        to_columns: bool,
+    ) -> Result<()> {
+        let (cells, words) = (job.space.cells(), job.outline.words() as u64);
+        let shape = if to_columns { [cells, words] } else { [words, cells] };
+        // SAFETY: the caller's facts.
+        unsafe { device.transpose_at(self.field, self.spare, shape, job.outline.word_bytes)? };
+        self.swap();
+        Ok(())
     }
 }
 

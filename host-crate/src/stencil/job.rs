@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::ptr;
 
 use perennial_kernels::Tables;
-use perennial_kernels::contract::stencil::{Colours, Outline, Pass, Space};
+use perennial_kernels::contract::stencil::{Colours, Outline, Pass, Pitches, Space};
 
 use super::pages::Page;
 use crate::Error;
@@ -34,7 +34,7 @@ impl Job<'_> {
     }
 
     pub fn parameters_of(&self, member: u64) -> &[u8] {
-        let start = member as usize * self.parameter_stride();
+        let start = (self.space.window.first_member + member) as usize * self.parameter_stride();
         &self.parameters[start..][..self.outline.parameter_bytes]
     }
 
@@ -45,6 +45,15 @@ impl Job<'_> {
 
     pub fn member_cells(&self) -> u64 {
         self.space.shape.iter().product()
+    }
+
+    pub fn pitches(&self, in_columns: bool) -> Pitches {
+        (if in_columns { Pitches::columns } else { Pitches::records })(self.outline, &self.space)
+    }
+
+    /// Which of the three axes a slab's passes are cut along.
+    pub fn slab_axis(&self) -> usize {
+        if self.outline.is_masked { 2 } else { 3 - self.outline.dimensions }
     }
 
     /// What lies at the low or the high `side` of one of the three axes, which the model has.

@@ -60,6 +60,7 @@ impl Settings {
             colours: job.colours.count(),
             step_rounds: job.step_rounds(),
             forced: self.strategy,
+            slab_rounds: None,
             wishes: self.wishes,
             max_threads: self.max_threads,
             recorder_count: series.iter().filter(|series| series.parts.is_some()).count() as u32,

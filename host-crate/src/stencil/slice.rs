@@ -3,6 +3,8 @@
 use std::iter;
 use std::ops::Range;
 
+use perennial_kernels::contract::stencil::Recorder;
+
 use crate::memory::ALIGNMENT;
 
 /// The most steps of a slice. They fit the status's 24 bits.
@@ -24,6 +26,20 @@ pub struct Parts {
     pub cell_stride: usize,
     pub cell_count: usize,
     pub bytes: Range<usize>,
+}
+
+impl Parts {
+    /// One that knows these, and not yet where or when its frames are.
+    pub fn recorder(&self) -> Recorder {
+        Recorder {
+            first_cell: self.first_cell as u64,
+            cell_stride: self.cell_stride as u64,
+            cell_count: self.cell_count as u64,
+            part_offset: self.bytes.start as u32,
+            part_bytes: self.bytes.len() as u32,
+            ..Recorder::default()
+        }
+    }
 }
 
 /// The frames of one series in one slice, which are adjacent in the slice's chunk of the ring.

@@ -9,7 +9,8 @@ use perennial_kernels::stencil::Observed;
 use perennial_kernels::{Edge, ExportedStencil, Stencil, Table};
 
 use super::description::Description;
-use super::untyped::{Cells, Output, Untyped};
+use super::layout::Geometry;
+use super::untyped::{Output, Untyped};
 use super::{Report, Snapshots, settings};
 use crate::{Buffer, Device, Field, Result};
 
@@ -77,7 +78,8 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
 
     /// Lets the model read `items` as `table`.
     pub fn table<T: Pod>(mut self, table: Table<T>, items: &'a Buffer<T>) -> Result<Self> {
-        self.untyped.tables = items.bind_table(&self.untyped.device, self.untyped.tables, table)?;
+        self.untyped.tables =
+            items.bind_table(self.untyped.device(), self.untyped.tables, table)?;
         Ok(self)
     }
 
@@ -106,9 +108,9 @@ impl<'a, M: Stencil<D>, const D: usize> Stepper<'a, M, D> {
     /// Lets the model read a copy of `items` as `table` in later runs, in place of what it had. Unlike
     /// [`table`](Self::table) this borrows nothing, and so suits a table that changes.
     pub fn set_table<T: Pod>(&mut self, table: Table<T>, items: &[T]) -> Result<()> {
-        let Untyped { device, tables, own_tables, .. } = &mut self.untyped;
+        let Untyped { resources, tables, own_tables, .. } = &mut self.untyped;
         // SAFETY: the stepper keeps both, and reads the tables only during a run.
-        unsafe { own_tables.set(device, tables, table, items) }
+        unsafe { own_tables.set(&resources.device, tables, table, items) }
     }
 
     settings::methods!();
@@ -180,9 +182,12 @@ impl<M: ExportedStencil<D>, const D: usize> Stepper<'_, M, D> {
 
     /// The [observables](Snapshots::observables) of the field as it is now.
     pub fn observe(&mut self, field: &Field<M::Cell, D>) -> Result<Vec<Observed>> {
-        field.buffer()?.prepare(&self.untyped.device, "field")?;
+        field.own()?.prepare(self.untyped.device(), "field")?;
+        let shape = field.shape();
         // SAFETY: the field has the model's cells and axes, and was just found to be on this device.
-        unsafe { self.untyped.observe(field, field.members(), &field.shape()) }
+        unsafe {
+            self.untyped.observe((Geometry::plain(field.members(), &shape, &field.shares), field))
+        }
     }
 
     fn step(
@@ -191,11 +196,13 @@ impl<M: ExportedStencil<D>, const D: usize> Stepper<'_, M, D> {
         steps: u64,
         output: Output<'_>,
     ) -> Result<Report> {
-        field.buffer()?.prepare(&self.untyped.device, "field")?;
-        let (members, shape) = (field.members(), field.shape());
+        field.own()?.prepare(self.untyped.device(), "field")?;
+        let (members, shape, shares) = (field.members(), field.shape(), field.shares.clone());
         // SAFETY: the field has the model's cells and axes, and was just found to be on this
         // device.
-        unsafe { self.untyped.record(Cells::of(field, members, &shape), steps, output) }
+        unsafe {
+            self.untyped.record((Geometry::plain(members, &shape, &shares), field), steps, output)
+        }
     }
 }
 
@@ -203,7 +210,7 @@ impl<M: Stencil<D>, const D: usize> fmt::Debug for Stepper<'_, M, D> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Stepper")
-            .field("device", &self.untyped.device)
+            .field("device", self.untyped.device())
             .finish_non_exhaustive()
     }
 }

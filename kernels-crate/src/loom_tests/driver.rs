@@ -69,8 +69,8 @@ impl Driver for Block {
                 0
             }
             Request::Fence(_) | Request::SharedMemory | Request::Exit => {
- panic!("no model asks for this")
-},
+                panic!("no model asks for this")
+            }
         }
     }
 

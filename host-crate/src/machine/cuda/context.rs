@@ -211,23 +211,33 @@ impl Memory for Context {
 
     unsafe fn upload(&self, target: u64, source: &[u8]) -> Result<()> {
         // SAFETY: the caller vouches for the target, and the copy ends while `source` is borrowed.
-        self.enter(|| unsafe {
-            cuMemcpyHtoDAsync_v2(target, source.as_ptr().cast(), source.len(), STREAM_PER_THREAD)?;
-            cuStreamSynchronize(STREAM_PER_THREAD)
-        })
+        unsafe { self.start_upload(target, source.as_ptr() as u64, source.len())? };
+        self.await_copies()
     }
 
     unsafe fn download(&self, target: &mut [u8], source: u64) -> Result<()> {
         // SAFETY: the caller vouches for the source, and the copy ends while `target` is borrowed.
+        unsafe { self.start_download(target.as_mut_ptr() as u64, source, target.len())? };
+        self.await_copies()
+    }
+
+    unsafe fn start_upload(&self, target: u64, source: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller vouches for both.
         self.enter(|| unsafe {
-            cuMemcpyDtoHAsync_v2(
-                target.as_mut_ptr().cast(),
-                source,
-                target.len(),
-                STREAM_PER_THREAD,
-            )?;
-            cuStreamSynchronize(STREAM_PER_THREAD)
+            cuMemcpyHtoDAsync_v2(target, source as *const _, bytes, STREAM_PER_THREAD)
         })
+    }
+
+    unsafe fn start_download(&self, target: u64, source: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller vouches for both.
+        self.enter(|| unsafe {
+            cuMemcpyDtoHAsync_v2(target as *mut _, source, bytes, STREAM_PER_THREAD)
+        })
+    }
+
+    fn await_copies(&self) -> Result<()> {
+        // SAFETY: every thread has this stream.
+        self.enter(|| unsafe { cuStreamSynchronize(STREAM_PER_THREAD) })
     }
 
     unsafe fn copy(&self, target: u64, source: u64, bytes: usize) -> Result<()> {

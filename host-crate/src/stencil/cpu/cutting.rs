@@ -21,6 +21,8 @@ const EQUATIONS_FACTOR: usize = 4;
 #[derive(Clone, Copy)]
 pub struct Cutting {
     members: usize,
+    /// The box that its tiles own.
+    corner: [usize; 3],
     shape: [usize; 3],
     /// The cells that a tile owns along each axis, unless it is the last.
     lens: [usize; 3],
@@ -30,11 +32,18 @@ pub struct Cutting {
 
 impl Cutting {
     pub fn new(job: &Job<'_>, wishes: Wishes) -> Self {
-        let (members, shape) =
+        Self::within(job, wishes, 0..job.space.shape[job.slab_axis()] as usize)
+    }
+
+    /// That of some `span` of the axis along which slabs are cut.
+    pub fn within(job: &Job<'_>, wishes: Wishes, span: Range<usize>) -> Self {
+        let (members, mut shape) =
             (job.space.members as usize, job.space.shape.map(|extent| extent as usize));
+        let mut corner = [0; 3];
+        (corner[job.slab_axis()], shape[job.slab_axis()]) = (span.start, span.len());
         let lens = wishes.shape.map_or_else(
             || {
-                let bytes = job.member_cells() as usize * job.outline.cell_bytes;
+                let bytes = shape.iter().product::<usize>() * job.outline.cell_bytes;
                 let threads = rayon::current_num_threads().div_ceil(members);
                 let factor = if job.outline.is_generated
                     && job.outline.is_heavy()
@@ -60,7 +69,13 @@ impl Cutting {
                 wishes.rounds.map_or(deepest / MARGIN_SHARE, |rounds| deepest.min(rounds as usize));
             rounds.clamp(1, 1 << 30) as u32
         });
-        Self { members, shape, lens, rounds: if job.outline.is_masked { 1 } else { rounds } }
+        Self {
+            members,
+            corner,
+            shape,
+            lens,
+            rounds: if job.outline.is_masked { 1 } else { rounds },
+        }
     }
 
     pub fn tiles(&self) -> Tiles {
@@ -74,6 +89,11 @@ impl Cutting {
         self.shape[axis].div_ceil(self.lens[axis])
     }
 
+    /// Those that it owns of a member.
+    pub fn cells(&self) -> u64 {
+        self.shape.iter().product::<usize>() as u64
+    }
+
     /// The tiles of all members.
     pub fn count(&self) -> usize {
         (0..3).fold(self.members, |count, axis| count * self.along(axis))
@@ -84,7 +104,8 @@ impl Cutting {
         let mut owned = [0..0, 0..0, 0..0];
         for axis in (0..3).rev() {
             let start = number % self.along(axis) * self.lens[axis];
-            owned[axis] = start..self.shape[axis].min(start + self.lens[axis]);
+            let end = self.shape[axis].min(start + self.lens[axis]);
+            owned[axis] = self.corner[axis] + start..self.corner[axis] + end;
             number /= self.along(axis);
         }
         (number, owned)

@@ -135,7 +135,7 @@ fn transpose(
 /// of its loops.
 #[derive(Default)]
 pub struct Forms {
-    /// The least seconds of a round in each.
+    /// The least seconds of a cell's round in each.
     least: [Option<f64>; 2],
     timings: u32,
 }
@@ -149,10 +149,10 @@ impl Forms {
         if in_columns && Form::has_columns(model) { Form::Columns } else { Form::Records }
     }
 
-    pub fn learn(&mut self, form: Form, rounds: u32, time: Duration) {
+    pub fn learn(&mut self, form: Form, rounds: u64, time: Duration) {
         if rounds > 0 && self.timings < 2 * TIMINGS {
             let (least, seconds) =
-                (&mut self.least[form as usize], time.as_secs_f64() / f64::from(rounds));
+                (&mut self.least[form as usize], time.as_secs_f64() / rounds as f64);
             *least = Some(least.map_or(seconds, |least| least.min(seconds)));
             self.timings += 1;
         }

@@ -8,6 +8,7 @@ mod cutting;
 mod form;
 mod observe;
 pub mod row;
+mod slab;
 mod sweep;
 mod tile;
 
@@ -26,8 +27,9 @@ use crate::memory::Allocation;
 use crate::{Error, Result, panics};
 pub use cutting::Cutting;
 pub use form::Forms;
-pub use observe::BATCH;
+pub use observe::{BATCH, merge};
 use row::{Member, Rows};
+pub use slab::CpuPasses;
 use tile::{Scratch, TilePass};
 
 /// A job, ready for its row function.
@@ -106,6 +108,26 @@ impl<'a> CpuEngine<'a> {
         Ok(())
     }
 
+    /// Takes the tiles of a cutting through one pass, and returns the earliest step and cell that were invalid.
+    unsafe fn pass(
+        &mut self,
+        cutting: Cutting,
+        (slice, chunk): (&Slice, u64),
+        [first_round, rounds]: [u32; 2],
+    ) -> Option<(u64, usize)> {
+        let (source, target, model) = (self.cells(), self.copies.spare, &self.model);
+        let (form, began) = (self.forms.next(model.job.outline), Instant::now());
+        let pass = TilePass { model, form, slice, chunk, source, target, first_round, rounds };
+        let advance = |scratch: &mut Scratch, tile| {
+            // SAFETY: no two tiles own one cell, and the caller vouches for the chunk.
+            panics::forward(|| unsafe { pass.advance(cutting.locate(tile), scratch) })
+        };
+        let tiles = (0..cutting.count()).into_par_iter();
+        let found = tiles.map_init(Scratch::default, advance).flatten().min();
+        self.forms.learn(form, u64::from(rounds) * cutting.cells(), began.elapsed());
+        found
+    }
+
     unsafe fn step(&mut self, slice: &Slice, segment: &Range<u32>, chunk: u64) -> Result<()> {
         let (job, cutting) = (self.model.job, self.cutting);
         // A pass can end within a step, and the rest of that step may spoil an earlier cell.
@@ -115,17 +137,9 @@ impl<'a> CpuEngine<'a> {
             if invalid.is_some_and(|(invalid_step, _)| invalid_step < step) {
                 break;
             }
-            let (source, target, model) = (self.cells(), self.copies.spare, &self.model);
-            let (form, began) = (self.forms.next(job.outline), Instant::now());
-            let pass = TilePass { model, form, slice, chunk, source, target, first_round, rounds };
-            let advance = |scratch: &mut Scratch, tile| {
-                // SAFETY: no two tiles own one cell, and the caller vouches for the chunk.
-                panics::forward(|| unsafe { pass.advance(cutting.locate(tile), scratch) })
-            };
-            let tiles = (0..cutting.count()).into_par_iter();
-            let found = tiles.map_init(Scratch::default, advance).flatten().min();
+            // SAFETY: the caller vouches for the chunk.
+            let found = unsafe { self.pass(cutting, (slice, chunk), [first_round, rounds]) };
             invalid = invalid.into_iter().chain(found).min();
-            self.forms.learn(form, rounds, began.elapsed());
             if rounds > 0 {
                 self.copies.swap();
             }

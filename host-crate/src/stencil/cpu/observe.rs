@@ -42,7 +42,11 @@ fn compute(
         let is_inner = (0..3).all(|axis| inner(axis).contains(&first[axis]));
         let ends = [inner(2).start, inner(2).end].into_iter().filter(|&end| end > column);
         let len = (ends.fold(length, u64::min) - column).min(batch.end - index);
-        let work = Observe { index: index as usize, first, len: len as usize, is_inner, step };
+        // The cells that a slab observes are never ghosts from across a seam.
+        let (mut global, axis) = (first, 3 - model.job.outline.dimensions);
+        global[axis] = first[axis].wrapping_add_signed(model.job.space.window.origin);
+        let work =
+            Observe { index: index as usize, first, global, len: len as usize, is_inner, step };
         let task =
             Task::Observe { cells, work, values: &mut values[(index - batch.start) as usize..] };
         // SAFETY: these are exactly a member's cells, and the run is in one row and one batch.
@@ -88,28 +92,44 @@ fn observed(sum_min_max: [f64; 3]) -> Observed {
     bytemuck::cast(sum_min_max)
 }
 
+/// Fills `partials` with those of each of some groups of a member's `cells` in turn.
+pub fn of_groups(
+    model: &Model<'_>,
+    (member, cells): (u64, &[u8]),
+    groups: Groups,
+    step: u64,
+    partials: &mut [Observed],
+) {
+    let each = partials.par_chunks_mut(model.job.outline.observables).enumerate();
+    each.for_each(|(group, own)| {
+        own.copy_from_slice(&of_group(model, member, cells, groups.cells(group as u64), step));
+    });
+}
+
+/// Gives a member its `results`, from the `partials` of all its groups.
+pub fn merge(partials: &[Observed], results: &mut [Observed]) {
+    let count = results.len();
+    for (quantity, result) in results.iter_mut().enumerate() {
+        let of_lane = |lane: usize| {
+            let own = partials.iter().skip(lane * count + quantity).step_by(LANES * count);
+            own.copied().fold(NOTHING, merged)
+        };
+        *result = fold(array::from_fn(of_lane));
+    }
+}
+
 /// Fills `frame` from the job's `cells`, which have taken `step` steps.
 pub fn observe(model: &Model<'_>, cells: &[u8], step: u64, frame: &mut [Observed]) {
     let count = model.job.outline.observables;
     let groups = Groups::new(model.job.member_cells());
     let member_bytes = model.job.member_cells() as usize * model.job.outline.cell_bytes;
     let members = frame.par_chunks_mut(count).zip(cells.par_chunks(member_bytes));
-    members.enumerate().for_each(|(number, (results, cells))| {
-        let of_group = |group| of_group(model, number as u64, cells, groups.cells(group), step);
-        if groups.count() == 1 {
-            return results.copy_from_slice(&of_group(0));
-        }
-        let partials: Vec<_> = (0..groups.count()).into_par_iter().map(of_group).collect();
-        for (quantity, result) in results.iter_mut().enumerate() {
-            let of_lane = |lane: usize| {
-                partials
-                    .iter()
-                    .skip(lane)
-                    .step_by(LANES)
-                    .map(|partial| partial[quantity])
-                    .fold(NOTHING, merged)
-            };
-            *result = fold(array::from_fn(of_lane));
+    members.enumerate().for_each(|(number, (results, cells))| match groups.count() {
+        1 => of_groups(model, (number as u64, cells), groups, step, results),
+        count => {
+            let mut partials = vec![NOTHING; count as usize * results.len()];
+            of_groups(model, (number as u64, cells), groups, step, &mut partials);
+            merge(&partials, results);
         }
     });
 }

@@ -55,7 +55,8 @@ pub struct Move {
     /// What the cells show starts at this item, and goes on for the radius all round them.
     pub place: usize,
     pub strides: [usize; 3],
-    /// The position of the first cell.
+    /// The first cell's index in the field, and its global position.
+    pub index: u64,
     pub first: [u64; 3],
     pub step: u64,
     pub stage: u32,
@@ -63,9 +64,10 @@ pub struct Move {
 
 #[derive(Clone, Copy)]
 pub struct Observe {
-    /// The index and the position of the first cell.
+    /// The index, the position and the global position of the first cell.
     pub index: usize,
     pub first: [u64; 3],
+    pub global: [u64; 3],
     pub len: usize,
     /// Whether all are at least the radius from every edge.
     pub is_inner: bool,
@@ -359,7 +361,7 @@ impl<M: Stencil<D>, const D: usize> Row<'_, M, D> {
             !self.model.is_valid(&unsafe { Self::cell::<COLUMNS>(cells, offset) })
         };
         let offset = (0..work.len).step_by(Self::PERIOD).find(is_invalid)?;
-        Some(self.world.index(self.member, position(work.first, offset)))
+        Some(work.index + offset as u64)
     }
 
     unsafe fn observe(&self, cells: &[M::Cell], work: Observe, values: &mut [f64]) {
@@ -386,9 +388,10 @@ impl<M: Stencil<D>, const D: usize> Row<'_, M, D> {
     ) {
         let model = self.model;
         for offset in 0..work.len.min(BATCH) {
-            let position =
-                [work.first[0], work.first[1], work.first[2].wrapping_add(offset as u64)];
-            let site = self.world.site(self.member, position, work.step);
+            let further =
+                |[plane, row, column]: [u64; 3]| [plane, row, column.wrapping_add(offset as u64)];
+            let position = further(work.first);
+            let site = self.world.site(self.member, further(work.global), work.step);
             // SAFETY: the caller vouches for the cells, and for the room for their values.
             unsafe {
                 let own = values_in::<M, D, INNER>(

@@ -103,8 +103,8 @@ impl Sweep<'_> {
         let [planes, rows, columns] = self.current();
         let mut earliest = None::<u64>;
         each_row(planes, rows, |plane, row| {
-            let outer = [self.axes[0].position(plane) as u64, self.axes[1].position(row) as u64];
-            for (run, position) in self.axes[2].runs(columns.clone()) {
+            let outer = [self.axes[0].global.of(plane) as u64, self.axes[1].global.of(row) as u64];
+            for (run, position) in self.axes[2].global.runs(columns.clone()) {
                 let movers = self.movers(
                     outer,
                     position as u64..(position + run.len()) as u64,
@@ -115,7 +115,10 @@ impl Sweep<'_> {
                 }
                 let [start, end] =
                     [movers.start, movers.end].map(|at| run.start + at as usize - position);
-                let (place, strides) = (self.place([plane, row, start]), self.strides());
+                let (cell, strides) = ([plane, row, start], self.strides());
+                let local = array::from_fn(|axis| self.axes[axis].local.of(cell[axis]) as u64);
+                let (place, index) =
+                    (self.place(cell), self.job.space.index(self.member.number, local));
                 form.runs(model, self.numbers(plane, row, start..end), |before, len, bytes| {
                     let mut invalid = None;
                     let first = [outer[0], outer[1], movers.start + before as u64];
@@ -124,6 +127,7 @@ impl Sweep<'_> {
                         pitch,
                         place: place + before,
                         strides,
+                        index: index + before as u64,
                         first,
                         step,
                         stage: clock.stage,

@@ -47,17 +47,14 @@ impl TilePass<'_> {
     ) -> Option<(u64, usize)> {
         let (job, member) = (&self.model.job, self.model.member(member as u64, self.source));
         let Outline { cell_bytes, visible_bytes, .. } = *job.outline;
-        let axes: [Axis; 3] = array::from_fn(|axis| {
-            let (extent, radius) = (job.space.shape[axis], job.outline.radii()[axis]);
-            let edge = job.space.edges[axis];
-            Axis::new(extent as usize, edge, radius as usize, &owned[axis], self.rounds)
-        });
+        let axes: [Axis; 3] =
+            array::from_fn(|axis| Axis::new(job, axis, &owned[axis], self.rounds));
         let (form, held) = (self.form, axes.iter().map(|axis| axis.len).product());
         let cells = cells.resize(form.bytes(job.outline, held));
         let mut filled = 0;
         each_row(0..axes[0].len, 0..axes[1].len, |plane, row| {
-            for (run, column) in axes[2].runs(0..axes[2].len) {
-                let position = [axes[0].position(plane), axes[1].position(row), column];
+            for (run, column) in axes[2].local.runs(0..axes[2].len) {
+                let position = [axes[0].local.of(plane), axes[1].local.of(row), column];
                 let index = job.space.index(member.number, position.map(|at| at as u64)) as usize;
                 form.write(
                     job.outline,
@@ -140,7 +137,7 @@ fn each_owned_row(tile: &Sweep<'_>, mut visit: impl FnMut(usize, Range<usize>)) 
     let [planes, rows, columns] = tile.axes.each_ref().map(|axis| axis.owned.clone());
     each_row(planes, rows, |plane, row| {
         let cell = [plane, row, columns.start];
-        let position = array::from_fn(|axis| tile.axes[axis].position(cell[axis]) as u64);
+        let position = array::from_fn(|axis| tile.axes[axis].local.of(cell[axis]) as u64);
         let index = tile.job.space.index(tile.member.number, position) as usize;
         visit(index, tile.numbers(plane, row, columns.clone()));
     });

@@ -82,6 +82,7 @@ impl Description {
             },
             step_instructions: program.explanation.compiled.instructions,
             row: Arc::new(Evaluated::new(program, outline)),
+            shown: program.seen(),
         }
     }
 }

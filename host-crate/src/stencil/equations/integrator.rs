@@ -14,7 +14,8 @@ use perennial_kernels::stencil::Observed;
 use super::States;
 use crate::error::{refused, require};
 use crate::stencil::description::Description;
-use crate::stencil::untyped::{Cells, Output, Untyped};
+use crate::stencil::layout::Geometry;
+use crate::stencil::untyped::{Output, Untyped};
 use crate::stencil::{Report, Snapshots, settings};
 use crate::{Device, Error, Result};
 
@@ -39,8 +40,8 @@ pub struct Integrator<'a, T, const D: usize> {
     untyped: Untyped<'a>,
     step: Step,
     program: Arc<Program>,
-    /// The mask of the last field, for which the stepper was made.
-    lattice: Option<Lattice>,
+    /// Whether the last field was stepped within a mask, for which the stepper was made.
+    is_masked: bool,
     /// Whether members may be run as one line, which the CPU can vectorise.
     may_join_members: bool,
     precision: PhantomData<T>,
@@ -55,11 +56,11 @@ impl Device {
     ) -> Result<Integrator<'a, T, D>> {
         let program = Arc::new(Program::new::<T>(step, D).map_err(refused)?);
         Ok(Integrator {
-            untyped: untyped::<D>(self, &program, None)?,
+            untyped: untyped::<D>(self, &program, false)?,
             step: step.clone(),
             may_join_members: program.is_pointwise() && program.observables.is_empty(),
             program,
-            lattice: None,
+            is_masked: false,
             precision: PhantomData,
         })
     }
@@ -68,15 +69,10 @@ impl Device {
 fn untyped<'a, const D: usize>(
     device: &Device,
     program: &Arc<Program>,
-    lattice: Option<Lattice>,
+    is_masked: bool,
 ) -> Result<Untyped<'a>> {
-    let description = Description::of_equations::<D>(program, lattice.is_some());
-    Untyped::new(
-        device,
-        description,
-        bytemuck::bytes_of(&lattice.unwrap_or(Lattice::zeroed())),
-        None,
-    )
+    let description = Description::of_equations::<D>(program, is_masked);
+    Untyped::new(device, description, bytemuck::bytes_of(&Lattice::zeroed()), None)
 }
 
 impl<'a, T: Number, const D: usize> Integrator<'a, T, D> {
@@ -137,33 +133,32 @@ impl<'a, T: Number, const D: usize> Integrator<'a, T, D> {
     /// The [observables](perennial_equations::Equations::observe) of the field as it is now.
     pub fn observe(&mut self, field: &States<T, D>) -> Result<Vec<Observed>> {
         self.admit(field)?;
-        let (members, shape) = self.arrange(field)?;
+        let (is_joined, shape, shares) = (self.arrange(field)?, field.shape(), field.shares());
+        let geometry = Geometry {
+            mask: field.mask.as_ref(),
+            is_joined,
+            ..Geometry::plain(field.members(), &shape, &shares)
+        };
         // SAFETY: the field was just found to have the program's cells, and to be on this device, and the
-        // stepper has its mask.
-        unsafe { self.untyped.observe(&field.words, members, &shape) }
+        // stepper is made for it.
+        unsafe { self.untyped.observe((geometry, &field.words)) }
     }
 
-    /// Readies the stepper for a field's mask, or for its having none. Returns the members and the shape as which
-    /// it is stepped.
-    fn arrange(&mut self, field: &States<T, D>) -> Result<(usize, [usize; D])> {
-        let lattice =
-            field.mask.as_ref().filter(|_| !self.may_join_members).map(|mask| mask.lattice());
-        if lattice != self.lattice {
-            let new = untyped::<D>(&self.untyped.device, &self.program, lattice)?;
+    /// Readies the stepper for a field's mask, or for its having none. Says whether its cells are stepped as one row.
+    fn arrange(&mut self, field: &States<T, D>) -> Result<bool> {
+        let is_masked = field.mask.is_some() && !self.may_join_members;
+        if is_masked != self.is_masked {
+            let new = untyped::<D>(self.untyped.device(), &self.program, is_masked)?;
             let old = std::mem::replace(&mut self.untyped, new);
             (self.untyped.edges, self.untyped.settings) = (old.edges, old.settings);
-            (self.untyped.on_progress, self.lattice) = (old.on_progress, lattice);
+            (self.untyped.on_progress, self.is_masked) = (old.on_progress, is_masked);
         }
-        let may_be_joined = self.may_join_members && (D == 1 || field.cells() as u64 <= MAX_EXTENT);
-        Ok(match may_be_joined || lattice.is_some() {
-            true => (1, std::array::from_fn(|axis| if axis + 1 == D { field.cells() } else { 1 })),
-            false => (field.members(), field.shape()),
-        })
+        Ok(self.may_join_members && (D == 1 || field.cells() as u64 <= MAX_EXTENT))
     }
 
     /// The compiled step is right only for values within its ranges.
     fn admit(&self, field: &States<T, D>) -> Result<()> {
-        field.buffer()?.prepare(&self.untyped.device, "field")?;
+        field.words.own()?.prepare(self.untyped.device(), "field")?;
         let [ours, theirs] = [&self.step, &field.step].map(Step::variables);
         let are_alike = ours.iter().map(|one| &one.name).eq(theirs.iter().map(|one| &one.name));
         require(are_alike && self.step.values() == field.width, || {
@@ -185,12 +180,12 @@ impl<'a, T: Number, const D: usize> Integrator<'a, T, D> {
     ) -> Result<Report> {
         self.admit(field)?;
         field.step = self.step.clone();
-        let ((members, shape), width) = (self.arrange(field)?, field.width);
+        let (is_joined, shape, shares) = (self.arrange(field)?, field.shape(), field.shares());
+        let (geometry, width) = (Geometry::plain(field.members(), &shape, &shares), field.width);
+        let geometry = Geometry { mask: field.mask.as_ref(), is_joined, ..geometry };
         // SAFETY: the field was just found to have the program's cells, and to be on this device, and the
-        // stepper has its mask.
-        let outcome = unsafe {
-            self.untyped.record(Cells::of(&mut field.words, members, &shape), steps, output)
-        };
+        // stepper is made for it.
+        let outcome = unsafe { self.untyped.record((geometry, &mut field.words), steps, output) };
         outcome.map_err(|error| match error {
             Error::InvalidCell { step, cell: word, .. } => {
                 let variable = &self.step.variables()[word % width];
@@ -210,7 +205,7 @@ impl<T, const D: usize> fmt::Debug for Integrator<'_, T, D> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut integrator = formatter.debug_struct("Integrator");
         integrator
-            .field("device", &self.untyped.device)
+            .field("device", self.untyped.device())
             .field("step", &self.step)
             .finish_non_exhaustive()
     }

@@ -1,5 +1,6 @@
 //! Which cells of a box exist.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::{array, fmt, iter};
 
@@ -37,6 +38,14 @@ impl Mask {
                 "a mask cannot have the shape {shape:?}; give it 1 to 3 axes and under 2^32 places"
             )
         })?;
+        require(
+            shape.len() == 1 || shape.iter().all(|&extent| extent as u64 <= MAX_EXTENT),
+            || {
+                format!(
+                    "a mask cannot have the shape {shape:?}; keep each extent under 2^31, or use one axis"
+                )
+            },
+        )?;
         let (mut words, mut given, mut cells) = (vec![0; places.div_ceil(PLACES)], 0, 0);
         for (place, is_live) in is_live.into_iter().take(places + 1).enumerate() {
             if let Some(word) = words.get_mut(place / PLACES) {
@@ -71,6 +80,14 @@ impl Mask {
         index_at(*self.words.get(place / PLACES)?, place as u32).map(|index| index as usize)
     }
 
+    /// The live cells before a place, which may be beyond the box.
+    pub fn before(&self, place: usize) -> usize {
+        let count = |&word: &u64| {
+            (word >> 32) as u32 + (word as u32 & !(u32::MAX << (place % PLACES))).count_ones()
+        };
+        self.words.get(place / PLACES).map_or(self.cells, |word| count(word) as usize)
+    }
+
     /// That of the cell of an index, if there is one.
     pub fn place(&self, index: usize) -> Option<usize> {
         let number = self.words.partition_point(|word| (word >> 32) as usize <= index) - 1;
@@ -101,25 +118,41 @@ impl fmt::Debug for Mask {
     }
 }
 
-/// A mask on a device.
+/// Some layers of a mask, on a device.
 #[derive(Debug)]
 pub struct Loaded {
+    of: (Mask, Range<i64>),
     words: Buffer<u64>,
     places: Buffer<u32>,
     shape: [u64; 3],
 }
 
 impl Loaded {
-    pub fn new(device: &Device, mask: &Mask) -> Result<Self> {
+    /// The `layers` have a live cell. Beyond the first axis's ends they are those of a ring.
+    pub fn new(device: &Device, whole: &Mask, layers: Range<i64>) -> Result<Self> {
+        let (extent, len) = (whole.shape[0] as i64, whole.shape[1..].iter().product::<usize>());
+        let mut mask = whole.clone();
+        if layers != (0..extent) {
+            let firsts = layers.clone().map(|layer| layer.rem_euclid(extent) as usize * len);
+            let is_live = firsts
+                .flat_map(|first| first..first + len)
+                .map(|place| whole.index(place).is_some());
+            mask = Mask::new(&[&[layers.clone().count()], &whole.shape[1..]].concat(), is_live)?;
+        }
         let mut places = mask.places().map(|place| place as u32);
         let extent = |axis: usize| {
             (axis + mask.shape.len()).checked_sub(3).map_or(1, |axis| mask.shape[axis] as u64)
         };
         Ok(Self {
+            of: (whole.clone(), layers),
             words: device.buffer(&mask.words)?,
             places: Buffer::from_fn(device, mask.cells, |_| places.next().unwrap_or_default())?,
             shape: array::from_fn(extent),
         })
+    }
+
+    pub fn is_of(&self, mask: &Mask, layers: &Range<i64>) -> bool {
+        Arc::ptr_eq(&self.of.0.words, &mask.words) && self.of.1 == *layers
     }
 
     /// Its addresses last as long as this does.

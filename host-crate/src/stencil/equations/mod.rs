@@ -7,5 +7,5 @@ mod rows;
 mod states;
 
 pub use integrator::Integrator;
-pub use mask::Mask;
+pub use mask::{Loaded, Mask};
 pub use states::States;

@@ -17,18 +17,19 @@ pub struct Evaluated {
 struct InBox<'a> {
     space: &'a Space,
     first: [u64; 3],
+    global: [u64; 3],
 }
 
 impl Sights for InBox<'_> {
     fn position(&self, cell: usize) -> [u64; 3] {
-        [self.first[0], self.first[1], self.first[2] + cell as u64]
+        [self.global[0], self.global[1], self.global[2] + cell as u64]
     }
 
     fn seen(&self, first: usize, offset: [i32; 3], indices: &mut [usize]) {
         let last = self.space.shape.map(|extent| extent - 1);
         for (index, cell) in indices.iter_mut().zip(first..) {
-            *index = self.space.index(0, self.space.sight(self.position(cell), last, offset).at)
-                as usize;
+            let position = [self.first[0], self.first[1], self.first[2] + cell as u64];
+            *index = self.space.index(0, self.space.sight(position, last, offset).at) as usize;
         }
     }
 }
@@ -36,6 +37,7 @@ impl Sights for InBox<'_> {
 /// A run of live cells.
 struct InMask<'a> {
     space: &'a Space,
+    dimensions: usize,
     lattice: &'a Lattice,
     words: &'a [u64],
     first: usize,
@@ -45,7 +47,12 @@ struct InMask<'a> {
 impl<'a> InMask<'a> {
     /// # Safety
     /// The lattice is on the host, and is that of the field of this `space`.
-    unsafe fn new(space: &'a Space, lattice: &'a Lattice, first: usize, len: usize) -> Self {
+    unsafe fn new(
+        (space, dimensions): (&'a Space, usize),
+        lattice: &'a Lattice,
+        first: usize,
+        len: usize,
+    ) -> Self {
         let word_count = lattice.shape.iter().product::<u64>().div_ceil(WORD_PLACES.into());
         // SAFETY: the caller's facts, and nobody writes a mask.
         let (words, places) = unsafe {
@@ -56,13 +63,14 @@ impl<'a> InMask<'a> {
         };
         let positions =
             places[first..][..len].iter().map(|&place| lattice.position(place)).collect();
-        Self { space, lattice, words, first, positions }
+        Self { space, dimensions, lattice, words, first, positions }
     }
 }
 
 impl Sights for InMask<'_> {
     fn position(&self, cell: usize) -> [u64; 3] {
-        self.positions[cell].map(u64::from)
+        let position = self.positions[cell].map(u64::from);
+        self.space.window.position(self.dimensions, self.lattice.shape, position)
     }
 
     fn seen(&self, first: usize, offset: [i32; 3], indices: &mut [usize]) {
@@ -95,20 +103,21 @@ impl Evaluated {
 
 impl Rows for Evaluated {
     unsafe fn serve(&self, member: &Member<'_>, task: Task<'_>) {
-        let Outline { cell_bytes, offsets, is_masked, .. } = self.outline;
+        let Outline { cell_bytes, offsets, is_masked, dimensions, .. } = self.outline;
         // SAFETY: the arguments are of this outline.
         let space = unsafe { &*member.arguments.as_ptr().byte_add(offsets.space).cast::<Space>() };
         let lattice: &Lattice = bytemuck::from_bytes(member.parameters);
-        let shape = if is_masked { lattice.shape } else { space.shape };
-        let in_mask = |first: [u64; 3], len| {
+        let shape =
+            space.window.shape(dimensions, if is_masked { lattice.shape } else { space.shape });
+        let in_mask = |first: usize, len| {
             // SAFETY: the parameters of a masked field are its lattice, which is where its cells are.
-            is_masked.then(|| unsafe { InMask::new(space, lattice, first[2] as usize, len) })
+            is_masked.then(|| unsafe { InMask::new((space, dimensions), lattice, first, len) })
         };
         match task {
             Task::Show { .. } if self.shown.is_empty() => {}
             Task::Show { cells, len, shown, .. } => self.show(&cells[..len * cell_bytes], shown),
             Task::Move { cells, shown, work, invalid, .. } => {
-                let (in_mask, first) = (in_mask(work.first, work.len), work.first);
+                let (in_mask, first) = (in_mask(work.index as usize, work.len), work.first);
                 let shown = if self.shown.is_empty() { &[] } else { bytemuck::cast_slice(shown) };
                 let around = match &in_mask {
                     Some(sights) => Around::Records { records: member.field, sights },
@@ -119,13 +128,14 @@ impl Rows for Evaluated {
                 let row =
                     Cells { len: work.len, around, shape, step: work.step, stage: work.stage };
                 *invalid = self.evaluator.step(cells, &row).map(|(cell, word)| {
-                    (space.index(member.number, first) + cell as u64) * self.outline.words() as u64
-                        + u64::from(word)
+                    (work.index + cell as u64) * self.outline.words() as u64 + u64::from(word)
                 });
             }
             Task::Observe { cells, work, values } => {
-                let (in_mask, in_box) =
-                    (in_mask(work.first, work.len), InBox { space, first: work.first });
+                let (in_mask, in_box) = (
+                    in_mask(work.index, work.len),
+                    InBox { space, first: work.first, global: work.global },
+                );
                 let sights = in_mask.as_ref().map_or(&in_box as &dyn Sights, |sights| sights);
                 let row = Cells {
                     len: work.len,

@@ -1,13 +1,16 @@
 //! The cells that equations step.
 
+use std::ops::Range;
 use std::{array, iter};
 
 use perennial_equations::{Number, Step, VariableKey};
 use rayon::prelude::*;
 
-use super::mask::{Loaded, Mask};
+use super::Mask;
 use crate::error::{refused, require};
+use crate::field::{require_split, shares_of};
 use crate::memory::HostMemory;
+use crate::ranks::Shares;
 use crate::stencil::Snapshots;
 use crate::{Buffer, Checkpoint, Device, Field, Result, SinkError};
 
@@ -40,7 +43,7 @@ pub struct States<T, const D: usize> {
     pub(super) step: Step,
     members: usize,
     shape: [usize; D],
-    pub(super) mask: Option<Loaded>,
+    pub(super) mask: Option<Mask>,
 }
 
 impl Device {
@@ -59,10 +62,14 @@ impl Device {
                 "a field of the shape {shape:?} cannot have {width} values in each cell; keep to 1 to 2^40 in all"
             )
         })?;
-        let words = Field::new(len, || {
-            let mut words = self.unwritten(len)?;
-            words.write(0, &cell)?;
-            words.allocation.repeat(0..len * size_of::<T>(), size_of_val(&*cell)).map(|()| words)
+        let shares = shares_of(self.ranks(), 1, &shape, None).map(|cells| cells * width);
+        let words = Field::new(shares, |own| {
+            let mut words = self.unwritten(own.len())?;
+            words.write(0, &cell[..width.min(own.len())])?;
+            words
+                .allocation
+                .repeat(0..own.len() * size_of::<T>(), size_of_val(&*cell))
+                .map(|()| words)
         })?;
         Ok(States { words, width, step: step.clone(), members: 1, shape, mask: None })
     }
@@ -72,9 +79,21 @@ impl<T: Number, const D: usize> States<T, D> {
     /// The same cells as an ensemble: `members` fields of this shape, one after the other, which step
     /// together and never see each other. There can be up to 2^30.
     pub fn split<const E: usize>(self, members: usize, shape: [usize; E]) -> Result<States<T, E>> {
-        crate::field::require_split(self.cells(), members, &shape)?;
-        let Self { words, width, step, .. } = self;
-        Ok(States { words, width, step, members, shape, mask: None })
+        require_split(self.cells(), members, &shape)?;
+        self.rearranged(members, shape, None)
+    }
+
+    fn rearranged<const E: usize>(
+        self,
+        members: usize,
+        shape: [usize; E],
+        mask: Option<&Mask>,
+    ) -> Result<States<T, E>> {
+        let Self { mut words, width, step, .. } = self;
+        words.reshare(
+            shares_of(words.shares.ranks, members, &shape, mask).map(|cells| cells * width),
+        )?;
+        Ok(States { words, width, step, members, shape, mask: mask.cloned() })
     }
 
     /// The same cells as the live ones of a mask, in its order. The others take no time and next to no memory. In
@@ -91,9 +110,7 @@ impl<T: Number, const D: usize> States<T, D> {
                 self.cells()
             )
         })?;
-        let mask = Some(Loaded::new(&self.words.cells.device, mask)?);
-        let Self { words, width, step, .. } = self;
-        Ok(States { words, width, step, members: 1, shape: shape.unwrap_or([0; E]), mask })
+        self.rearranged(1, shape.unwrap_or([0; E]), Some(mask))
     }
 
     /// The number of members, which is 1 unless the field was [split](Self::split).
@@ -108,7 +125,16 @@ impl<T: Number, const D: usize> States<T, D> {
 
     /// The cells of all members.
     pub fn cells(&self) -> usize {
-        self.words.cells.len() / self.width
+        self.words.shares.len() / self.width
+    }
+
+    /// The indices of those that this rank holds, as for a [`Field`](Field::share).
+    pub fn share(&self) -> Range<usize> {
+        self.shares().own()
+    }
+
+    pub(super) fn shares(&self) -> Shares {
+        self.words.shares.map(|words| words / self.width)
     }
 
     /// The steps taken so far, over all runs.
@@ -116,22 +142,28 @@ impl<T: Number, const D: usize> States<T, D> {
         self.words.step
     }
 
-    /// The first cell and the number of cells of each batch.
+    /// The first cell and the number of cells of each batch of this rank's.
     fn batches(&self) -> impl Iterator<Item = (usize, usize)> + use<T, D> {
-        let (cells, most) = (self.cells(), BATCH_WORDS / self.width);
-        (0..cells).step_by(most).map(move |first| (first, most.min(cells - first)))
+        let (cells, most) = (self.share(), BATCH_WORDS / self.width);
+        cells.clone().step_by(most).map(move |first| (first, most.min(cells.end - first)))
     }
 
     fn read(&self, (first, count): (usize, usize)) -> Result<Vec<T>> {
         let mut words = vec![T::zeroed(); count * self.width];
-        self.words.read(first * self.width, &mut words).map(|()| words)
+        self.words.read_own(first * self.width, &mut words).map(|()| words)
     }
 
     /// A variable's value in each cell, in row-major order.
     pub fn get(&self, variable: impl VariableKey) -> Result<Vec<T>> {
+        let (own, ranks) = (self.get_own(variable)?, self.words.shares.ranks);
+        if ranks.is_alone() { Ok(own) } else { ranks.gather(&own) }
+    }
+
+    /// The same for the cells of this rank's [share](Self::share), which needs no other rank.
+    pub fn get_own(&self, variable: impl VariableKey) -> Result<Vec<T>> {
         let place = variable.place(&self.step).map_err(refused)?;
-        HostMemory::check((self.cells() * size_of::<T>()) as u128)?;
-        let mut values = Vec::with_capacity(self.cells());
+        HostMemory::check((self.share().len() * size_of::<T>()) as u128)?;
+        let mut values = Vec::with_capacity(self.share().len());
         for batch in self.batches() {
             values.extend(self.read(batch)?.into_iter().skip(place).step_by(self.width));
         }
@@ -196,9 +228,8 @@ impl<T: Number, const D: usize> States<T, D> {
         require(index < self.cells(), || {
             format!("there is no cell {index}; name one of 0..{}", self.cells())
         })?;
-        let mut values = self.read((index, 1))?;
-        values.truncate(self.step.variables().len());
-        Ok(values)
+        let mut values = vec![T::zeroed(); self.step.variables().len()];
+        self.words.read(index * self.width, &mut values).map(|()| values)
     }
 
     /// The values on the device, to read: one cell's after the other. With Runge-Kutta steps and neighbours

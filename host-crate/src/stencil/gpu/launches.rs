@@ -3,9 +3,7 @@
 use std::ops::Range;
 
 use perennial_kernels::contract::platform::WARP_SIZE;
-use perennial_kernels::contract::stencil::{
-    Groups, Kernel, Outline, Pass, Recorder, Tiling, gather_words,
-};
+use perennial_kernels::contract::stencil::{Kernel, Outline, Pass, Recorder, Tiling, gather_words};
 use perennial_kernels::stencil::MAX_OBSERVABLES;
 
 use super::GpuEngine;
@@ -22,6 +20,20 @@ fn largest_block(kernel: Kernel, model: &Outline) -> Block {
     Block { kernel: kernel as usize, threads, shared_bytes }
 }
 
+/// The launch that writes a frame.
+pub fn gathering(model: &Outline, recorder: &Recorder, sm_count: u32) -> (Block, Grid) {
+    let block = largest_block(Kernel::Gather, model);
+    let blocks = gather_words(recorder, model.word_bytes).div_ceil(block.threads.into());
+    (block, Grid::Ordinary(blocks.min((GATHER_BLOCKS * sm_count).into()) as u32))
+}
+
+/// The launch that has so many `warps` for each batch of observables.
+pub fn observing(model: &Outline, warps: u64) -> (Block, Grid) {
+    let block = largest_block(Kernel::Observe, model);
+    let batches = model.observables.div_ceil(MAX_OBSERVABLES) as u64;
+    (block, Grid::Ordinary((batches * warps).div_ceil((block.threads / WARP_SIZE).into()) as u32))
+}
+
 /// A slice, and where its results go.
 pub struct Batch<'a> {
     pub slice: &'a Slice,
@@ -35,13 +47,9 @@ impl Batch<'_> {
         let every = frames.series.every;
         Recorder {
             frames: self.chunk + frames.offset(next) as u64,
-            first_cell: parts.first_cell as u64,
-            cell_stride: parts.cell_stride as u64,
-            cell_count: parts.cell_count as u64,
             due: u32::try_from(next.saturating_mul(every) - self.slice.start).unwrap_or(u32::MAX),
             every: every.min(1 << 31) as u32,
-            part_offset: parts.bytes.start as u32,
-            part_bytes: parts.bytes.len() as u32,
+            ..parts.recorder()
         }
     }
 }
@@ -83,7 +91,7 @@ impl GpuEngine<'_> {
         }
     }
 
-    unsafe fn launch(&mut self, block: Block, grid: Grid, pass: Pass) -> Result<()> {
+    unsafe fn launch(&mut self, (block, grid): (Block, Grid), pass: Pass) -> Result<()> {
         self.arguments.set_pass(pass);
         // SAFETY: the caller meets the kernel's conditions.
         unsafe { self.workspace.queue.launch(block, grid, self.arguments.as_ptr()) }
@@ -124,7 +132,7 @@ impl GpuEngine<'_> {
             };
             // SAFETY: the plan was made for this kernel, field and number of recorders, the field is
             // laid out for it, and the engine borrows all the memory.
-            unsafe { self.launch(plan.block, plan.grid, pass)? };
+            unsafe { self.launch((plan.block, plan.grid), pass)? };
 
             let time_blocks = rounds.div_ceil(plan.tiling.rounds);
             let tag = counts.tag.wrapping_add(rounds + u32::from(plan.kernel == Kernel::Split));
@@ -142,38 +150,27 @@ impl GpuEngine<'_> {
     }
 
     unsafe fn gather(&mut self, batch: &Batch<'_>, recorder: Recorder) -> Result<()> {
-        let model = self.setup.job.outline;
-        let block = largest_block(Kernel::Gather, model);
         let mut pass = self.pass(batch);
         pass.recorders[0] = recorder;
-        let blocks = gather_words(&recorder, model.word_bytes).div_ceil(block.threads.into());
-        let grid =
-            Grid::Ordinary(blocks.min((GATHER_BLOCKS * self.workspace.sm_count).into()) as u32);
         // SAFETY: the series was checked against the field, and the frame is in the batch's chunk.
-        unsafe { self.launch(block, grid, pass) }
+        unsafe {
+            self.launch(gathering(self.setup.job.outline, &recorder, self.workspace.sm_count), pass)
+        }
     }
 
     /// Reduces the cells to `frame`. The one group of a small member is its result already.
     unsafe fn observe(&mut self, batch: &Batch<'_>, step: u64, frame: u64) -> Result<()> {
         let job = self.setup.job;
-        let (members, groups) = (job.space.members, Groups::new(job.member_cells()).count());
-        let block = largest_block(Kernel::Observe, job.outline);
-        let batches = job.outline.observables.div_ceil(MAX_OBSERVABLES) as u64;
-        let grid = |warps: u64| {
-            Grid::Ordinary((batches * warps).div_ceil((block.threads / WARP_SIZE).into()) as u32)
-        };
+        let (members, groups) = (job.space.members, self.common.groups.count());
+        let grid = |warps: u64| observing(job.outline, warps);
         let (pass, partials) = (Pass { slice_step: step, ..self.pass(batch) }, self.partials);
         // SAFETY: the partials hold every group, the frame every member, and each has a warp.
         unsafe {
             if groups == 1 {
-                return self.launch(block, grid(members), Pass { target: frame, ..pass });
+                return self.launch(grid(members), Pass { target: frame, ..pass });
             }
-            self.launch(block, grid(members * groups), Pass { target: partials, ..pass })?;
-            self.launch(
-                block,
-                grid(members),
-                Pass { source: partials, target: frame, rounds: 1, ..pass },
-            )
+            self.launch(grid(members * groups), Pass { target: partials, ..pass })?;
+            self.launch(grid(members), Pass { source: partials, target: frame, rounds: 1, ..pass })
         }
     }
 }

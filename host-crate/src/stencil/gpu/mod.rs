@@ -5,6 +5,7 @@ mod launches;
 mod plan;
 mod planner;
 mod shapes;
+mod slab;
 mod trial;
 mod workspace;
 
@@ -12,7 +13,7 @@ use std::mem;
 use std::time::{Duration, Instant};
 
 use perennial_kernels::contract::status::{Failure, Status};
-use perennial_kernels::contract::stencil::{CellTables, FLAG_BYTES, Groups, Pass, Pitches};
+use perennial_kernels::contract::stencil::{CellTables, FLAG_BYTES, Groups, Pass};
 use perennial_kernels::stencil::Observed;
 
 use super::engine::{Copies, Engine, Settled};
@@ -25,6 +26,7 @@ use crate::{Device, Result};
 use launches::Batch;
 use plan::Plan;
 pub use plan::Request;
+pub use slab::GpuPasses;
 use trial::Attempt;
 use workspace::Counts;
 pub use workspace::Workspace;
@@ -123,11 +125,13 @@ impl<'a> GpuEngine<'a> {
             attempt: None,
             in_columns: false,
             common: Pass {
-                pitches: Pitches::records(job.outline, &job.space),
-                models: workspace.models.address(),
+                pitches: job.pitches(false),
+                models: workspace.models.address()
+                    + job.space.window.first_member * job.parameter_stride() as u64,
                 model_stride: job.parameter_stride() as u64,
                 timeout_nanoseconds: status::nanoseconds(setup.timeout),
                 cell_tables: CellTables::new(&job.tables, job.member_cells()),
+                groups: Groups::new(job.member_cells()),
                 ..Pass::default()
             },
             arguments: job.arguments(),
@@ -164,19 +168,13 @@ impl<'a> GpuEngine<'a> {
 
     /// Changes the field to columns or to records, if need be. No slice is in flight.
     fn lay_out(&mut self, in_columns: bool) -> Result<()> {
-        let Setup { job: Job { outline, space, .. }, device, copies, .. } = &mut self.setup;
+        let Setup { job, device, copies, .. } = &mut self.setup;
         if mem::replace(&mut self.in_columns, in_columns) == in_columns {
             return Ok(());
         }
-        let (cells, words) = (space.cells(), outline.words() as u64);
-        let (shape, pitches) = match in_columns {
-            true => ([cells, words], Pitches::columns(outline, space)),
-            false => ([words, cells], Pitches::records(outline, space)),
-        };
         // SAFETY: a plan in columns has a second copy, and both are this run's alone.
-        unsafe { device.transpose_at(copies.field, copies.spare, shape, outline.word_bytes)? };
-        copies.swap();
-        (self.common.pitches, self.common.has_constants) = (pitches, false);
+        unsafe { copies.transpose(device, job, in_columns)? };
+        (self.common.pitches, self.common.has_constants) = (job.pitches(in_columns), false);
         Ok(())
     }
 }

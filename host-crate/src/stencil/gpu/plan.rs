@@ -14,6 +14,8 @@ pub struct Request {
     pub colours: u32,
     pub step_rounds: u32,
     pub forced: Option<Strategy>,
+    /// For a slab, the most rounds of a pass. Its tiles then never wait for each other.
+    pub slab_rounds: Option<u32>,
     pub wishes: Wishes,
     pub max_threads: u32,
     /// The series of snapshots of cells.

@@ -50,9 +50,11 @@ impl<'a> Planner<'a> {
 
     /// Those that the request allows and that come closest to its wishes, the likeliest first.
     pub fn plans(mut self, name: &str) -> Result<Vec<Plan>> {
-        let Request { space, forced, wishes, .. } = self.request;
+        let Request { space, forced, wishes, slab_rounds, .. } = self.request;
         for kernel in KERNELS {
+            let suits_slabs = matches!(kernel, Kernel::Stream | Kernel::March | Kernel::Direct);
             if kernel.serves(self.model)
+                && (suits_slabs || slab_rounds.is_none())
                 && forced.is_none_or(|forced| forced == Strategy::of(kernel))
             {
                 self.survey(kernel)?;
@@ -214,6 +216,11 @@ impl<'a> Planner<'a> {
             ),
             _ if blocks > resident => return Ok(()),
             _ => (Grid::Resident(blocks), u32::MAX),
+        };
+        let rounds = match self.request.slab_rounds {
+            Some(most) if most < tiling.rounds && tiling.rounds < u32::MAX => return Ok(()),
+            Some(most) => most.min(tiling.rounds),
+            None => rounds,
         };
         if blocks <= resident {
             tiling.rotation = 0;

@@ -73,6 +73,12 @@ impl Trial {
         self.candidates[number].plan
     }
 
+    /// Keeps to plans that are `in_columns`, of which there is one, or else has them all take records.
+    pub fn keep_to(&mut self, in_columns: bool) {
+        self.candidates.retain(|candidate| candidate.plan.in_columns || !in_columns);
+        self.candidates.iter_mut().for_each(|candidate| candidate.plan.in_columns = in_columns);
+    }
+
     pub fn needs_second_copy(&self) -> bool {
         self.candidates.iter().any(|candidate| candidate.plan.strategy().needs_second_copy())
     }

@@ -80,6 +80,11 @@ impl Workspace {
         }
     }
 
+    /// Whether the likeliest plan of the latest request has the cells in columns.
+    pub fn prefers_columns(&self) -> bool {
+        self.trials[0].plan(0).in_columns
+    }
+
     /// Makes the trial for a request the latest, and says whether it needs a second copy of the field.
     pub fn prepare(&mut self, job: &Job<'_>, request: Request) -> Result<bool> {
         match self.trials.iter().position(|trial| trial.request == request) {

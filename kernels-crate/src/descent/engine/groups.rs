@@ -71,7 +71,10 @@ impl Group {
         } else if u64::from(second) + 1 < order.items {
             Self { first: lowest, second: second + 1 }
         } else {
-            Self { first: lowest.wrapping_add(WARP_SIZE), second: lowest.wrapping_add(WARP_SIZE + 1) }
+            Self {
+                first: lowest.wrapping_add(WARP_SIZE),
+                second: lowest.wrapping_add(WARP_SIZE + 1),
+            }
         }
     }
 }

@@ -148,7 +148,9 @@ impl<M: Descent> Member<'_, M> {
     #[inline(always)]
     fn records(&self, course: &Course) -> u64 {
         match self.keeps_records() {
-            true => shared::pointer(shared::base() + shared_bytes::<M>(thread::block_dim_x())) as u64,
+            true => {
+                shared::pointer(shared::base() + shared_bytes::<M>(thread::block_dim_x())) as u64
+            }
             false => self.slice.problem.records_of(course.start),
         }
     }

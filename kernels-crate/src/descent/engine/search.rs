@@ -44,7 +44,8 @@ impl<M: Descent> Search<'_, M> {
     /// the first items.
     #[inline(always)]
     pub unsafe fn by_lanes(self, scratch: &mut M::Scratch) -> Candidate {
-        let (mut batches, order, mut best) = (self.share(self.pass.clone()), self.problem.order(), Candidate::NONE);
+        let (mut batches, order, mut best) =
+            (self.share(self.pass.clone()), self.problem.order(), Candidate::NONE);
         let (model, state) = (self.model, self.state);
         let mut number = order.band_of(batches.start, *self.band);
         *self.band = number;
@@ -79,7 +80,8 @@ impl<M: Descent> Search<'_, M> {
     #[inline(always)]
     pub unsafe fn by_terms(self, scratch: &mut M::Scratch) -> Candidate {
         let (model, state, order) = (self.model, self.state, self.problem.order());
-        let groups = self.share(groups_before(order, self.pass.start)..groups_before(order, self.pass.end));
+        let groups =
+            self.share(groups_before(order, self.pass.start)..groups_before(order, self.pass.end));
         let (mut group, mut best) = (Group::at(order, groups.start, *self.band), Candidate::NONE);
         *self.band = group.band();
         let (mut applied, mut first) = (None, Zeroable::zeroed());
@@ -91,7 +93,8 @@ impl<M: Descent> Search<'_, M> {
             }
             // The last pair stands in for those that a group lacks.
             let trials: [Trial<M>; PAIRS as usize] = array::from_fn(|pair| {
-                let other = self.problem.mirrored((group.first + pair as u32).min(group.second - 1));
+                let other =
+                    self.problem.mirrored((group.first + pair as u32).min(group.second - 1));
                 Trial::new([item, other], first, model.second(other, state))
             });
             let (mut sums, mut index) = (trials.map(|trial| trial.sum), lane());

@@ -3,6 +3,7 @@
 use core::mem::offset_of;
 
 use super::array::Array;
+use super::observe::Groups;
 use super::{CellTables, Clock, Pitches, Tiling, World};
 use crate::fingerprint::{hash, model_bytes};
 use crate::grid::status::Status;
@@ -59,8 +60,14 @@ impl<M: Stencil<D>, const D: usize> Arguments<'_, M, D> {
     /// What the model is told of a cell in a round.
     #[inline(always)]
     pub(super) fn site(&self, member: u64, position: [u64; 3], clock: Clock) -> Site<'_, D> {
+        self.global_site(member, self.world.global(position), clock)
+    }
+
+    /// The same from its global position.
+    #[inline(always)]
+    pub(super) fn global_site(&self, member: u64, global: [u64; 3], clock: Clock) -> Site<'_, D> {
         let step = self.pass.slice_step + u64::from(clock.steps);
-        self.world.site(member, position, step).in_stage(clock.stage as usize)
+        self.world.site(member, global, step).in_stage(clock.stage as usize)
     }
 }
 
@@ -106,6 +113,8 @@ pub struct Pass {
     pub recorders: [Recorder; MAX_RECORDERS],
     /// How the field is cut into tiles.
     pub tiling: Tiling,
+    /// The cells of a member that are observed.
+    pub groups: Groups,
     /// The tables that are worth fetching early.
     pub cell_tables: CellTables,
 }

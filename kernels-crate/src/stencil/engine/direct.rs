@@ -25,31 +25,37 @@ use crate::platform::{compiler, global, thread, warp, words};
 #[inline(always)]
 pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
     let (Arguments { pass, world, .. }, radius) = (arguments, M::RADIUS as u64);
-    let (cuts, space) = (&pass.tiling.cuts, &world.space);
+    let cuts = &pass.tiling.cuts;
     // SAFETY: the whole block is here.
     let watch = unsafe { Watch::start(pass.status, pass.timeout_nanoseconds) };
 
     let tile = pass.tiling.tile::<D>(thread::block_idx_x());
     let seat = pass.tiling.seat::<D>(thread::thread_idx_x());
-    let start = |axis: usize| narrow::<D>(u64::from(tile[axis]) * u64::from(cuts[axis].owned));
+    let start = |axis: usize| {
+        let before = if axis == 3 - D { cuts[axis].start } else { 0 };
+        narrow::<D>(before + u64::from(tile[axis]) * u64::from(cuts[axis].owned))
+    };
     let end = |axis: usize| narrow::<D>(start(axis) + u64::from(cuts[axis].owned));
     let place = |axis: usize| narrow::<D>(start(axis) + u64::from(seat[axis]));
-    let extent = |axis: usize| narrow::<D>(space.extent(axis));
+    let limit = |axis: usize| narrow::<D>(cuts[axis].end);
     let (member, first) = (place(MEMBERS), 3 - D);
     let (is_light, is_heavy) =
         const { (Outline::of::<M, D>().is_light(), Outline::of::<M, D>().is_heavy()) };
+    let position: [u64; 3] = array::from_fn(|axis| if axis < first { 0 } else { place(axis) });
+    // A slab has all that is within the radius of a cell which it steps, but for the field's own edges.
+    let (global, shape) = (world.unwrapped(position), world.global_shape());
     let is_inner = (first..3).fold(true, |all, axis| {
-        let last = if is_light && axis == first { end(axis) - 1 } else { place(axis) };
-        all & (place(axis) >= radius) & (narrow::<D>(last + radius) < extent(axis))
+        let further = if is_light && axis == first { end(axis) - 1 - place(axis) } else { 0 };
+        let (at, last) = (global[axis], narrow::<D>(global[axis].wrapping_add(further + radius)));
+        all & (at >= radius) & (last < shape[axis]) & (axis > first || at < shape[axis])
     });
     // SAFETY: the whole warp is here.
     let is_inner = !is_heavy && unsafe { warp::ballot(!is_inner) } == 0;
     let is_seated = seat[MEMBERS] < cuts[MEMBERS].threads;
-    if !(first..4).fold(is_seated, |all, axis| all & (place(axis) < extent(axis))) {
+    if !(first..4).fold(is_seated, |all, axis| all & (place(axis) < limit(axis))) {
         return;
     }
 
-    let position: [u64; 3] = array::from_fn(place);
     let (index, history) = (world.index(member, position), History::of(arguments));
     // SAFETY: the cells are in the field, and each is this thread's alone.
     unsafe {
@@ -66,7 +72,7 @@ pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M,
                         false => cell.step::<false>(position, index),
                     }
                 } else {
-                    let (end, stride) = (end(first).min(extent(first)), cuts[first].threads);
+                    let (end, stride) = (end(first).min(limit(first)), cuts[first].threads);
                     let is_inner = is_inner && arguments.cells(pass.source).is_close(D);
                     cell.walk(is_inner, position, index, [end, stride.into()]);
                 }
@@ -164,28 +170,34 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
     }
 
     /// # Safety
-    /// The cell is in the field, with that index. If `INNER`, so is all within its radius, and a light
+    /// The cell is in the field, with that index. If `INNER`, so is all within its radius, on its side of
+    /// any seam, and a light
     /// model's field is close.
     #[inline(always)]
     unsafe fn step<const INNER: bool>(&self, position: [u64; 3], index: u64) {
         let &Self { arguments, watch, model, member, history } = self;
         let Arguments { pass, world, .. } = arguments;
         let clock = world.clock(pass.first_round);
+        let global = if INNER { world.unwrapped(position) } else { world.global(position) };
+        let layers = match INNER {
+            true => world.space.window.origin as u64,
+            false => global[3 - D].wrapping_sub(position[3 - D]),
+        };
         let [here, there] =
             [pass.source, pass.target].map(|copy| arguments.cells(copy).from(index));
         // SAFETY: the caller's facts. Nobody writes the source, and nobody else this cell.
         unsafe {
             for axis in (3 - D..3).filter(|_| INNER && M::RADIUS > 0) {
-                let (at, extent) = (position[axis], world.shape()[axis]);
+                let (at, extent) = (global[axis], world.global_shape()[axis]);
                 assert_unchecked(at >= M::RADIUS as u64);
                 assert_unchecked(at + (M::RADIUS as u64) < extent);
                 assert_unchecked(at != extent - 1);
             }
             let before = history.load([here, there], pass.is_chained[0]);
             let mut cell = before;
-            if clock.is_turn_of(world.colours().of(position)) {
-                let site = arguments.site(member, position, clock);
-                let site = site.with_index(index - member * world.member_cells());
+            if clock.is_turn_of(world.colours().of(global)) {
+                let in_member = world.global_index(index - member * world.member_cells(), layers);
+                let site = arguments.global_site(member, global, clock).with_index(in_member);
                 let local = model::local(model, &cell, site);
                 model::look::<M, D, _>(
                     #[inline(always)]

@@ -29,6 +29,15 @@ impl CellTables {
         found
     }
 
+    /// The same for an array that starts with the cell of this index.
+    #[must_use]
+    pub fn counted_from(mut self, index: u64) -> Self {
+        for (address, bytes) in self.addresses.iter_mut().zip(self.item_bytes) {
+            *address += index * u64::from(bytes);
+        }
+        self
+    }
+
     /// Starts to fetch the items of a cell into the L2 cache.
     ///
     /// # Safety

@@ -58,6 +58,6 @@ pub use observe::observe;
 pub use outline::{Offsets, Outline};
 pub use patches::{March, Patch, coarse, fine, march};
 pub use probe::weigh;
-pub use space::{EdgeKind, MAX_EXTENT, MEMBERS, Space};
+pub use space::{EdgeKind, MAX_EXTENT, MEMBERS, Space, Window};
 pub use tiling::{Cut, Tiling};
 pub use world::World;

@@ -53,29 +53,53 @@ pub fn merged(own: Observed, other: Observed) -> Observed {
 }
 
 /// Runs of a member's cells, enough of them to fill a GPU.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
 pub struct Groups {
-    cells: u64,
+    start: u64,
+    end: u64,
     len: u64,
+    count: u64,
 }
 
 impl Groups {
     /// Those of a member of `cells` cells.
-    #[inline(always)]
     pub fn new(cells: u64) -> Self {
-        Self { cells, len: cells.div_ceil(4096).next_multiple_of(WARP_SIZE.into()).max(1024) }
+        let len = cells.div_ceil(4096).next_multiple_of(WARP_SIZE.into()).max(1024);
+        Self { start: 0, end: cells, len, count: cells.div_ceil(len) }
+    }
+
+    /// Those of a whole member's that start among some of its `cells`.
+    #[must_use]
+    pub fn starting_in(self, cells: Range<u64>) -> Self {
+        let [start, end] =
+            [cells.start, cells.end].map(|cell| cell.next_multiple_of(self.len).min(self.end));
+        Self { start, end, count: (end - start).div_ceil(self.len), ..self }
+    }
+
+    /// The same in an array that starts with the cell of this index.
+    #[must_use]
+    pub fn counted_from(self, index: i64) -> Self {
+        let [start, end] = [self.start, self.end].map(|cell| cell.wrapping_sub(index as u64));
+        Self { start, end, ..self }
     }
 
     /// How many there are.
     #[inline(always)]
     pub fn count(self) -> u64 {
-        self.cells.div_ceil(self.len)
+        self.count
+    }
+
+    /// The cells of all.
+    pub fn span(self) -> Range<u64> {
+        self.start..self.end
     }
 
     /// The cells of one.
     #[inline(always)]
     pub fn cells(self, group: u64) -> Range<u64> {
-        group * self.len..self.cells.min((group + 1) * self.len)
+        let start = self.start + group * self.len;
+        start..self.end.min(start + self.len)
     }
 }
 
@@ -117,7 +141,7 @@ pub(super) unsafe fn reduce<M: Stencil<D>, const D: usize>(
     [all, most]: [usize; 2],
     add: impl FnOnce((u64, usize), StepBy<Range<u64>>, &mut Totals),
 ) {
-    let (groups, lane) = (Groups::new(world.member_cells()), warp::lane());
+    let (groups, lane) = (pass.groups, warp::lane());
     let warp = u64::from(thread::block_idx_x()) * u64::from(thread::block_dim_x() / WARP_SIZE)
         + u64::from(thread::thread_idx_x() / WARP_SIZE);
     let warps_per_member = if pass.rounds == 0 { groups.count().max(1) } else { 1 };
@@ -179,7 +203,7 @@ unsafe fn values<M: Stencil<D>, const D: usize>(
 ) -> [f64; MAX_OBSERVABLES] {
     let Arguments { pass, world, .. } = arguments;
     let (position, mut values) = (world.position(index), [0.0; MAX_OBSERVABLES]);
-    let site = world.site(member, position, pass.slice_step);
+    let site = world.site(member, world.global(position), pass.slice_step);
     // SAFETY: the caller's facts.
     unsafe {
         let index = member * world.member_cells() + index;

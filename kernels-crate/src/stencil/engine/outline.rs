@@ -118,15 +118,17 @@ impl Outline {
         self.cell_bytes / self.word_bytes as usize
     }
 
-    /// Which cells of a field move when.
+    /// Which cells of a field move when, by their global positions.
     #[inline(always)]
     pub fn colours(&self, space: &Space) -> Colours {
+        let shape = space.window.shape(self.dimensions, space.shape);
         Colours(core::array::from_fn(|axis| {
             let period = match self.update {
                 Update::Together => 1,
                 Update::ByColour => u64::from(self.radii()[axis]) + 1,
             };
-            AxisColours::new(period, space.shape[axis], space.wraps(axis))
+            let is_ring = space.wraps(axis) || axis + self.dimensions == 3 && space.window.is_ring;
+            AxisColours::new(period, shape[axis], is_ring)
         }))
     }
 }

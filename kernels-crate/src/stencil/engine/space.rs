@@ -4,6 +4,7 @@ use core::ops::{Add, Sub};
 
 use bytemuck::Pod;
 
+use super::tiling::wrapped;
 use crate::Edge;
 
 /// The fourth axis, along which the members lie. No cell sees along it.
@@ -101,6 +102,44 @@ impl<T> Sight<T> {
     }
 }
 
+/// Which part of a field that is split among processes this one holds: some members, or a *slab* of layers along the
+/// model's first axis. It is zeros for a whole field.
+///
+/// The engines address and tile a slab as they would a field, and only what a model is told is *global*. A slab's own
+/// axis is never periodic, since it has ghosts of the cells across the seam.
+#[derive(Clone, Copy, Default, PartialEq)]
+#[repr(C)]
+pub struct Window {
+    /// The members before its own.
+    pub first_member: u64,
+    /// The global position of its first layer, which on a ring may be negative.
+    pub origin: i64,
+    /// How many more layers the field has than the slab.
+    pub lacking: i64,
+    /// Whether they are a ring.
+    pub is_ring: bool,
+}
+
+impl Window {
+    /// The global shape, from that of the slab.
+    #[inline(always)]
+    pub fn shape(&self, dimensions: usize, mut shape: [u64; 3]) -> [u64; 3] {
+        let extent = shape[3 - dimensions].wrapping_add_signed(self.lacking);
+        shape[3 - dimensions] = if dimensions == 1 { extent } else { narrow::<3>(extent) };
+        shape
+    }
+
+    /// The global position of one in a slab of this shape, which is less than a turn away from its ring.
+    #[inline(always)]
+    pub fn position(&self, dimensions: usize, shape: [u64; 3], mut position: [u64; 3]) -> [u64; 3] {
+        let (first, extent) = (3 - dimensions, self.shape(dimensions, shape)[3 - dimensions]);
+        let at = self.origin.wrapping_add(position[first] as i64);
+        position[first] =
+            if dimensions == 1 { wrapped::<1>(at, extent) } else { wrapped::<3>(at, extent) };
+        position
+    }
+}
+
 /// The members of a field lie one after the other, each in row-major order.
 #[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
@@ -111,13 +150,15 @@ pub struct Space {
     pub shape: [u64; 3],
     /// The edges of each axis.
     pub edges: [EdgeKind; 3],
+    /// Where it lies in a larger field.
+    pub window: Window,
 }
 
 impl Space {
     /// From a model's own axes, of which there are up to three.
     pub fn new(members: usize, shape: &[usize], edges: &[EdgeKind]) -> Self {
-        let mut space =
-            Self { members: members as u64, shape: [1; 3], edges: [EdgeKind::Clamped; 3] };
+        let (members, window) = (members as u64, Window::default());
+        let mut space = Self { members, shape: [1; 3], edges: [EdgeKind::Clamped; 3], window };
         let absent = 3 - shape.len();
         for (extent, &own) in space.shape[absent..].iter_mut().zip(shape) {
             *extent = own as u64;

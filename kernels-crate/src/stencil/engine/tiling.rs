@@ -33,6 +33,10 @@ impl Reciprocal {
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Cut {
+    /// The first position that they own, and that after the last.
+    pub start: u64,
+    #[allow(missing_docs)]
+    pub end: u64,
     /// How many there are.
     pub tiles: u32,
     /// The threads across one.
@@ -107,7 +111,8 @@ impl Cut {
     pub fn holding(extent: u64, patch: u32, threads: u32, margin: u32, unit: u32) -> Option<Self> {
         let threads = (extent / u64::from(patch)).min(threads.into()) as u32;
         let side = threads * patch;
-        let whole = Self { tiles: 1, threads, side, owned: side, unit, ..Self::default() };
+        let whole =
+            Self { end: extent, tiles: 1, threads, side, owned: side, unit, ..Self::default() };
         if extent == side.into() {
             return Some(whole.counted());
         }
@@ -126,7 +131,7 @@ impl Cut {
         let owned = extent.min(owned.into()) as u32;
         let tiles = i32::try_from(extent.div_ceil(owned.into())).ok()? as u32;
         let (threads, side) = (threads.min(owned), owned + 2 * margin);
-        let cut = Self { tiles, threads, side, owned, margin, ..Self::default() };
+        let cut = Self { end: extent, tiles, threads, side, owned, margin, ..Self::default() };
         (u64::from(margin) <= extent).then(|| cut.counted())
     }
 
@@ -147,9 +152,10 @@ impl Cut {
     /// A tile whose margins stop at an edge that is not periodic.
     #[inline(always)]
     fn clipped<const D: usize>(&self, tile: u32, extent: u64, wraps: bool) -> Stretch {
-        let (start, most) = self.share(tile);
+        let (before, most) = self.share(tile);
+        let start = before + narrow::<D>(self.start);
         let at_most = |room: u64, most: u32| narrow::<D>(room).min(most.into()) as u32;
-        let owned = at_most(extent - start, most);
+        let owned = at_most(self.end - start, most);
         let margin = |room: u64| if wraps { self.margin } else { at_most(room, self.margin) };
         let [before, after] = [margin(start), margin(extent - start - u64::from(owned))];
         let origin = start as i64 - i64::from(before);
@@ -198,6 +204,22 @@ impl Tiling {
         let further = |offset: u32, cut: &Cut| offset * cut.tiles + cut.reach.min(cut.tiles - 1);
         let rotation = 2 * cuts[..3].iter().fold(0, further) % tiles as u32;
         Some(Self { cuts, tiles: tiles as u32, rounds, rotation, ..Self::default() })
+    }
+
+    /// The same tiles for one pass of no more `rounds`, in which they own only some `positions` of an axis that is no
+    /// ring. There is at least one of those. It suits the kernels that stream, that march, and that are direct.
+    #[must_use]
+    pub fn within(
+        mut self,
+        axis: usize,
+        positions: Range<u64>,
+        [rounds, radius]: [u32; 2],
+    ) -> Self {
+        let (Range { start, end }, cut) = (positions, self.cuts[axis]);
+        let owned = cut.owned + cut.unit * u32::from(cut.longer > 0);
+        let (tiles, margin) = ((end - start).div_ceil(owned.into()) as u32, rounds * radius);
+        self.cuts[axis] = Cut { start, end, tiles, owned, longer: 0, margin, ..cut }.counted();
+        Self { tiles: self.volume(|cut| cut.tiles), rounds, rotation: 0, ..self }
     }
 
     /// The tiles whose flags one waits for. Each takes a thread.

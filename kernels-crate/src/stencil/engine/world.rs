@@ -63,17 +63,51 @@ impl<M: Stencil<D>, const D: usize> World<'_, M, D> {
         const { Outline::of::<M, D>() }.colours(&Space { shape: self.shape(), ..self.space })
     }
 
+    /// That of the cell at a position.
+    #[inline(always)]
+    pub fn colour(&self, position: [u64; 3]) -> u32 {
+        self.colours().of(self.global(position))
+    }
+
+    /// What a model is told of a position.
+    #[inline(always)]
+    pub fn global(&self, position: [u64; 3]) -> [u64; 3] {
+        self.space.window.position(D, self.shape(), position)
+    }
+
+    /// The same if the cell is no ghost from across the seam of a ring, and otherwise one beyond the field.
+    #[inline(always)]
+    pub fn unwrapped(&self, mut position: [u64; 3]) -> [u64; 3] {
+        position[3 - D] =
+            narrow::<D>(position[3 - D].wrapping_add_signed(self.space.window.origin));
+        position
+    }
+
+    /// What a model is told of the shape.
+    #[inline(always)]
+    pub fn global_shape(&self) -> [u64; 3] {
+        self.space.window.shape(D, self.shape())
+    }
+
+    /// What it is told of the `index` in its member of a cell that has so many more `layers` before it globally.
+    #[inline(always)]
+    pub fn global_index(&self, index: u64, layers: u64) -> u64 {
+        let layer_cells = (4 - D..3).fold(1, |cells, axis| cells * self.shape()[axis]);
+        index.wrapping_add(layers.wrapping_mul(layer_cells))
+    }
+
     /// The time after so many rounds of a slice.
     #[inline(always)]
     pub fn clock(&self, rounds: u32) -> Clock {
         Clock::new(M::STAGES as u32, self.colours().count(), rounds)
     }
 
-    /// What the model is told of a cell, in the first stage of a step.
+    /// What the model is told of the cell at a [`global`](Self::global) position, in the first stage of a step.
     #[inline(always)]
     pub fn site(&self, member: u64, position: [u64; 3], step: u64) -> Site<'_, D> {
         let own = |all: [u64; 3]| array::from_fn(|axis| all[axis + 3 - D] as usize);
-        Site::new(own(position), own(self.shape()), step, &self.tables).in_member(member as usize)
+        let member = self.space.window.first_member.wrapping_add(member) as usize;
+        Site::new(own(position), own(self.global_shape()), step, &self.tables).in_member(member)
     }
 
     /// What is seen at an `offset` from a position, given what is `shown` at any distance from there.

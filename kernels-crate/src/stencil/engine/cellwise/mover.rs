@@ -32,7 +32,7 @@ impl<'a, M: Stencil<D>, const D: usize> Mover<'a, M, D> {
         mut work: impl FnMut(&mut Mover<'_, M, D>),
     ) {
         let ((member, position), world) = (seat.place_of(seat.at), &seat.arguments.world);
-        let (colour, clock) = (world.colours().of(position), world.clock(rounds));
+        let (colour, clock) = (world.colour(position), world.clock(rounds));
         // SAFETY: a seat is always that of a cell of the field.
         unsafe {
             seat.arguments.with_model(

@@ -47,7 +47,7 @@ impl<'a, 'h, const D: usize> Cell<'a, 'h, D> {
             parts_bytes: hole.take::<{ port::TEAM_BYTES }>() as u32,
             ..outline::<D>(words as u32, word_bytes as u32, shown as u32)
         };
-        let shape = if model.is_masked { arguments.model.0.shape } else { arguments.world.shape() };
+        let shape = arguments.world.space.window.shape(D, Self::shape(arguments, &model));
         let pass = &arguments.pass;
         hole.give::<{ port::extent(0) }>(shape[0]);
         hole.give::<{ port::extent(1) }>(shape[1]);
@@ -57,6 +57,12 @@ impl<'a, 'h, const D: usize> Cell<'a, 'h, D> {
         // SAFETY: the caller's facts.
         let watch = unsafe { Watch::start(pass.status, pass.timeout_nanoseconds) };
         Self { arguments, hole, model, watch, has_reported: false }
+    }
+
+    /// That of its box.
+    #[inline(always)]
+    fn shape(arguments: &Arguments<'_, D>, model: &Outline) -> [u64; 3] {
+        if model.is_masked { arguments.model.0.shape } else { arguments.world.shape() }
     }
 
     #[inline(always)]
@@ -84,6 +90,8 @@ impl<'a, 'h, const D: usize> Cell<'a, 'h, D> {
 
     #[inline(always)]
     pub fn set_position(&mut self, position: [u64; 3]) {
+        let shape = Self::shape(self.arguments, &self.model);
+        let position = self.arguments.world.space.window.position(D, shape, position);
         self.hole.give::<{ port::position(0) }>(position[0]);
         self.hole.give::<{ port::position(1) }>(position[1]);
         self.hole.give::<{ port::position(2) }>(position[2]);

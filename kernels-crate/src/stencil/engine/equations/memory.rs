@@ -17,7 +17,7 @@ use crate::stencil::MAX_OBSERVABLES;
 #[inline(always)]
 pub unsafe fn direct<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_>) {
     let (Arguments { pass, world, .. }, first) = (arguments, 3 - D);
-    let (cuts, space) = (&pass.tiling.cuts, &world.space);
+    let cuts = &pass.tiling.cuts;
     // SAFETY: the whole block is here.
     let mut cell = unsafe { Cell::begin(arguments, hole) };
     // Every other round goes backwards, and so starts with the cells that are still in L2.
@@ -26,18 +26,20 @@ pub unsafe fn direct<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_
     let tile =
         pass.tiling.tile::<D>(if is_backwards { thread::grid_dim_x() - 1 - block } else { block });
     let seat = pass.tiling.seat::<D>(thread::thread_idx_x());
-    let start = |axis: usize| narrow::<D>(u64::from(tile[axis]) * u64::from(cuts[axis].owned));
+    let start = |axis: usize| {
+        narrow::<D>(cuts[axis].start + u64::from(tile[axis]) * u64::from(cuts[axis].owned))
+    };
     let place = |axis: usize| narrow::<D>(start(axis) + u64::from(seat[axis]));
-    let extent = |axis: usize| narrow::<D>(space.extent(axis));
+    let limit = |axis: usize| narrow::<D>(cuts[axis].end);
     if !(first..4)
-        .fold(seat[MEMBERS] < cuts[MEMBERS].threads, |all, axis| all & (place(axis) < extent(axis)))
+        .fold(seat[MEMBERS] < cuts[MEMBERS].threads, |all, axis| all & (place(axis) < limit(axis)))
     {
         return;
     }
 
     let (mut position, clock): ([u64; 3], _) =
         (array::from_fn(place), cell.clock(pass.first_round));
-    let end = narrow::<D>(start(first) + u64::from(cuts[first].owned)).min(extent(first));
+    let end = narrow::<D>(start(first) + u64::from(cuts[first].owned)).min(limit(first));
     // Words that no neighbour sees stay where the chain of passes will end, so that less of L2 holds the field.
     let home = if pass.ends_in_source { pass.source } else { pass.target };
     cell.set_time(clock);

@@ -41,8 +41,7 @@ impl<'a, M: Stencil<D>, const D: usize> Movers<'a, M, D> {
         mut step: impl FnMut([u32; 3], &mut M::Cell, Site<'a, D>),
     ) {
         let (arguments, shape, mut valid) = (self.arguments, S::PATCH.cells, true);
-        let colours = arguments.world.colours();
-        let has_turn = |at: [u32; 3]| clock.is_turn_of(colours.of(place.position(at)));
+        let has_turn = |at: [u32; 3]| clock.is_turn_of(arguments.world.colour(place.position(at)));
         each(
             shape,
             #[inline(always)]

@@ -169,8 +169,13 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
     /// What the model is told of a cell.
     #[inline(always)]
     pub fn site(&self, cell: [u32; 3], clock: Clock) -> Site<'a, D> {
-        let site = self.arguments.site(self.member, self.position(cell), clock);
-        if Self::PATCH.marches { site.with_index(self.index_in_member(cell)) } else { site }
+        let (position, world) = (self.position(cell), &self.arguments.world);
+        let site = self.arguments.site(self.member, position, clock);
+        let layers = world.global(position)[3 - D].wrapping_sub(position[3 - D]);
+        match Self::PATCH.marches {
+            true => site.with_index(world.global_index(self.index_in_member(cell), layers)),
+            false => site,
+        }
     }
 
     /// If a cell lies past the end of a ring, the ring's extent times `scale`.

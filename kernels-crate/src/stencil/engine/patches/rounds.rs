@@ -95,7 +95,7 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Rounds<'a, M, D, COA
             if Self::LOCAL_AHEAD
                 && (clock.colour == 0 || round == 0)
                 && self.movers.may_move(place, [0; 3], needed)
-                && world.colours().of(position) >= clock.colour
+                && world.colour(position) >= clock.colour
             {
                 let site = self.arguments.site(place.member, position, clock);
                 ahead = model::local(model, &cells[0], site);
