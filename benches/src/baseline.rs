@@ -74,7 +74,7 @@ pub fn fastest(variants: impl IntoIterator<Item = Variant>) -> Result<Variant> {
     variants.into_iter().min_by(by_time).context("no baseline ran")
 }
 
-fn variants(command: &mut Command) -> Result<Vec<Variant>> {
+pub fn variants(command: &mut Command) -> Result<Vec<Variant>> {
     let output = command.stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "{}", output.status);
     String::from_utf8(output.stdout)?.lines().map(parse).collect()

@@ -11,7 +11,7 @@ use crate::measure::Comparison;
 use crate::stencil::{UNIT, against_fastest, checked, time};
 
 /// The rate and the start are those of `baselines/heat.cu`.
-const RATE: f32 = 0.1;
+pub const RATE: f32 = 0.1;
 
 pub fn noise(index: usize) -> f32 {
     let hash = (index as u32).wrapping_mul(0x9e37_79b9);

@@ -17,6 +17,7 @@ mod pairs;
 mod pimc;
 mod plain_cascade;
 mod plans;
+mod ranks;
 mod scalar_cable;
 mod scalar_lbm;
 mod simulator;
@@ -94,6 +95,8 @@ const ROWS: &[(&str, Row)] = &[
     ("pairs-same", |bench| pairs::against(bench, "interleaved")),
     ("pairs-cpu", pairs::on_the_cpu),
     ("pool", pairs::pool),
+    ("mpi-overhead", ranks::overhead),
+    ("mpi-cpu", ranks::scaling),
     ("transpose-square", |bench| transpose::against_a_copy(bench, shapes::SQUARE)),
     ("transpose-odd", |bench| transpose::against_a_copy(bench, shapes::ODD)),
     ("transpose-narrow", |bench| transpose::against_a_copy(bench, shapes::NARROW)),
@@ -141,6 +144,8 @@ struct Options {
     /// The folder of the baselines' sources
     #[arg(long, env = "PERENNIAL_BASELINES", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/baselines"))]
     baselines: PathBuf,
+    #[arg(long, hide = true)]
+    as_rank: Option<ranks::Work>,
 }
 
 /// What the rows share.
@@ -182,6 +187,9 @@ fn main() -> Result<()> {
             .with_max_level(LevelFilter::DEBUG)
             .with_writer(std::io::stderr)
             .init();
+    }
+    if let Some(work) = options.as_rank {
+        return ranks::serve(work);
     }
     let mut bench = Bench {
         gpu: None,

@@ -22,6 +22,10 @@ impl Samples {
         Ok(Self::new((0..REPEATS).map(|_| time()).collect::<Result<_>>()?))
     }
 
+    pub fn all(&self) -> &[f64] {
+        &self.0
+    }
+
     pub fn median(&self) -> f64 {
         self.0[self.0.len() / 2]
     }

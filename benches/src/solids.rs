@@ -13,11 +13,11 @@ use crate::measure::{Comparison, Samples};
 use crate::stencil::{against_fastest, microseconds, time};
 
 /// With the constants of `baselines/slab.cu`.
-const DX: f64 = 0.1;
-const DT: f64 = 0.01;
+pub const DX: f64 = 0.1;
+pub const DT: f64 = 0.01;
 
 /// The cells up to `stimulated` along each axis get a pulse.
-fn tissue(anatomy: Anatomy, stimulated: usize) -> Result<Tissue> {
+pub fn tissue(anatomy: Anatomy, stimulated: usize) -> Result<Tissue> {
     let stimuli = vec![Stimulus {
         region: Region::Box(vec![0..stimulated; 3]),
         pulses: Pulses::new(-35.7, 2.0, None),

@@ -8,6 +8,7 @@ use perennial_build::Architecture;
 use serde_json::Value;
 use xshell::{Shell, cmd};
 
+use crate::check;
 use crate::tools::Tools;
 
 const LIMIT_BYTES: u64 = 50_000_000;
@@ -64,7 +65,8 @@ pub fn write(shell: &Shell, tools: &Tools) -> Result<()> {
         "--test=cuda_libraries",
         "--test=cust",
     ];
-    let messages = cmd!(shell, "cargo build --release --workspace --features=cuda,cust,cuda-libraries {programs...} --message-format=json-render-diagnostics").read()?;
+    let mpi = check::mpi(shell, tools, "the tests and the rows with several ranks of MPI")?;
+    let messages = cmd!(shell, "cargo build --release --workspace --features=cuda,cust,cuda-libraries {mpi...} {programs...} --message-format=json-render-diagnostics").read()?;
 
     shell.remove_path("target/bundle")?;
     let bundle = shell.create_dir("target/bundle")?;

@@ -7,6 +7,8 @@ use xshell::{Shell, cmd};
 use crate::api;
 use crate::tools::Tools;
 
+const GPU_FEATURES: &str = "--features=cuda,cust";
+
 /// What `tool` found, or `None` once it has been said why `check` is skipped.
 fn or_skip<T>(shell: &Shell, check: &str, tool: Result<T>) -> Result<Option<T>> {
     match tool {
@@ -24,7 +26,7 @@ pub fn test(shell: &Shell, tools: &Tools, fresh_seed: bool) -> Result<()> {
         eprintln!("PERENNIAL_SEED={seed}");
         shell.set_var("PERENNIAL_SEED", seed.to_string());
     }
-    let features = features(shell, tools)?;
+    let features = &features(shell, tools)?;
     cmd!(shell, "cargo test --workspace --no-fail-fast {features...}").run()?;
 
     let toolchain = tools.rust_source().and_then(|_| tools.ptxas());
@@ -33,7 +35,7 @@ pub fn test(shell: &Shell, tools: &Tools, fresh_seed: bool) -> Result<()> {
     }
     if !tools.has_driver() {
         eprintln!("skipped the runs on a GPU: there is no NVIDIA driver");
-    } else if features.is_some() {
+    } else if features.contains(&GPU_FEATURES) {
         // The other case that is ignored there needs a file of the user's.
         cmd!(shell, "cargo test --workspace {features...} --test cust --test command -- --ignored --skip pairs::").run()?;
         let ptx = crate::build(shell, tools, &Architecture::DEFAULT[..1])?;
@@ -44,27 +46,30 @@ pub fn test(shell: &Shell, tools: &Tools, fresh_seed: bool) -> Result<()> {
 
 /// What takes too long for every commit: installing as a stranger does, and the next Rust.
 pub fn release(shell: &Shell, tools: &Tools) -> Result<()> {
-    let features = features(shell, tools)?;
+    let features = &features(shell, tools)?;
     tools.ptxas()?;
     tools.next_rust()?;
     toolchain_tests(shell, features, &["release::"])
 }
 
-/// Those that the tests are built with, if their tools can be had.
-fn features(shell: &Shell, tools: &Tools) -> Result<Option<&'static str>> {
-    // Later, cargo may have put another file in this one's place.
-    shell.set_var("PERENNIAL_XTASK", std::env::current_exe()?);
-    let Some(stub) = or_skip(shell, "all that needs the GPU's features", tools.prepare_cust())?
-    else {
-        return Ok(None);
-    };
-    if let Some(folder) = stub {
-        shell.set_var("LD_LIBRARY_PATH", folder);
-    }
-    Ok(Some("--features=cuda,cust"))
+/// The feature for some `check` with MPI, if that can be had.
+pub fn mpi(shell: &Shell, tools: &Tools, check: &str) -> Result<Option<&'static str>> {
+    Ok(or_skip(shell, check, tools.mpi())?.map(|()| "--features=mpi"))
 }
 
-fn toolchain_tests(shell: &Shell, features: Option<&str>, filter: &[&str]) -> Result<()> {
+/// Those that the tests are built with, if their tools can be had.
+fn features(shell: &Shell, tools: &Tools) -> Result<Vec<&'static str>> {
+    // Later, cargo may have put another file in this one's place.
+    shell.set_var("PERENNIAL_XTASK", std::env::current_exe()?);
+    let mut features = Vec::from_iter(mpi(shell, tools, "the tests with several ranks of MPI")?);
+    if let Some(stub) = or_skip(shell, "all that needs the GPU's features", tools.prepare_cust())? {
+        stub.into_iter().for_each(|folder| shell.set_var("LD_LIBRARY_PATH", folder));
+        features.push(GPU_FEATURES);
+    }
+    Ok(features)
+}
+
+fn toolchain_tests(shell: &Shell, features: &[&str], filter: &[&str]) -> Result<()> {
     // All start at once, or those that wait for a PTX build would keep the cores idle.
     cmd!(shell, "cargo test --workspace {features...} --test toolchain -- --ignored --test-threads=16 {filter...}").run()?;
     Ok(())
@@ -109,7 +114,11 @@ pub fn lint(shell: &Shell, tools: &Tools) -> Result<()> {
     }
     // This goes last, so that such a build has made the PTX by now.
     let cuda = or_skip(shell, "the lints of the GPU's features", tools.prepare_cust())?;
-    let features = cuda.is_some().then_some("--all-features");
+    let features = match (cuda, mpi(shell, tools, "the lints of MPI's feature")?) {
+        (Some(_), Some(_)) => Some("--all-features"),
+        (Some(_), None) => Some(GPU_FEATURES),
+        (None, mpi) => mpi,
+    };
     cmd!(shell, "cargo clippy --workspace --all-targets {features...} -- --deny warnings").run()?;
     Ok(())
 }

@@ -91,11 +91,14 @@ fn main() -> Result<()> {
         Task::Report { folder, arch, json } => {
             report::print(&shell, &tools, &folder.unwrap_or(root.join(MODELS)), arch, json)
         }
-        Task::Run { arguments } => run(&shell, &tools, "perennial-cli", &arguments),
+        Task::Run { arguments } => run(&shell, &tools, ("perennial-cli", None), &arguments),
         Task::Test { fresh_seed } => check::test(&shell, &tools, fresh_seed),
         Task::Release => check::release(&shell, &tools),
         Task::Lint => check::lint(&shell, &tools),
-        Task::Bench { arguments } => run(&shell, &tools, "perennial-bench", &arguments),
+        Task::Bench { arguments } => {
+            let mpi = tools.mpi().is_ok().then_some("--features=mpi");
+            run(&shell, &tools, ("perennial-bench", mpi), &arguments)
+        }
         Task::Bundle => bundle::write(&shell, &tools),
     }
 }
@@ -112,7 +115,12 @@ fn build(shell: &Shell, tools: &Tools, architectures: &[Architecture]) -> Result
 }
 
 /// Runs a package's program in the caller's folder, and ends with its exit code.
-fn run(shell: &Shell, tools: &Tools, package: &str, arguments: &[String]) -> Result<()> {
+fn run(
+    shell: &Shell,
+    tools: &Tools,
+    (package, more): (&str, Option<&str>),
+    arguments: &[String],
+) -> Result<()> {
     let features = if tools.has_driver() {
         tools.rust_source()?;
         Some("--features=cuda")
@@ -122,7 +130,7 @@ fn run(shell: &Shell, tools: &Tools, package: &str, arguments: &[String]) -> Res
     };
     let mut cargo = Command::from(cmd!(
         shell,
-        "cargo run --release --package {package} {features...} -- {arguments...}"
+        "cargo run --release --package {package} {features...} {more...} -- {arguments...}"
     ));
     let status = cargo.current_dir(std::env::current_dir()?).status()?;
     process::exit(status.code().unwrap_or(1));

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 const RUST_SOURCE: &str = "lib/rustlib/src/rust/library";
@@ -103,6 +103,18 @@ impl<'a> Tools<'a> {
             )?;
             self.shell.set_var("PERENNIAL_PTXAS", ptxas);
         }
+        Ok(())
+    }
+
+    /// Open MPI, and the libclang with which its bindings are made. These are not fetched.
+    pub fn mpi(&self) -> Result<()> {
+        let remedy = "on Debian, install libopenmpi-dev and libclang-dev";
+        let found = cmd!(self.shell, "mpicc --showme:version").ignore_stderr().read();
+        found.ok().with_context(|| format!("Open MPI is missing; {remedy}"))?;
+        let libraries = cmd!(self.shell, "/sbin/ldconfig --print-cache").read()?;
+        let has_clang =
+            libraries.contains("libclang") || self.shell.var_os("LIBCLANG_PATH").is_some();
+        ensure!(has_clang, "libclang is missing; {remedy}");
         Ok(())
     }
 

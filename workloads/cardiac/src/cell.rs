@@ -1,7 +1,7 @@
 //! Lone cells under their model's own stimulus: one, or a population.
 
 use perennial::equations::{Step, VariableKey};
-use perennial::{Device, Integrator, States};
+use perennial::{Device, Integrator, Ranks, States};
 
 use crate::beat::Measures;
 use crate::refinement::{self, Wishes};
@@ -63,13 +63,13 @@ impl Cell {
         self.columns.members()
     }
 
-    /// So many cells at their start, each the member that `member` says.
+    /// So many cells at their start, each with the values that `row` gives.
     fn states(
         &self,
         device: &Device,
         step: &Step,
         count: usize,
-        member: impl Fn(usize) -> usize + Sync,
+        row: impl Fn(usize) -> Vec<f64> + Sync,
     ) -> Result<States<f64, 1>> {
         let mut states = device.states(step, [count])?;
         let columns = &self.columns.columns;
@@ -78,16 +78,14 @@ impl Cell {
             .map(|(name, _)| name.as_str().place(step))
             .collect::<std::result::Result<Vec<_>, _>>()?;
         let start = step.starter(&places);
-        states.start_with(|cell, values| {
-            start(&Vec::from_iter(columns.iter().map(|(_, column)| column[member(cell)])), values)
-        })?;
+        states.start_with(|cell, values| start(&row(cell), values))?;
         Ok(states)
     }
 
     /// Puts the members on a device.
     pub fn start<'a>(&mut self, device: &Device, scheme: Scheme) -> Result<Run<'a>> {
         let step = self.membrane.step(scheme)?;
-        let states = self.states(device, &step, self.members(), |cell| cell)?;
+        let states = self.states(device, &step, self.members(), |cell| self.columns.row(cell))?;
         Ok(Run {
             states,
             integrator: device.equations(&step)?,
@@ -102,7 +100,8 @@ impl Cell {
         &self,
         Run { states, integrator, device, step, dt }: Run<'_>,
     ) -> Result<Vec<Beat>> {
-        let mut again = self.states(&device, &step, self.members(), |cell| cell)?;
+        let mut again =
+            self.states(&device, &step, self.members(), |cell| self.columns.row(cell))?;
         let steps = self.measures.tell(&states, &mut again)?;
         integrator.on_progress(|_| std::ops::ControlFlow::Continue(())).run(&mut again, steps)?;
         self.measures.beats([&states, &again], dt)
@@ -111,11 +110,16 @@ impl Cell {
     /// A scheme that resolves the cells, as halving its step shows. Of a population it takes
     /// some of the most different members.
     pub fn resolve(&mut self, wishes: Wishes<'_>) -> Result<Scheme> {
-        let specimens = self.columns.specimens();
+        let specimens = self.columns.specimens(Ranks::ALONE)?;
         let voltage = self.membrane.voltage.clone();
         refinement::resolve(&wishes, f64::INFINITY, &voltage, |scheme| {
             let step = self.membrane.step(scheme)?;
-            Ok((self.states(&Device::cpu(), &step, specimens.len(), |cell| specimens[cell])?, step))
+            Ok((
+                self.states(&Device::cpu(), &step, specimens.len(), |cell| {
+                    specimens[cell].clone()
+                })?,
+                step,
+            ))
         })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use perennial::equations::{Step, VariableKey};
-use perennial::{Device, Progress};
+use perennial::{Device, Progress, Ranks};
 
 use crate::mixture::{self, CURRENT, KIND};
 use crate::{Error, Membrane, Population, Pulses, Result, Scheme};
@@ -26,21 +26,31 @@ pub struct Composition {
 impl Composition {
     /// Cells of one model.
     pub fn uniform(model: Membrane) -> Result<Self> {
-        Self::new(vec![model], Vec::new(), Population::default())
+        Self::new(Ranks::ALONE, vec![model], Vec::new(), Population::default())
     }
 
     /// If there are several `models`, `kinds` has the number of each cell's. The `maps` give each cell its value
-    /// of some parameters, or its initial one of some states, in every model that has them.
-    pub fn new(mut models: Vec<Membrane>, kinds: Vec<f64>, maps: Population) -> Result<Self> {
+    /// of some parameters, or its initial one of some states, in every model that has them. Each of the `ranks` has
+    /// those of its [share](crate::Anatomy::share).
+    pub fn new(
+        ranks: Ranks,
+        mut models: Vec<Membrane>,
+        kinds: Vec<f64>,
+        maps: Population,
+    ) -> Result<Self> {
         let (mut columns, is_mixed) = (Population::default(), models.len() > 1);
         for (name, values) in maps.columns {
             let own = format!("the map of {name}");
+            // Told their range, the compiler can treat the values nearly as it would a constant.
+            let extreme = |pick: fn(f64, f64) -> f64| {
+                let all = ranks.gather(values.iter().copied().reduce(pick).as_slice())?;
+                Result::Ok(all.into_iter().reduce(pick).unwrap_or_default())
+            };
+            let (first, least, most) =
+                (extreme(|first, _| first)?, extreme(f64::min)?, extreme(f64::max)?);
             for model in Membrane::having(&mut models, &name) {
                 let (_, variable, factor) = model.claim(&name)?;
-                // Told their range, the compiler can treat the values nearly as it would a constant.
-                let [least, most] =
-                    [f64::min, f64::max].map(|pick| values.iter().copied().fold(values[0], pick));
-                let map = model.equations.parameter(&own, values[0]).varying().within(least..=most);
+                let map = model.equations.parameter(&own, first).varying().within(least..=most);
                 model.equations.set(variable, map * factor);
             }
             columns.columns.push((own, values));
@@ -64,27 +74,29 @@ impl Composition {
         self.paced.is_some()
     }
 
-    /// What gives a cell, by its index, its first values for a step. It returns those after the model's own.
+    /// What gives a cell its first values for a step, from its row of the columns.
+    pub(crate) fn unpaced(
+        &self,
+        step: &Step,
+    ) -> Result<impl Fn(&[f64], &mut [f64]) + Sync + use<>> {
+        let places = self.columns.columns.iter().map(|(name, _)| name.as_str().place(step));
+        Ok(step.starter::<f64>(&places.collect::<std::result::Result<Vec<_>, _>>()?))
+    }
+
+    /// The same from its index in its share. It returns the values after the model's own.
     pub(crate) fn starter(
         &self,
         step: &Step,
     ) -> Result<impl Fn(usize, &mut [f64]) -> &mut [f64] + Sync + use<'_>> {
-        let columns = &self.columns.columns;
-        let places = columns
-            .iter()
-            .map(|(name, _)| name.as_str().place(step))
-            .collect::<std::result::Result<Vec<_>, _>>()?;
         let (start, own) =
-            (step.starter::<f64>(&places), self.membrane.equations.step(1.0)?.variables().len());
+            (self.unpaced(step)?, self.membrane.equations.step(1.0)?.variables().len());
         Ok(for_any_lifetime(move |index, values| {
             match &self.paced {
                 Some((states, which)) => values[..own].copy_from_slice(
                     &states[which.get(index).map_or(0, |&number| number as usize)],
                 ),
-                None if columns.is_empty() => {}
-                None => {
-                    start(&Vec::from_iter(columns.iter().map(|(_, column)| column[index])), values)
-                }
+                None if self.columns.columns.is_empty() => {}
+                None => start(&self.columns.row(index), values),
             }
             &mut values[own..]
         }))
@@ -113,7 +125,11 @@ impl Composition {
             }
         }
 
-        let mut lone = self.membrane.fork();
+        if firsts.is_empty() {
+            return Ok(());
+        }
+        // Each rank paces those of its own share.
+        let (device, mut lone) = (device.clone().split(Ranks::ALONE), self.membrane.fork());
         lone.pace(pulses.mean(lone.equations.steps(), scheme.dt));
         let step = lone.step(scheme)?;
         let (mut states, start) =

@@ -25,8 +25,8 @@ pub struct Conduction {
     pub along: f64,
     /// That across them.
     pub across: f64,
-    /// Each cell's direction, of any length, with a component for each axis and then zeros. Without them,
-    /// fibres lie along the last axis.
+    /// The direction in each cell of the anatomy's [surroundings](Anatomy::surroundings), of any length, with a
+    /// component for each axis and then zeros. Without them, fibres lie along the last axis.
     pub fibres: Option<Vec<[f64; 3]>>,
 }
 
@@ -42,6 +42,8 @@ impl Conduction {
 pub struct Coupling {
     /// Its fibres have the length 1, and are kept only if cells need weights of their own.
     conduction: Conduction,
+    /// The index of the first cell that has a fibre.
+    first: usize,
     /// That of the fibres otherwise.
     axis: usize,
     /// The offsets at which some cell has a weight.
@@ -73,15 +75,19 @@ fn direction(fibre: [f64; 3]) -> Option<[f64; 3]> {
 impl Coupling {
     pub fn new(anatomy: &Anatomy, mut conduction: Conduction) -> Result<Self> {
         let (shape, mut axis) = (anatomy.shape(), anatomy.shape().len() - 1);
+        let (ranks, first) = (anatomy.ranks, anatomy.surroundings().start);
         if let Some(fibres) = &mut conduction.fibres {
-            assert_eq!(fibres.len(), anatomy.cells(), "each cell has a fibre");
-            for (index, fibre) in fibres.iter_mut().enumerate() {
+            assert_eq!(fibres.len(), anatomy.surroundings().len(), "each cell has a fibre");
+            for (index, fibre) in (first..).zip(&mut *fibres) {
                 *fibre = direction(*fibre).ok_or_else(|| {
                     let (position, fibre) = (&anatomy.position(index)[..shape.len()], &fibre[..shape.len()]);
                     Error::Model(format!("the fibre of the cell {position:?} is {fibre:?}; give every cell of tissue a direction"))
                 })?;
             }
-            let lies_along = |&axis: &usize| fibres.iter().all(|fibre| fibre[axis].abs() == 1.0);
+            let strays =
+                [0, 1, 2].map(|axis| u8::from(fibres.iter().any(|fibre| fibre[axis].abs() != 1.0)));
+            let strays = ranks.each(strays)?;
+            let lies_along = |&axis: &usize| strays.iter().all(|own| own[axis] == 0);
             let common = (0..shape.len())
                 .find(lies_along)
                 .or((conduction.along == conduction.across).then_some(axis));
@@ -90,7 +96,7 @@ impl Coupling {
         }
 
         // By Gershgorin's theorem, no mode decays faster than this.
-        let mut coupling = Self { conduction, axis, offsets: Vec::new(), stable_dt: 0.0 };
+        let mut coupling = Self { conduction, first, axis, offsets: Vec::new(), stable_dt: 0.0 };
         let (fastest, used) = if coupling.conduction.fibres.is_some() {
             let of_cell = |index: usize| {
                 let weights = coupling.weights(anatomy, index);
@@ -99,10 +105,10 @@ impl Coupling {
                     .fold(0_u32, |all, number| all | 1 << number);
                 (weights.iter().map(|weight| weight + weight.abs()).sum::<f64>(), used)
             };
-            (0..anatomy.cells())
-                .into_par_iter()
-                .map(of_cell)
-                .reduce(|| (0.0, 0), |a, b| (a.0.max(b.0), a.1 | b.1))
+            let both = |a: (f64, u32), b: (f64, u32)| (a.0.max(b.0), a.1 | b.1);
+            let (fastest, used) =
+                anatomy.share().into_par_iter().map(of_cell).reduce(|| (0.0, 0), both);
+            ranks.each(fastest)?.into_iter().zip(ranks.each(used)?).fold((0.0, 0), both)
         } else {
             (
                 (0..shape.len())
@@ -172,7 +178,7 @@ impl Coupling {
     /// That of an octant of a cell, which has tissue along only some of its axes.
     fn tensor(&self, index: usize, has_tissue: [bool; 3]) -> [[f64; 3]; 3] {
         let Conduction { along, across, ref fibres } = self.conduction;
-        let fibre = fibres.as_ref().map_or([0.0; 3], |fibres| fibres[index]);
+        let fibre = fibres.as_ref().map_or([0.0; 3], |fibres| fibres[index - self.first]);
         let entry = |a: usize, b: usize| {
             (along - across) * (fibre[a] * fibre[b]) + if a == b { across } else { 0.0 }
         };

@@ -130,14 +130,15 @@ fn cells_from(cell: &Equations, point: [f64; 3], dimensions: usize) -> Expr {
     sqrt((0..3).map(|axis| along(axis).powi(2)).sum::<Expr>())
 }
 
-/// The time in ms at which each cell of a tissue with [`Maps`] activated, or NaN.
+/// The time in ms at which each cell of a tissue with [`Maps`] activated, or NaN. A rank gets those of its
+/// [share](States::share).
 pub fn activation<const D: usize>(states: &States<f64, D>) -> Result<Vec<f64>> {
-    Ok(times(states.get(ACTIVATION)?))
+    Ok(times(states.get_own(ACTIVATION)?))
 }
 
 /// The same for its APD90, which is NaN too if the next beat came first.
 pub fn apd<const D: usize>(states: &States<f64, D>) -> Result<Vec<f64>> {
-    Ok(times(states.get(APD)?))
+    Ok(times(states.get_own(APD)?))
 }
 
 /// Times that have not come become NaN.

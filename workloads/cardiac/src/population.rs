@@ -1,5 +1,9 @@
 //! Values that differ from cell to cell.
 
+use perennial::Ranks;
+
+use crate::Result;
+
 /// The most members at even distances on which a step is checked.
 const SPECIMENS: usize = 16;
 
@@ -16,21 +20,44 @@ impl Population {
         self.columns.first().map_or(1, |(_, values)| values.len())
     }
 
-    /// Members that differ: those that have each column's extremes, and others at even distances.
-    pub(crate) fn specimens(&self) -> Vec<usize> {
-        let members = 0..self.members();
-        let extremes = self.columns.iter().flat_map(|(_, values)| {
-            let order = |a: &usize, b: &usize| values[*a].total_cmp(&values[*b]);
-            [members.clone().min_by(order), members.clone().max_by(order)]
-        });
-        let spread = members.clone().step_by(members.len().div_ceil(SPECIMENS));
-        let mut specimens = Vec::<usize>::new();
-        for member in extremes.flatten().take(3 * SPECIMENS).chain(spread) {
-            let is_alike = |&other: &usize| {
-                self.columns.iter().all(|(_, values)| values[other] == values[member])
-            };
-            specimens.extend(Some(member).filter(|_| !specimens.iter().any(is_alike)));
+    /// A member's values.
+    pub(crate) fn row(&self, member: usize) -> Vec<f64> {
+        self.columns.iter().map(|(_, values)| values[member]).collect()
+    }
+
+    /// The values of members that differ: those that have each column's extremes, and others at even distances. The
+    /// members are those of all `ranks` in turn.
+    pub(crate) fn specimens(&self, ranks: Ranks) -> Result<Vec<Vec<f64>>> {
+        if self.columns.is_empty() {
+            return Ok(vec![Vec::new()]);
         }
-        specimens
+        let (lens, own) = (ranks.each(self.members())?, 0..self.members());
+        let rows = |members: &mut dyn Iterator<Item = usize>| {
+            let all = ranks.gather(&Vec::from_iter(members.flat_map(|member| self.row(member))))?;
+            Result::Ok(Vec::from_iter(all.chunks(self.columns.len()).map(<[f64]>::to_vec)))
+        };
+        let mut candidates = Vec::new();
+        for (column, (_, values)) in self.columns.iter().enumerate() {
+            let order = |a: &usize, b: &usize| values[*a].total_cmp(&values[*b]);
+            let by_value = |a: &Vec<f64>, b: &Vec<f64>| a[column].total_cmp(&b[column]);
+            candidates.extend(
+                rows(&mut own.clone().min_by(order).into_iter())?.into_iter().min_by(by_value),
+            );
+            candidates.extend(
+                rows(&mut own.clone().max_by(order).into_iter())?.into_iter().max_by(by_value),
+            );
+        }
+        candidates.truncate(3 * SPECIMENS);
+        let [first, all] = [&lens[..ranks.rank()], &lens].map(|lens| lens.iter().sum::<usize>());
+        let spread = (0..all).step_by(all.div_ceil(SPECIMENS));
+        candidates.extend(rows(
+            &mut spread
+                .filter_map(|member| member.checked_sub(first).filter(|at| own.contains(at))),
+        )?);
+        let mut specimens = Vec::new();
+        for row in candidates {
+            specimens.extend(Some(row).filter(|row| !specimens.contains(row)));
+        }
+        Ok(specimens)
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use perennial::equations::{Condition, Equations, Expr, floor};
 
-use crate::Anatomy;
+use crate::{Anatomy, Result};
 
 /// So many listed regions share a varying parameter, with a bit for each.
 const BITS: usize = 48;
@@ -73,22 +73,22 @@ impl fmt::Display for Pulses {
 pub enum Region {
     /// Those within a range along each axis.
     Box(Vec<Range<usize>>),
-    /// Whether each cell is in it.
+    /// Whether each cell of the anatomy's [share](Anatomy::share) is in it.
     Listed(Vec<bool>),
 }
 
 impl Region {
-    /// Whether it has any cell.
-    pub fn touches(&self, anatomy: &Anatomy) -> bool {
-        match self {
-            Self::Listed(cells) => cells.contains(&true),
+    /// Whether it has any cell, on any rank.
+    pub fn touches(&self, anatomy: &Anatomy) -> Result<bool> {
+        Ok(match self {
+            Self::Listed(cells) => anatomy.ranks.any(cells.contains(&true))?,
             Self::Box(ranges) => {
                 let along = |axis: usize| ranges.get(axis).cloned().unwrap_or(0..1);
                 along(0).any(|a| {
                     along(1).any(|b| along(2).any(|c| anatomy.index_at(&[a, b, c]).is_some()))
                 })
             }
-        }
+        })
     }
 }
 
@@ -128,7 +128,7 @@ pub fn current(equations: &mut Equations, stimuli: &[Stimulus], shape: &[usize],
     total
 }
 
-/// Says which of the listed regions a cell is in. The `values` are zeros.
+/// Says which of the listed regions the cell of an `index` in its share is in. The `values` are zeros.
 pub fn fill(stimuli: &[Stimulus], index: usize, values: &mut [f64]) {
     let listed = stimuli.iter().filter_map(|stimulus| match &stimulus.region {
         Region::Listed(cells) => Some(cells[index]),

@@ -112,17 +112,19 @@ impl Tissue {
         membrane.step(scheme)
     }
 
-    /// Its cells at the start, for one of its steps. `D` is its number of axes.
+    /// Its cells at the start, for one of its steps. `D` is its number of axes. If its anatomy has ranks, the
+    /// device is split among them.
     pub fn states<const D: usize>(&self, device: &Device, step: &Step) -> Result<States<f64, D>> {
         let (mut line, start) =
             (device.states(step, [self.anatomy.cells()])?, self.composition.starter(step)?);
         let has_own_values = step.variables().iter().any(|variable| !variable.is_state);
         if has_own_values || self.composition.is_paced() {
+            let first = self.anatomy.share().start;
             line.start_with(|index, values| {
                 stimulus::fill(
                     &self.stimuli,
-                    index,
-                    self.coupling.fill(&self.anatomy, index, start(index, values)),
+                    index - first,
+                    self.coupling.fill(&self.anatomy, index, start(index - first, values)),
                 );
             })?;
         }
@@ -148,7 +150,8 @@ impl Tissue {
             duration: pulses.duration.min(SPECIMEN_MILLIVOLTS / pulses.current.abs()),
             ..pulses
         };
-        let (cells, specimens) = (2 * SPECIMEN_CELLS, self.composition.columns.specimens());
+        let (cells, specimens) =
+            (2 * SPECIMEN_CELLS, self.composition.columns.specimens(self.anatomy.ranks)?);
         let periods = self.stimuli.iter().filter_map(|stimulus| stimulus.pulses.period);
         wishes.duration = wishes
             .duration
@@ -168,9 +171,9 @@ impl Tissue {
                 let step = membrane.step(scheme)?;
                 let (mut states, start) = (
                     Device::cpu().states(&step, [specimens.len() * cells])?,
-                    self.composition.starter(&step)?,
+                    self.composition.unpaced(&step)?,
                 );
-                states.start_with(|cell, values| _ = start(specimens[cell / cells], values))?;
+                states.start_with(|cell, values| start(&specimens[cell / cells], values))?;
                 Ok((states.split(specimens.len(), [cells])?, step))
             },
         )

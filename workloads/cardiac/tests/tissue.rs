@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 use std::ops::ControlFlow;
 
 use approx::assert_abs_diff_eq;
-use perennial::{Device, Mask, States};
+use perennial::{Device, Mask, Ranks, States};
 use perennial_cardiac::*;
 
 const MODEL: &str = include_str!("../../../cellml-crate/tests/models/relaxation.cellml");
@@ -95,6 +95,7 @@ fn a_passive_masked_shape_conserves_charge_and_evens_out() {
             Membrane::of(perennial_cellml::Model::parse(&passive).unwrap(), Names::default())
                 .unwrap();
         let cells = Composition::new(
+            Ranks::ALONE,
             vec![model],
             Vec::new(),
             Population { columns: vec![("membrane.V".to_owned(), start.clone())] },
@@ -226,7 +227,8 @@ fn each_cell_of_a_mixture_follows_its_own_model() {
     let models = || vec![weak(), cubic(&[]), cubic(&[("rate", 0.01)])];
     let mixed = beats(
         &apart(
-            Composition::new(models(), vec![1.0, 2.0, 0.0], Population::default()).unwrap(),
+            Composition::new(Ranks::ALONE, models(), vec![1.0, 2.0, 0.0], Population::default())
+                .unwrap(),
             MAPS,
         ),
         199.0,
@@ -237,6 +239,7 @@ fn each_cell_of_a_mixture_follows_its_own_model() {
     }
 
     let variants = Composition::new(
+        Ranks::ALONE,
         vec![Membrane::ten_tusscher(), weak()],
         vec![0.0, 1.0, 0.0],
         Population::default(),
@@ -256,7 +259,7 @@ fn pacing_beforehand_gives_each_cell_the_beat_that_it_would_have_had_later() {
     let cells = || {
         let maps =
             Population { columns: vec![("recovery.rate".to_owned(), vec![0.004, 0.01, 0.004])] };
-        Composition::new(vec![cubic(&[])], Vec::new(), maps).unwrap()
+        Composition::new(Ranks::ALONE, vec![cubic(&[])], Vec::new(), maps).unwrap()
     };
     let (first, later) = (
         beats(&apart(cells(), MAPS), 199.0),

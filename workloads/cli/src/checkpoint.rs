@@ -4,13 +4,14 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use bytemuck::Pod;
 use perennial::equations::Step;
 use perennial::{Checkpoint, Device, Field, Report, Snapshots, States};
 
 use crate::arguments::not_negative;
 use crate::files::{self, Use};
+use crate::job;
 use crate::progress::{self, Watch};
 
 pub const FIELD: &str = "field";
@@ -60,9 +61,19 @@ impl Options {
         bytes: u64,
     ) -> Result<(Checkpointer, Option<Checkpoint>)> {
         let parameters = [&[("command", &command as &dyn Display)], parameters].concat();
-        let resumed = self.resume.as_ref().map(|path| Checkpoint::open(path, parameters.clone()));
+        let text =
+            String::from_iter(parameters.iter().map(|(name, value)| format!("{name} {value}\n")));
+        let (ranks, own) = (job::ranks(), crc32fast::hash(text.as_bytes()));
+        ensure!(
+            ranks.each(own)?.iter().all(|&other| other == own),
+            "the ranks have different options or inputs; give all the same, in files that each can read"
+        );
+        let resumed = self
+            .resume
+            .as_ref()
+            .map(|path| Checkpoint::open_among(ranks, path, parameters.clone()));
         let resumed = resumed.transpose()?;
-        if let Some(path) = &self.checkpoint {
+        if let Some(path) = self.checkpoint.as_ref().filter(|_| job::leads()) {
             ensure!(
                 path.is_file() || !path.exists(),
                 "{} is not a plain file; name one for --checkpoint",
@@ -203,8 +214,19 @@ impl Checkpointer {
     /// Saves what `fill` puts in a checkpoint, and returns that unless the run must stop.
     pub fn save(&mut self, fill: impl FnOnce(&mut Checkpoint) -> Result<()>) -> Option<Checkpoint> {
         let (path, mut checkpoint) = (self.path.as_ref()?, self.empty.clone());
-        self.failure = fill(&mut checkpoint).and_then(|()| Ok(checkpoint.save(path)?)).err();
-        (self.failure.is_none() && !progress::is_interrupted()).then_some(checkpoint)
+        let ranks = job::ranks();
+        let save = || {
+            let filled = fill(&mut checkpoint);
+            if ranks.any(filled.is_err())? {
+                return filled.and(Err(anyhow!("another rank could not fill in the checkpoint")));
+            }
+            checkpoint.save_among(ranks, path)?;
+            Ok(ranks.any(progress::is_interrupted())?)
+        };
+        let outcome = save();
+        let goes_on = matches!(outcome, Ok(false));
+        self.failure = outcome.err();
+        goes_on.then_some(checkpoint)
     }
 
     /// Removes the bar. The error is that of a failed save, which should wait until the results are

@@ -18,6 +18,7 @@ mod fuzz;
 mod graph;
 mod heat;
 mod hops;
+mod job;
 mod model;
 mod npy;
 mod occupancy;
@@ -143,7 +144,13 @@ fn print_completions(shell: Shell) -> anyhow::Result<Ending> {
     Ok(Ending::Complete)
 }
 
-fn run(command: Command) -> anyhow::Result<Ending> {
+fn run() -> anyhow::Result<Ending> {
+    use Command::{Cable, Cell, Heat, Pairs, Pimc, Tissue};
+
+    let command = Command::try_parse()?;
+    if !matches!(command, Cell(_) | Cable(_) | Tissue(_) | Heat(_) | Pimc(_) | Pairs(_)) {
+        job::require_alone("this command")?;
+    }
     signals::listen().context("cannot start a thread; raise the job's limits")?;
     match command {
         Command::Cell(options) => cell::run(&options),
@@ -164,19 +171,28 @@ fn run(command: Command) -> anyhow::Result<Ending> {
     }
 }
 
-fn main() -> ExitCode {
-    match run(Command::parse()) {
-        Ok(Ending::Complete) => ExitCode::SUCCESS,
-        Ok(Ending::Interrupted) => signals::exit_code().map_or(ExitCode::FAILURE, ExitCode::from),
-        Err(error)
-            if matches!(error.downcast_ref(), Some(perennial_cardiac::Error::Interrupted)) =>
-        {
-            output::say("interrupted before the first step");
-            signals::exit_code().map_or(ExitCode::FAILURE, ExitCode::from)
-        }
-        Err(error) => {
-            output::say(format_args!("error: {error:#}"));
-            ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
-        }
+/// Says what went wrong, if anything, and gives the exit code.
+fn report(outcome: anyhow::Result<Ending>) -> u8 {
+    let error = match outcome {
+        Ok(Ending::Complete) => return 0,
+        Ok(Ending::Interrupted) => return signals::exit_code().unwrap_or(1),
+        Err(error) => error,
+    };
+    let before_any_step = perennial_cardiac::Error::Interrupted.to_string();
+    if let Some(usage) = error.downcast_ref::<clap::Error>() {
+        let _ = job::leads().then(|| usage.print());
+        usage.exit_code() as u8
+    } else if let Some(code) =
+        signals::exit_code().filter(|_| format!("{error:#}").ends_with(&before_any_step))
+    {
+        output::say("interrupted before the first step");
+        code
+    } else {
+        output::say(format_args!("error: {error:#}"));
+        if error.is::<Usage>() { 2 } else { 1 }
     }
+}
+
+fn main() -> ExitCode {
+    job::run(run, report).into()
 }

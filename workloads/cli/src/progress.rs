@@ -8,7 +8,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use perennial::Progress;
 
-use crate::signals;
+use crate::{job, signals};
 
 pub fn is_interrupted() -> bool {
     signals::exit_code().is_some()
@@ -29,7 +29,8 @@ impl Watch {
         let style = ProgressStyle::with_template(&format!(
             "{{wide_bar}} {{human_pos}}/{{human_len}} {unit}, {{eta}} left"
         ))?;
-        let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+        let bar = if job::leads() { ProgressBar::no_length() } else { ProgressBar::hidden() };
+        let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
         Ok(Self { bar, segment, segment_began: Arc::new(Mutex::new(Instant::now())) })
     }
 

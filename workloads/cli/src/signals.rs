@@ -21,6 +21,11 @@ pub fn exit_code() -> Option<u8> {
     Some(EXIT_CODE.load(Ordering::Relaxed)).filter(|&code| code > 0)
 }
 
+/// Keeps the exit code of a signal, here or to another rank, unless an earlier one has come.
+pub fn note(code: u8) {
+    let _ = EXIT_CODE.compare_exchange(0, code, Ordering::Relaxed, Ordering::Relaxed);
+}
+
 /// From now on the first signal only asks the run to stop.
 pub fn defer() {
     HAS_WORK_TO_SAVE.store(true, Ordering::Relaxed);
@@ -44,7 +49,7 @@ pub fn listen() -> io::Result<()> {
         // Once SIGXFSZ is caught, a write beyond `ulimit -f` is an error like a full disk.
         for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
             let code = 128 + signal as u8;
-            let _ = EXIT_CODE.compare_exchange(0, code, Ordering::Relaxed, Ordering::Relaxed);
+            note(code);
             // A terminal and its shell each send a hangup, and neither means to insist.
             let insists =
                 first.get_or_insert_with(Instant::now).elapsed() > ECHO && signal != SIGHUP;

@@ -9,6 +9,7 @@ use perennial_cardiac::Voltage;
 
 use super::beat::Beat;
 use crate::checkpoint::Recorder;
+use crate::job;
 use crate::plot::Film;
 use crate::series::Series;
 
@@ -49,12 +50,18 @@ impl Recorder<f64> for Record {
     fn snapshots(&mut self) -> Vec<Snapshots<'_, f64>> {
         let (voltage, of) = (&self.voltage, &self.step);
         let measure = voltage.snapshots(of, 1, |step, frame| {
-            self.beats.iter_mut().zip(frame).for_each(|((_, beat), &v)| beat.push(step, v));
+            self.beats
+                .iter_mut()
+                .zip(job::ranks().gather(frame)?)
+                .for_each(|((_, beat), v)| beat.push(step, v));
             Ok(())
         });
         let save =
-            self.frames.as_mut().filter(|frames| frames.writer.is_some()).map(|frames| {
-                voltage.snapshots(of, frames.every, |_, frame| Ok(frames.push(frame)?))
+            self.frames.as_mut().and_then(|Series { every, writer, .. }| {
+                let writer = writer.as_mut()?;
+                Some(voltage.snapshots(of, *every, |_, frame| {
+                    Ok(writer.push_share(frame.iter().copied())?)
+                }))
             });
         let (cells, spacing) = self.watched.clone();
         let draw = self

@@ -12,7 +12,7 @@ use crate::arguments::{Common, positive};
 use crate::files::{self, Use};
 use crate::npy::FrameWriter;
 use crate::plot::Lines;
-use crate::{Ending, device, model, output, progress};
+use crate::{Ending, device, job, model, output, progress};
 use summary::Summary;
 
 /// Frames are this many ms apart, or the whole steps that come next to it.
@@ -101,17 +101,17 @@ pub fn run(options: &Options) -> Result<Ending> {
         .as_deref()
         .map(|path| FrameWriter::create(path, steps / every + 1, &[members]))
         .transpose()?;
-    let save = writer
-        .as_mut()
-        .map(|writer| voltage.snapshots(&step, every, |_, frame| Ok(writer.push(frame)?)));
+    let save = writer.as_mut().map(|writer| {
+        voltage.snapshots(&step, every, |_, frame| Ok(writer.push_share(frame.iter().copied())?))
+    });
     let stride = members.div_ceil(PLOTTED.1);
     let mut lines = vec![Vec::new(); members.div_ceil(stride)];
     let draw = options.plot.as_ref().map(|_| {
         let keep = |step: u64, frame: &[f64]| {
             lines
                 .iter_mut()
-                .zip(frame)
-                .for_each(|(line, &v)| line.push((step as f64 * scheme.dt, v)));
+                .zip(job::ranks().gather(frame)?)
+                .for_each(|(line, v)| line.push((step as f64 * scheme.dt, v)));
             Ok(())
         };
         voltage.snapshots(&step, steps.div_ceil(PLOTTED.0), keep).cells(0..members, stride)
@@ -149,7 +149,7 @@ pub fn run(options: &Options) -> Result<Ending> {
     let printed = match is_listed && !options.common.json {
         true => {
             output::say(options.common.explained(&device, &summary, Some(&explanation)));
-            population::write(std::io::stdout().lock(), &population, &beats)
+            population::write(output::stdout(), &population, &beats)
         }
         false => output::print(
             &options.common.explained(&device, &summary, Some(&explanation)),

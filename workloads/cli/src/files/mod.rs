@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use crate::Usage;
+use crate::{Usage, job};
 pub use hold::{Hold, remove_leftovers};
-pub use write::{check_room, check_room_over, replace};
+pub use write::{check_room, check_room_over, nowhere, replace};
 
 /// More links in a row than Linux follows.
 const MOST_LINKS: usize = 41;
@@ -132,6 +132,9 @@ pub fn claim<'a>(uses: impl IntoIterator<Item = Use<'a>>) -> Result<Vec<Hold>> {
     }
 
     let mut holds = Vec::new();
+    if !job::leads() {
+        return Ok(holds);
+    }
     for &(one, path) in &uses[..outputs] {
         // A whole output may come before the results in a pipe, but in a file one would be lost.
         let is_printed_to =

@@ -10,6 +10,7 @@ use tempfile::NamedTempFile;
 
 use super::hold::Leftover;
 use super::place;
+use crate::job;
 
 /// A new file, with the permissions that any would get, in the folder of a file's one name.
 fn beside(place: &Path) -> io::Result<NamedTempFile> {
@@ -17,10 +18,20 @@ fn beside(place: &Path) -> io::Result<NamedTempFile> {
     tempfile::Builder::new().suffix(".partial").make_in(folder, |path| File::create_new(path))
 }
 
+/// What all ranks but the first write to.
+pub fn nowhere() -> io::Result<File> {
+    OpenOptions::new().write(true).open("/dev/null")
+}
+
 /// Has `fill` write a file that then takes the place of `path`. A link is followed, and a pipe or a
-/// device is written directly.
+/// device is written directly. `fill` is called once on every rank whatever fails, and so may be collective.
 pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
-    let write = || {
+    if !job::leads() {
+        return fill(&mut nowhere()?);
+    }
+    let mut unused = Some(fill);
+    let mut fill = |file: &mut File| unused.take().map_or(Ok(()), |fill| fill(file));
+    let mut write = || {
         let old = path.metadata().ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return fill(&mut OpenOptions::new().append(true).open(path)?);
@@ -37,7 +48,8 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Resul
         new.persist(place)?;
         Ok(())
     };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    let written = write().with_context(|| format!("cannot write {}", path.display()));
+    written.and(if job::ranks().count() > 1 { fill(&mut nowhere()?) } else { Ok(()) })
 }
 
 /// Checks that a file can be written `in_place`, or else replaced, and leaves it as it was.
@@ -74,7 +86,9 @@ pub fn check_room_over(path: Option<&Path>, bytes: u64) -> Result<()> {
 
 fn require_room(path: &Path, bytes: u64, freed_bytes: u64) -> Result<()> {
     let available = place(path).parent().and_then(|folder| fs4::available_space(folder).ok());
-    if let Some(available) = available.filter(|_| path.is_file() || !path.exists()) {
+    if let Some(available) =
+        available.filter(|_| job::leads() && (path.is_file() || !path.exists()))
+    {
         ensure!(
             bytes <= available + freed_bytes,
             "{} would take {}, and its disk has {} free; save less, or elsewhere",

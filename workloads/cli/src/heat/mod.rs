@@ -14,7 +14,6 @@ use perennial_workloads::heat::{self, Heat};
 use serde::Serialize;
 
 use crate::arguments::Shape;
-use crate::checkpoint::Recorder;
 use crate::npy::{self, ArrayFile, Float};
 use crate::plot::Film;
 use crate::speed::Speed;
@@ -116,19 +115,16 @@ where
     })?;
     let kept = checkpointer.finish();
     if field.step() == steps && record.temperature.is_none() {
-        // The run was resumed at its end. Only a field at step 0 is observed without a step.
-        let mut last = Record { cells, steps: 0, temperature: None, film: None };
-        let mut copy = device.field(&field.to_vec()?)?.reshape(extents)?;
-        device.stencil(&Heat::<D, R> { rate: R::zeroed() })?.record(
-            &mut copy,
-            0,
-            last.snapshots(),
-        )?;
-        record.temperature = last.temperature;
+        // The run was resumed at its end.
+        let observed = device.stencil(&Heat::<D, R> { rate: R::zeroed() })?.observe(&field)?;
+        record.temperature = Some(Temperature::of(observed[0], cells));
     }
 
     let saved = options.out.as_deref().map(|path| {
-        npy::save(path, R::default_dtype(), &extents, |start, batch| field.read(start, batch))
+        let own = field.share();
+        npy::save_share(path, R::default_dtype(), (&extents, own.len()), |start, batch| {
+            field.read_own(own.start + start, batch)
+        })
     });
     let drawn = options.plot.as_deref().map(|path| match &record.film {
         Some(film) => picture::line_over_time(path, cells, &film.columns, film.every),

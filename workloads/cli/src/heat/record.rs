@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
-use perennial::{Checkpoint, Snapshots};
+use perennial::{Checkpoint, Observed, Snapshots};
 use serde::Serialize;
 
 use super::Temperatures;
@@ -17,6 +17,12 @@ pub struct Temperature {
     pub max: f64,
 }
 
+impl Temperature {
+    pub fn of(all: Observed, cells: usize) -> Self {
+        Self { mean: all.sum / cells as f64, min: all.min, max: all.max }
+    }
+}
+
 pub struct Record {
     pub cells: usize,
     pub steps: u64,
@@ -28,9 +34,10 @@ pub struct Record {
 impl<R: Temperatures> Recorder<R> for Record {
     fn snapshots(&mut self) -> Vec<Snapshots<'_, R>> {
         let measure = Snapshots::observables(self.steps.max(1), |step, observed| {
-            self.temperature = observed.first().filter(|_| step == self.steps).map(|all| {
-                Temperature { mean: all.sum / self.cells as f64, min: all.min, max: all.max }
-            });
+            self.temperature = observed
+                .first()
+                .filter(|_| step == self.steps)
+                .map(|&all| Temperature::of(all, self.cells));
             Ok(())
         });
         let draw = self

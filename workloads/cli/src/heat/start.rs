@@ -5,6 +5,7 @@ use perennial::{Device, Field};
 
 use super::Temperatures;
 use super::options::MAX_TEMPERATURE;
+use crate::job;
 use crate::npy::ArrayFile;
 
 /// The position of the cell that has `index` in row-major order.
@@ -32,16 +33,14 @@ pub fn read<const D: usize, R: Temperatures>(
     shape: [usize; D],
     mut array: ArrayFile,
 ) -> Result<Field<R, D>> {
-    let values = array.floats::<R>()?;
-    let cell = |index: usize| match array.fortran_order {
-        true => {
-            let position = position(shape, index);
-            values[(0..D).rfold(0, |index, axis| index * shape[axis] + position[axis])]
-        }
-        false => values[index],
-    };
+    let own = device.ranks().share(array.len);
+    let mut values = vec![R::zeroed(); own.len()];
+    array.visit(|index, value| {
+        values.get_mut(index.wrapping_sub(own.start)).into_iter().for_each(|own| *own = value)
+    })?;
+    let cell = |index: usize| values[index - own.start];
     let is_fit = |value: R| value.into().abs() <= MAX_TEMPERATURE;
-    if let Some(index) = (0..array.len).find(|&index| !is_fit(cell(index))) {
+    if let Some(index) = own.clone().find(|&index| !is_fit(cell(index))) {
         bail!(
             "--in holds {:e} at {:?}; replace it with a temperature within ±{MAX_TEMPERATURE:e}",
             cell(index).into(),
@@ -53,8 +52,7 @@ pub fn read<const D: usize, R: Temperatures>(
 
 /// Words that tell this start from others.
 pub fn digest<const D: usize, R: Temperatures>(field: &Field<R, D>) -> Result<String> {
-    Ok(format!(
-        "an array with CRC-32 {:08x}",
-        crc32fast::hash(bytemuck::cast_slice(&field.to_vec()?))
-    ))
+    let mut own = vec![R::zeroed(); field.share().len()];
+    field.read_own(field.share().start, &mut own)?;
+    Ok(format!("an array with CRC-32 {:08x}", job::ranks().crc32(bytemuck::cast_slice(&own))?))
 }

@@ -13,7 +13,7 @@ use num_traits::AsPrimitive;
 use perennial::{Buffer, Device};
 use perennial_formats::Source;
 
-use crate::files;
+use crate::{files, job};
 
 const BATCH_BYTES: usize = 8 << 20;
 /// The most that gzip may unpack to. A plain file has no limit.
@@ -167,7 +167,7 @@ impl ArrayFile {
     }
 
     /// Gives `visit` each real number with its row-major index, in the file's order.
-    pub fn visit(&mut self, mut visit: impl FnMut(usize, f64)) -> Result<()> {
+    pub fn visit<F: Float>(&mut self, mut visit: impl FnMut(usize, F)) -> Result<()> {
         let (shape, is_reversed, mut number) = (self.shape.clone(), self.fortran_order, 0);
         self.each_float(&mut |value| {
             let reverse = |(index, rest): (usize, usize), extent: &usize| {
@@ -231,12 +231,21 @@ pub fn save<T: Pod>(
     read: impl Fn(usize, &mut [T]) -> perennial::Result<()>,
 ) -> Result<()> {
     let len = shape.iter().fold(1_usize, |len, &extent| len.saturating_mul(extent));
+    save_share(path, dtype, (shape, len), read)
+}
+
+/// Collective: the same for an array of which each rank has so many items.
+pub fn save_share<T: Pod>(
+    path: &Path,
+    dtype: DType,
+    (shape, len): (&[usize], usize),
+    read: impl FnMut(usize, &mut [T]) -> perennial::Result<()>,
+) -> Result<()> {
     files::replace(path, |file| {
-        write_header(file, dtype, shape)?;
-        in_batches(len, |start, batch: &mut [T]| {
-            read(start, batch)?;
-            Ok(file.write_all(bytemuck::cast_slice(batch))?)
-        })
+        let header = write_header(file, dtype, shape);
+        let items = job::ranks()
+            .funnel(len, read, |batch| anyhow::Ok(file.write_all(bytemuck::cast_slice(batch))?));
+        header.map_err(Into::into).and(items)
     })
 }
 
@@ -252,14 +261,31 @@ pub fn save_slice<T: NoUninit + AutoSerialize>(
     })
 }
 
-/// Writes an array that is never whole in memory.
-pub fn save_from(path: &Path, shape: &[usize], mut items: impl Iterator<Item = f64>) -> Result<()> {
-    files::replace(path, |file| {
-        let mut file = io::BufWriter::new(file);
-        write_header(&mut file, f64::default_dtype(), shape)?;
-        items.try_for_each(|item| file.write_all(&item.to_ne_bytes()))?;
-        Ok(file.flush()?)
-    })
+/// What fills batches with the next of some `items`.
+fn in_turn(
+    mut items: impl Iterator<Item = f64>,
+) -> impl FnMut(usize, &mut [f64]) -> perennial::Result<()> {
+    move |_, batch| {
+        batch.iter_mut().zip(&mut items).for_each(|(place, item)| *place = item);
+        Ok(())
+    }
+}
+
+/// Collective: gives the first rank's `take` the `items` of all, a batch at a time.
+pub fn funnel(
+    items: impl ExactSizeIterator<Item = f64>,
+    take: impl FnMut(&[f64]) -> Result<()>,
+) -> Result<()> {
+    job::ranks().funnel(items.len(), in_turn(items), take)
+}
+
+/// Collective: writes an array that is never whole in memory, of which each rank has some `items`.
+pub fn save_from(
+    path: &Path,
+    shape: &[usize],
+    items: impl ExactSizeIterator<Item = f64>,
+) -> Result<()> {
+    save_share(path, f64::default_dtype(), (shape, items.len()), in_turn(items))
 }
 
 fn write_header(file: &mut impl Write, dtype: DType, shape: &[usize]) -> io::Result<()> {

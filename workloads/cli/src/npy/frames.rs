@@ -12,6 +12,8 @@ use anyhow::{Context, Result, ensure};
 use bytemuck::{Pod, Zeroable};
 use npyz::{AutoSerialize, WriteOptions, WriterBuilder};
 
+use crate::{files, job};
+
 /// A header is padded to a multiple of 64 bytes, which for up to four axes is always this. So one
 /// can replace another.
 const HEADER_BYTES: u64 = 128;
@@ -52,6 +54,9 @@ impl FrameWriter {
 
     pub fn create(path: &Path, promised: u64, extents: &[usize]) -> Result<Self> {
         let create = || {
+            if !job::leads() {
+                return Self::new(path, files::nowhere()?, extents, 0);
+            }
             let file = OpenOptions::new().write(true).create(true).truncate(true).open(path)?;
             // A file that was there is held already. A new one is from now on, under any name.
             let _ = file.try_lock();
@@ -64,6 +69,9 @@ impl FrameWriter {
 
     /// Goes on in the file that gave `mark`. Any frames after that are dropped.
     pub fn reopen(path: &Path, mark: Mark, extents: &[usize]) -> Result<Self> {
+        if !job::leads() {
+            return Ok(Self::new(path, files::nowhere()?, extents, mark.frames)?);
+        }
         let file = OpenOptions::new().read(true).write(true).open(path)?;
         let mut writer = Self::new(path, file, extents, mark.frames)?;
         let is_long_enough = writer.file.get_ref().metadata()?.len() >= writer.end();
@@ -116,35 +124,36 @@ impl FrameWriter {
         self.file.flush()
     }
 
+    /// Adds a frame that the first rank has.
     pub fn push(&mut self, frame: &[f64]) -> Result<()> {
-        self.push_with(|file| file.write_all(bytemuck::cast_slice(frame)))
+        self.push_with(|file| Ok(file.write_all(bytemuck::cast_slice(frame))?))
     }
 
-    /// The same for a frame that is never whole in memory.
-    pub fn push_from(&mut self, mut frame: impl Iterator<Item = f64>) -> Result<()> {
-        self.push_with(|file| frame.try_for_each(|value| file.write_all(&value.to_ne_bytes())))
+    /// Collective: the same for one of which each rank has some `values`.
+    pub fn push_share(&mut self, values: impl ExactSizeIterator<Item = f64>) -> Result<()> {
+        self.push_with(|file| {
+            super::funnel(values, |batch| Ok(file.write_all(bytemuck::cast_slice(batch))?))
+        })
     }
 
-    fn push_with(
-        &mut self,
-        write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
-    ) -> Result<()> {
+    fn push_with(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> Result<()>) -> Result<()> {
         let push = || {
             write(&mut self.file)?;
             self.frames += 1;
             if self.published.is_none_or(|time| time.elapsed() > LAG) {
                 self.publish()?;
             }
-            io::Result::Ok(())
+            anyhow::Ok(())
         };
         push().with_context(|| cannot_write(&self.path))
     }
 
     fn mark(&self) -> io::Result<Mark> {
-        let (mut file, mut last) = (File::open(&self.path)?, Vec::new());
+        let mut file = File::open(&self.path)?;
         file.seek(SeekFrom::Start(self.end().saturating_sub(self.frame_bytes())))?;
-        file.take(self.frame_bytes()).read_to_end(&mut last)?;
-        Ok(Mark { frames: self.frames, last: crc32fast::hash(&last).into() })
+        let mut last = flate2::CrcWriter::new(io::sink());
+        io::copy(&mut file.take(self.frame_bytes()), &mut last)?;
+        Ok(Mark { frames: self.frames, last: last.crc().sum().into() })
     }
 
     /// Brings the frames so far to the disk. A file that is not plain has no mark.

@@ -3,5 +3,5 @@
 mod array;
 mod frames;
 
-pub use array::{ArrayFile, Float, MAGIC, save, save_from, save_slice};
+pub use array::{ArrayFile, Float, MAGIC, funnel, save, save_from, save_share, save_slice};
 pub use frames::{FrameWriter, Mark};

@@ -94,8 +94,10 @@ pub fn run(options: &Options, device: &Device, graph: &Graph) -> Result<Ending> 
     let (mut elapsed, on_progress) = (Duration::ZERO, &mut checkpointer.watch.callback());
     let earlier_pairs =
         resumed.as_ref().map_or(Ok([0; 5]), |saved| checkpoint::only(saved, SEARCH))?[3];
-    let found =
-        options.search(graph, on_progress).best(device, options.top as usize, |search| {
+    let found = options.search((device, graph), on_progress)?.best(
+        device,
+        options.top as usize,
+        |search| {
             loop {
                 checkpointer.watch.start_segment();
                 let found = search(resumed.as_ref().map(|saved| (saved, SEARCH)))?;
@@ -108,7 +110,8 @@ pub fn run(options: &Options, device: &Device, graph: &Graph) -> Result<Ending> 
                     return anyhow::Ok(found);
                 }
             }
-        })??;
+        },
+    )??;
     let kept = checkpointer.finish();
 
     options.common.print(device, &Summary::new(device, graph, &found, (earlier_pairs, elapsed)))?;

@@ -13,7 +13,7 @@ use perennial_graphs::{Graph, SeedSearch, Threshold};
 use serde::Serialize;
 
 use crate::checkpoint::Checkpointer;
-use crate::{Ending, arguments, checkpoint, device, files, graph};
+use crate::{Ending, arguments, checkpoint, device, files, graph, job};
 
 /// The size of the graph that is generated when no file is given.
 const GENERATED_NODES: u32 = 23_133;
@@ -74,12 +74,18 @@ impl Options {
 
     fn search<'a>(
         &self,
-        graph: &'a Graph,
+        (device, graph): (&Device, &'a Graph),
         on_progress: &'a mut (dyn FnMut(Progress) -> ControlFlow<()> + Send),
-    ) -> SeedSearch<'a> {
-        let pool = PoolOptions::default();
-        let pool = self.memory.map_or(pool, |bytes| pool.budget_bytes(bytes));
-        SeedSearch { graph, threshold: self.threshold, pool, on_progress }
+    ) -> Result<SeedSearch<'a>> {
+        // Ranks look at what is free before any of them has taken its share.
+        let (sharers, free) = (device::sharers(device), job::ranks().each(device.free_bytes()?)?);
+        let shared = (sharers > 1).then(|| free[job::ranks().rank()] / 2 / sharers);
+        let pool = self
+            .memory
+            .or(shared)
+            .into_iter()
+            .fold(PoolOptions::default(), PoolOptions::budget_bytes);
+        Ok(SeedSearch { graph, threshold: self.threshold, pool, on_progress })
     }
 }
 
@@ -139,6 +145,7 @@ impl fmt::Display for Scratch {
 }
 
 pub fn run(options: &Options) -> Result<Ending> {
+    options.rounds.map_or(Ok(()), |_| job::require_alone("--rounds"))?;
     let _holds = files::claim(options.checkpoint.uses().into_iter().chain([options.graph.file()]))?;
     let device = options.common.device.open()?;
     let graph = options.graph.read_or(|| perennial_graphs::collaborations(GENERATED_NODES))?;

@@ -57,7 +57,7 @@ pub fn run(options: &Options, device: &Device, graph: &Graph, most: u64) -> Resu
     let (mut checkpointer, mut resumed) =
         options.open_checkpoint(graph, ("--rounds", &"given"), bytes)?;
     let (mut elapsed, on_progress) = (Duration::ZERO, &mut checkpointer.watch.callback());
-    let end = options.search(graph, on_progress).greedy(device, most, |search| {
+    let end = options.search((device, graph), on_progress)?.greedy(device, most, |search| {
         loop {
             checkpointer.watch.start_segment();
             let end = search(resumed.as_ref().map(|saved| (saved, ROUNDS)))?;

@@ -8,6 +8,7 @@ use perennial::{Checkpoint, SinkError, Snapshots};
 
 use super::{MAX_COLUMNS, MAX_ROWS};
 use crate::checkpoint::only;
+use crate::job;
 
 type Sink<'a, Part> = Box<dyn FnMut(u64, &[Part]) -> Result<(), SinkError> + Send + 'a>;
 
@@ -34,7 +35,7 @@ impl Film {
     ) -> Snapshots<'a, Cell> {
         let (cells, stride, every) = (self.cells.clone(), self.stride(), self.every);
         let keep = |_, frame: &[Part]| {
-            self.columns.push(frame.iter().map(|&value| value.into()).collect());
+            self.columns.push(job::ranks().gather(frame)?.into_iter().map(Into::into).collect());
             Ok(())
         };
         make(every, Box::new(keep)).cells(cells, stride)

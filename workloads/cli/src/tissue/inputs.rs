@@ -1,9 +1,10 @@
-//! A tissue from its options and its arrays. Of each array only the values in tissue are kept.
+//! A tissue from its options and its arrays. Of each array only the values in this rank's share of the tissue are kept.
 
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use perennial::Mask;
+use perennial::{Mask, Ranks};
 use perennial_cardiac::{
     Anatomy, Composition, Conduction, MAX_PROBES, Measures, Membrane, Population, Region, Stimulus,
     Tissue,
@@ -11,15 +12,21 @@ use perennial_cardiac::{
 
 use super::Options;
 use super::protocol::Place;
-use crate::Usage;
 use crate::arguments::Shape;
 use crate::npy::ArrayFile;
+use crate::{Usage, job};
 
 /// What must be the same in a run that is resumed, by option.
 pub type Parameters = Vec<(&'static str, String)>;
 
-fn digest(bytes: &[u8]) -> String {
-    format!("values of CRC-32 {:08x}", crc32fast::hash(bytes))
+/// Of the `values` of all these ranks.
+fn digest(ranks: Ranks, values: &[impl bytemuck::NoUninit]) -> Result<String> {
+    Ok(format!("values of CRC-32 {:08x}", ranks.crc32(bytemuck::cast_slice(values))?))
+}
+
+/// Which of some `cells` is at a place, if any.
+fn among(cells: &Range<usize>, anatomy: &Anatomy, place: usize) -> Option<usize> {
+    anatomy.index(place).filter(|index| cells.contains(index)).map(|index| index - cells.start)
 }
 
 /// Gives `visit` each value of a file of this shape, with its row-major index.
@@ -36,9 +43,10 @@ fn read(option: &str, path: &Path, shape: &[usize], visit: impl FnMut(usize, f64
 
 /// A finite value for each cell.
 fn values(option: &str, path: &Path, anatomy: &Anatomy) -> Result<Vec<f64>> {
-    let mut values = vec![0.0; anatomy.cells()];
+    let own = anatomy.share();
+    let mut values = vec![0.0; own.len()];
     read(option, path, anatomy.shape(), |place, value| {
-        anatomy.index(place).into_iter().for_each(|index| values[index] = value)
+        among(&own, anatomy, place).into_iter().for_each(|index| values[index] = value)
     })?;
     require_all(
         (option, path),
@@ -62,11 +70,17 @@ fn require_all(
         "{option} {} has {} at {:?}; {remedy}",
         path.display(),
         values[index],
-        &anatomy.position(index)[..anatomy.shape().len()]
+        &anatomy.position(anatomy.share().start + index)[..anatomy.shape().len()]
     )
 }
 
 pub fn anatomy(options: &Options, parameters: &mut Parameters) -> Result<Anatomy> {
+    let mut anatomy = whole_anatomy(options, parameters)?;
+    anatomy.ranks = job::ranks();
+    Ok(anatomy)
+}
+
+fn whole_anatomy(options: &Options, parameters: &mut Parameters) -> Result<Anatomy> {
     let Some(path) = options.mask.as_deref() else {
         return Ok(Anatomy::full(
             options.cells.as_ref().context("give --cells or --mask")?.extents(),
@@ -88,7 +102,7 @@ pub fn anatomy(options: &Options, parameters: &mut Parameters) -> Result<Anatomy
             has_nan |= value.is_nan();
         })?;
         ensure!(!has_nan, "it has NaN; make it 0 where there is no tissue");
-        parameters.push(("--mask", digest(&bits)));
+        parameters.push(("--mask", digest(Ranks::ALONE, &bits)?));
         anyhow::Ok(Mask::new(
             shape.extents(),
             (0..shape.cells()).map(|place| bits[place / 8] >> (place % 8) & 1 == 1),
@@ -113,11 +127,17 @@ fn conduction(
     parameters
         .extend([("--diffusion", along.to_string()), ("--diffusion-across", across.to_string())]);
     let Some(path) = &options.fibres else { return Ok(Conduction { along, across, fibres: None }) };
-    let mut fibres = vec![[0.0; 3]; anatomy.cells()];
+    let (own, around) = (anatomy.share(), anatomy.surroundings());
+    let mut fibres = vec![[0.0; 3]; around.len()];
     read("--fibres", path, &[anatomy.shape(), &[axes]].concat(), |at, value| {
-        anatomy.index(at / axes).into_iter().for_each(|index| fibres[index][at % axes] = value);
+        among(&around, anatomy, at / axes)
+            .into_iter()
+            .for_each(|index| fibres[index][at % axes] = value);
     })?;
-    parameters.push(("--fibres", digest(bytemuck::cast_slice(&fibres))));
+    parameters.push((
+        "--fibres",
+        digest(anatomy.ranks, &fibres[own.start - around.start..][..own.len()])?,
+    ));
     Ok(Conduction { along, across, fibres: Some(fibres) })
 }
 
@@ -137,15 +157,15 @@ fn composition(
         let is_known =
             |kind: f64| kind.fract() == 0.0 && (0.0..models.len() as f64).contains(&kind);
         require_all(("--model-map", path), anatomy, &kinds, is_known, &remedy)?;
-        parameters.push(("--model-map", digest(bytemuck::cast_slice(&kinds))));
+        parameters.push(("--model-map", digest(anatomy.ranks, &kinds)?));
     }
     for (name, path) in &options.map {
         let values = values("--map", path, anatomy)?;
-        digests.push(format!("{name}={}", digest(bytemuck::cast_slice(&values))));
+        digests.push(format!("{name}={}", digest(anatomy.ranks, &values)?));
         maps.columns.push((name.clone(), values));
     }
     parameters.push(("--map", digests.join(" ")));
-    Ok(Composition::new(models, kinds, maps)?)
+    Ok(Composition::new(anatomy.ranks, models, kinds, maps)?)
 }
 
 fn stimuli(
@@ -162,11 +182,11 @@ fn stimuli(
             ),
         };
         ensure!(
-            region.touches(anatomy),
+            region.touches(anatomy)?,
             Usage(format!("--stimulus {} touches no tissue; move it", protocol.text))
         );
         if let Region::Listed(cells) = &region {
-            texts.push(digest(bytemuck::cast_slice(cells)));
+            texts.push(digest(anatomy.ranks, cells)?);
         }
         stimuli.push(Stimulus { region, pulses: protocol.pulses });
     }

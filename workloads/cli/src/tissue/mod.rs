@@ -191,6 +191,7 @@ impl Plan<'_> {
             tissue.membrane().name.clone(),
         );
         let mut field = self.start::<D>(tissue)?;
+        let first = field.share().start;
         let Self {
             options,
             device,
@@ -204,11 +205,13 @@ impl Plan<'_> {
         } = self;
         let mut integrator = device.equations(&step)?.on_progress(checkpointer.watch.callback());
         let explanation = integrator.explanation().clone();
-        let images = options.vtk.as_deref().map(|path| Images::new(path, dt)).transpose()?;
+        let images =
+            options.vtk.as_deref().map(|path| Images::new(path, anatomy, dt)).transpose()?;
         let open =
             |number: usize| series[number].open(steps, resumed.as_ref(), checkpointer.saves());
         let mut record = Record {
             anatomy,
+            first,
             voltage,
             step: &step,
             steps,
@@ -244,13 +247,7 @@ impl Plan<'_> {
             options.movie.as_deref().map_or(Ok(()), |path| view.save_film(&film, dt, path));
         if let (Err(_), Some(path), [_, ..]) = (&outcome, &options.plot, &samples.frames[..]) {
             // The map is lost with the field, and the run's own failure is the one to tell.
-            let _ = picture::save(
-                anatomy,
-                &vec![f64::NAN; anatomy.cells()],
-                (&samples, traced),
-                dt,
-                path,
-            );
+            let _ = picture::save(anatomy, None, (&samples, traced), dt, path);
         }
         let report = outcome.map_err(|error| {
             let place = |index| format!("cell {:?}", &anatomy.position(index)[..D]);
@@ -263,16 +260,23 @@ impl Plan<'_> {
         })?;
 
         let save = |path: &Option<PathBuf>, map: &[f64]| {
-            path.iter()
-                .try_for_each(|path| npy::save_from(path, anatomy.shape(), anatomy.spread(map)))
+            path.iter().try_for_each(|path| {
+                npy::save_from(path, anatomy.shape(), anatomy.spread(first, map))
+            })
         };
         let apd = options.apd.as_ref().map(|_| perennial_cardiac::apd(&field)).transpose()?;
-        let (apd90, saved_apd) =
-            apd.map_or((None, Ok(())), |map| (Some(Times::of(&map)), save(&options.apd, &map)));
+        let apd90 = apd.as_deref().map(Times::of).transpose()?;
+        let saved_apd = apd.map_or(Ok(()), |map| save(&options.apd, &map));
         let activation = perennial_cardiac::activation(&field)?;
-        let saved = save(&options.activation, &activation);
+        let (saved, times) = (save(&options.activation, &activation), Times::of(&activation)?);
         let drawn = options.plot.as_deref().map_or(Ok(()), |path| {
-            picture::save(anatomy, &activation, (&samples, traced), dt, path)
+            picture::save(
+                anatomy,
+                Some((&times, (first, &activation))),
+                (&samples, traced),
+                dt,
+                path,
+            )
         });
         let summary = Summary {
             device: device::Named::of(&device),
@@ -282,7 +286,7 @@ impl Plan<'_> {
             method: method.to_string(),
             dt_ms: dt,
             steps: field.step(),
-            activation: Times::of(&activation),
+            activation: times,
             apd90,
             frames: frames?.or(images.map(|images| images.steps.len() as u64)),
             samples: traces?.or(ecg?),

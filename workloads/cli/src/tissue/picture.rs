@@ -5,6 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use perennial_cardiac::Anatomy;
 
+use super::summary::Times;
+use crate::job;
 use crate::plot::{Axis, Lines, MAX_ROWS, Reel, Section, Sections};
 
 const LABELS: [&str; 3] = ["axis 0 (mm)", "axis 1 (mm)", "axis 2 (mm)"];
@@ -64,14 +66,29 @@ impl<'a> View<'a> {
         self.sections.iter().map(section).collect()
     }
 
-    /// A frame of a film, from every cell's voltage.
-    pub fn frame(&self, voltages: &[f64]) -> Vec<u8> {
-        let [low, high] = FILM_MILLIVOLTS;
-        let level = |index: usize| {
-            (((voltages[index] - low) / (high - low)).clamp(0.0, 1.0) * f64::from(FILM_LEVELS))
-                .round() as u8
+    /// Collective: the value in each of its cells, or NaN, from each rank's `values` of the cells from the `first` on.
+    fn pick(&self, (first, values): (usize, &[f64])) -> Result<Vec<f64>> {
+        let own = |(number, cell): (usize, &Option<usize>)| {
+            Some([number as f64, *values.get((*cell)?.checked_sub(first)?)?])
         };
-        self.cells.iter().map(|cell| cell.map_or(FILM_LEVELS + 1, level)).collect()
+        let mut all = vec![f64::NAN; self.len()];
+        for [number, value] in
+            job::ranks().gather(&Vec::from_iter(self.cells.iter().enumerate().filter_map(own)))?
+        {
+            all[number as usize] = value;
+        }
+        Ok(all)
+    }
+
+    /// Collective: a frame of a film, from the voltages in the same way.
+    pub fn frame(&self, voltages: (usize, &[f64])) -> Result<Vec<u8>> {
+        let [low, high] = FILM_MILLIVOLTS;
+        let level = |voltage: f64| match voltage.is_nan() {
+            true => FILM_LEVELS + 1,
+            false => (((voltage - low) / (high - low)).clamp(0.0, 1.0) * f64::from(FILM_LEVELS))
+                .round() as u8,
+        };
+        Ok(self.pick(voltages)?.into_iter().map(level).collect())
     }
 
     pub fn save_film(&self, film: &Reel<u8>, dt: f64, path: &Path) -> Result<()> {
@@ -93,10 +110,10 @@ impl<'a> View<'a> {
     }
 }
 
-/// The activation map, above the `samples`, of which the first so many are `traces`.
+/// The activation `map`, above the `samples`, of which the first so many are `traces`. With a map this is collective.
 pub fn save(
     anatomy: &Anatomy,
-    times: &[f64],
+    map: Option<(&Times, (usize, &[f64]))>,
     (samples, traces): (&Reel<f64>, usize),
     dt: f64,
     path: &Path,
@@ -115,10 +132,11 @@ pub fn save(
         title: format!("Activation in {subject}{} heart cells", anatomy.cells()),
         value: Axis::around(
             "activation time (ms)",
-            times.iter().copied().filter(|time| !time.is_nan()),
+            map.into_iter().flat_map(|(times, _)| times.extremes()),
         ),
-        sections: view
-            .sections(view.cells.iter().map(|cell| cell.map_or(f64::NAN, |index| times[index]))),
+        sections: view.sections(
+            map.map_or(Ok(vec![f64::NAN; view.len()]), |(_, own)| view.pick(own))?.into_iter(),
+        ),
         charts: charts
             .map(|(y_label, columns)| Lines {
                 x_label: "time (ms)",

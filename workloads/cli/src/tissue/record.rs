@@ -13,6 +13,8 @@ use crate::series::Series;
 
 pub struct Record<'a> {
     pub anatomy: &'a Anatomy,
+    /// The first of this rank's cells.
+    pub first: usize,
     pub voltage: &'a Voltage,
     pub step: &'a Step,
     pub steps: u64,
@@ -37,6 +39,7 @@ impl Recorder<f64> for Record<'_> {
     fn snapshots(&mut self) -> Vec<Snapshots<'_, f64>> {
         let Self {
             anatomy,
+            first,
             voltage,
             step,
             frames,
@@ -48,14 +51,16 @@ impl Recorder<f64> for Record<'_> {
             is_filmed,
             ..
         } = self;
-        let (anatomy, mut all) = (*anatomy, Vec::new());
+        let (anatomy, first, mut all) = (*anatomy, *first, Vec::new());
         if frames.writer.is_some() || images.is_some() {
             all.push(voltage.snapshots(step, frames.every, move |step, voltages| {
                 frames
                     .writer
                     .iter_mut()
-                    .try_for_each(|writer| writer.push_from(anatomy.spread(voltages)))?;
-                Ok(images.iter_mut().try_for_each(|images| images.push(anatomy, step, voltages))?)
+                    .try_for_each(|writer| writer.push_share(anatomy.spread(first, voltages)))?;
+                Ok(images
+                    .iter_mut()
+                    .try_for_each(|images| images.push(step, anatomy.spread(first, voltages)))?)
             }));
         }
         let [(traced, traces), (electrodes, ecg)] = probes;
@@ -68,8 +73,12 @@ impl Recorder<f64> for Record<'_> {
             }));
         }
         if *is_filmed {
-            all.push(voltage.snapshots(step, film.every, |step, voltages| {
-                film.offer(step, || view.frame(voltages));
+            all.push(voltage.snapshots(step, film.every, move |step, voltages| {
+                let frame = step
+                    .is_multiple_of(film.every)
+                    .then(|| view.frame((first, voltages)))
+                    .transpose()?;
+                film.offer(step, || frame.unwrap_or_default());
                 Ok(())
             }));
         }

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::device;
 use crate::speed::Speed;
+use crate::{device, job};
 
 /// Of the cells that have a time in a map.
 #[derive(Serialize)]
@@ -16,13 +16,21 @@ pub struct Times {
 }
 
 impl Times {
-    pub fn of(map: &[f64]) -> Self {
-        let times = || map.iter().copied().filter(|time| !time.is_nan());
-        Self {
-            cells: times().count(),
-            least_ms: times().reduce(f64::min),
-            greatest_ms: times().reduce(f64::max),
-        }
+    /// Collective: from each rank's part of the map.
+    pub fn of(map: &[f64]) -> perennial::Result<Self> {
+        let (ranks, times) = (job::ranks(), || map.iter().copied().filter(|time| !time.is_nan()));
+        let extreme = |pick: fn(f64, f64) -> f64| {
+            ranks.gather(times().reduce(pick).as_slice()).map(|all| all.into_iter().reduce(pick))
+        };
+        Ok(Self {
+            cells: ranks.each(times().count())?.iter().sum(),
+            least_ms: extreme(f64::min)?,
+            greatest_ms: extreme(f64::max)?,
+        })
+    }
+
+    pub fn extremes(&self) -> impl Iterator<Item = f64> + Clone + use<> {
+        self.least_ms.into_iter().chain(self.greatest_ms)
     }
 }
 

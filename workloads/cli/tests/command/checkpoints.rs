@@ -9,17 +9,8 @@ use crate::common::{array, assert_fails, perennial, signal};
 use serde_json::Value;
 use tempfile::tempdir;
 
-/// What `--json` says, but for the device and the times.
 fn results(folder: &Path, subcommand: &str, arguments: &str) -> Value {
-    let output = perennial(folder, subcommand, arguments).arg("--json").output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let mut results: Value = serde_json::from_slice(&output.stdout).unwrap();
-    let incidental = ["device", "seconds", "bottleneck", "slots", "memory"];
-    results
-        .as_object_mut()
-        .unwrap()
-        .retain(|key, _| !incidental.iter().any(|word| key.contains(word)));
-    results
+    common::results(&mut perennial(folder, subcommand, arguments))
 }
 
 fn start(folder: &Path, subcommand: &str, arguments: &str) -> Child {

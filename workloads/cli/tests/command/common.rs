@@ -29,6 +29,18 @@ pub fn json(command: &mut Command) -> Value {
     serde_json::from_str(&succeed(command)).unwrap()
 }
 
+/// What `--json` says, but for the device and the times.
+#[track_caller]
+pub fn results(command: &mut Command) -> Value {
+    let output = command.arg("--json").output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let mut results: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let incidental = ["device", "ranks", "seconds", "bottleneck", "slots", "memory"];
+    let fields = results.as_object_mut().unwrap();
+    fields.retain(|key, _| !incidental.iter().any(|word| key.contains(word)));
+    results
+}
+
 #[track_caller]
 pub fn assert_fails(command: &mut Command, code: i32, expected: &str) {
     let Output { status, stdout, stderr } = command.output().unwrap();
@@ -59,14 +71,14 @@ pub fn start(mut command: Command) -> Child {
     child
 }
 
-pub fn send(child: &Child, signal: &str) {
-    let kill = format!("kill -{signal} {}", child.id());
+pub fn send(process: u32, signal: &str) {
+    let kill = format!("kill -{signal} {process}");
     assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 }
 
 /// Sends a signal, and returns the exit code.
 pub fn signal(mut child: Child, name: &str) -> Option<i32> {
-    send(&child, name);
+    send(child.id(), name);
     child.wait().unwrap().code()
 }
 

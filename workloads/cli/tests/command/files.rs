@@ -69,7 +69,7 @@ fn a_file_in_use_is_refused_to_another_run() {
 fn under_nohup_a_hangup_is_ignored() {
     let folder = Folder::with(&[]);
     let run = start(after("trap '' HUP", &folder.run("heat --steps 99999999999")));
-    send(&run, "HUP");
+    send(run.id(), "HUP");
     assert_eq!(signal(run, "TERM"), Some(143));
 }
 

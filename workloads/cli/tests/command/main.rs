@@ -10,6 +10,7 @@ mod heat;
 mod measures;
 mod pairs;
 mod pimc;
+mod ranks;
 mod tissue;
 mod transpose;
 mod usage;

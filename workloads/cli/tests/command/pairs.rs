@@ -209,7 +209,7 @@ fn ctrl_c_gives_the_best_so_far_of_the_generated_graph() {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(std::time::Duration::from_millis(1));
     }
-    common::send(&child, "INT");
+    common::send(child.id(), "INT");
     let output = child.wait_with_output().unwrap();
     let found: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(

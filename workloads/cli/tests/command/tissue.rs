@@ -9,8 +9,8 @@ use crate::common::{self, Folder, array, assert_fails, colours, json, npy, succe
 const MODEL: &str = include_str!("../../../../cellml-crate/tests/models/relaxation.cellml");
 const SHAPE: [usize; 3] = [4, 6, 10];
 /// A wave from one end of that box, which takes a few ms.
-const WAVE: &str = "tissue --model m.cellml --dx 0.5 --diffusion 1 --diffusion-across 0.4 --dt 0.02 --threshold -30";
-const STIMULUS: &str = "--stimulus cells=:x:x:3,ms=1,current=-100";
+pub const WAVE: &str = "tissue --model m.cellml --dx 0.5 --diffusion 1 --diffusion-across 0.4 --dt 0.02 --threshold -30";
+pub const STIMULUS: &str = "--stimulus cells=:x:x:3,ms=1,current=-100";
 
 fn is_live([a, b, c]: [usize; 3]) -> bool {
     (a + 2 * b + 3 * c) % 7 > 0
@@ -31,7 +31,7 @@ fn fibre(position @ [a, b, _]: [usize; 3]) -> [f64; 3] {
     if is_live(position) { [a as f64 - 1.0, b as f64, 3.0] } else { [0.0; 3] }
 }
 
-fn folder() -> Folder {
+pub fn folder() -> Folder {
     let mask = Vec::from_iter(positions(false).map(|position| u8::from(is_live(position))));
     Folder::with(&[
         ("m.cellml", MODEL.as_bytes()),
