@@ -31,7 +31,11 @@ fn launch<const N: usize>(count: usize, work: Work) -> Result<[Variant; N]> {
         return Err(anyhow!(Skipped("this build has no MPI".to_owned())));
     }
     let mut mpirun = Command::new("mpirun");
-    mpirun.args(["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]);
+    let binding = match work {
+        Work::Rings => "none",
+        Work::Tissue => "core:overload-allowed",
+    };
+    mpirun.args(["--allow-run-as-root", "--oversubscribe", "--bind-to", binding]);
     mpirun.args(["--mca", "pml", "ob1", "--mca", "btl", "self,vader"]);
     mpirun.args(["--mca", "oob_tcp_if_include", "lo", "-n", &count.to_string()]);
     mpirun.arg(env::current_exe()?).arg(format!("--as-rank={work:?}"));

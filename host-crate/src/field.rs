@@ -8,7 +8,7 @@ use perennial_kernels::contract::status::CELL_BITS;
 use crate::error::require;
 use crate::memory::HostMemory;
 use crate::ranks::Shares;
-use crate::ranks::traffic::{PIECE_BYTES, Traffic};
+use crate::ranks::traffic::{Route, Staging, Traffic};
 use crate::stencil::Layers;
 use crate::{Buffer, Device, Error, Mask, Ranks, Result};
 
@@ -176,7 +176,9 @@ impl<T: Pod, const D: usize> Field<T, D> {
                 |cells| run(new + (cells.start as u64 - own.start as u64) * bytes, cells.count()),
             );
             // SAFETY: as above.
-            unsafe { traffic.carry((&device.memory, &mut None), PIECE_BYTES, || Ok(()))? };
+            unsafe {
+                traffic.carry((&device.memory, &mut Staging::default()), Route::Once, || Ok(()))?
+            };
             self.cells = cells;
             Ok(())
         };

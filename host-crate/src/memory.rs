@@ -63,7 +63,19 @@ pub trait Memory: Send + Sync {
         unsafe { self.download(slice::from_raw_parts_mut(target as *mut u8, bytes), source) }
     }
 
-    /// Waits for those that this thread has started.
+    /// Makes some of the host's memory pinned, for copies.
+    ///
+    /// # Safety
+    /// It is not pinned yet, and stays mapped until `unpin`.
+    unsafe fn pin(&self, _address: u64, _bytes: usize) -> Result<()> {
+        Ok(())
+    }
+
+    /// # Safety
+    /// `pin` was given this address, and no copy uses it any more.
+    unsafe fn unpin(&self, _address: u64) {}
+
+    /// Waits for the copies that this thread has started.
     fn await_copies(&self) -> Result<()> {
         Ok(())
     }

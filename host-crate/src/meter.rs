@@ -74,6 +74,16 @@ impl Memory for Meter {
         unsafe { self.memory.start_download(target, source, bytes) }
     }
 
+    unsafe fn pin(&self, address: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the duties pass to the caller.
+        unsafe { self.memory.pin(address, bytes) }
+    }
+
+    unsafe fn unpin(&self, address: u64) {
+        // SAFETY: the duties pass to the caller.
+        unsafe { self.memory.unpin(address) }
+    }
+
     fn await_copies(&self) -> Result<()> {
         self.memory.await_copies()
     }

@@ -3,6 +3,7 @@
 //! Every rank runs the same program. It makes the same calls in the same order on a device that was
 //! [split](crate::Device::split), and holds only its share of each field.
 
+mod areas;
 mod connection;
 mod link;
 mod shares;

@@ -2,18 +2,40 @@
 //!
 //! What one rank sends another is cut into pieces. While the link carries one piece, the device copies the next to
 //! the host and the one before from it. So each side needs room for only two, which stay in the CPU's cache.
+//!
+//! Where two ranks share an [area](super::areas), all is one piece there. An empty message says that it has been
+//! written, and another that it has been read.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::{iter, slice};
 
+use super::areas::Areas;
 use super::{Ranks, Shares};
 use crate::Result;
 use crate::memory::{Allocation, Memory, Space};
 
-/// The size of a piece, unless all must be on their way at once.
-pub const PIECE_BYTES: usize = 1 << 20;
+/// The size of a piece for a GPU, and for a CPU. That works between sending and receiving, and so needs all to be on
+/// its way at once.
+const PIECE_BYTES: [usize; 2] = [1 << 20, 64 << 20];
+
+/// How often, and between what, bytes travel. All ranks agree on it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    Once,
+    /// Ghosts, if some rank is a CPU.
+    Cpus,
+    /// Ghosts, for which it pays to share areas.
+    Gpus,
+}
+
+/// Where bytes pass through the host.
+#[derive(Default)]
+pub struct Staging {
+    own: Option<Allocation>,
+    areas: Areas,
+}
 
 /// Addresses on the device, in the order in which their bytes travel.
 #[derive(Default)]
@@ -50,6 +72,7 @@ struct Lane<'a> {
     bytes: usize,
     piece_bytes: usize,
     room: u64,
+    is_shared: bool,
 }
 
 impl Lane<'_> {
@@ -100,31 +123,61 @@ impl Traffic {
         Self { ranks, streams: [sent, received] }
     }
 
-    /// Collective: moves the bytes, in pieces of a size that all ranks agree on. `meanwhile` is called while the
-    /// first are on their way.
+    /// Collective: those of what is sent, and of what is received.
+    fn lanes(
+        &self,
+        (memory, staging): (&Arc<dyn Memory>, &mut Staging),
+        route: Route,
+    ) -> Result<[Vec<Lane<'_>>; 2]> {
+        let piece_bytes = PIECE_BYTES[usize::from(route == Route::Cpus)];
+        let mut lanes = self.streams.each_ref().map(|streams| {
+            Vec::from_iter(streams.iter().map(|(&peer, stream)| Lane {
+                peer,
+                stream,
+                bytes: stream.bytes(),
+                piece_bytes,
+                room: 0,
+                is_shared: false,
+            }))
+        });
+        if route == Route::Gpus {
+            let sizes =
+                |lanes: &Vec<Lane<'_>>| lanes.iter().map(|lane| (lane.peer, lane.bytes)).collect();
+            staging.areas.agree(self.ranks, memory, lanes.each_ref().map(sizes))?;
+            for (side, lanes) in lanes.iter_mut().enumerate() {
+                for lane in lanes.iter_mut().filter(|lane| lane.bytes > 0) {
+                    if let Some(room) = staging.areas.address(side, lane.peer, lane.bytes) {
+                        *lane = Lane { piece_bytes: lane.bytes, room, is_shared: true, ..*lane };
+                    }
+                }
+            }
+        }
+        let room_for =
+            |lane: &Lane<'_>| if lane.is_shared { 0 } else { lane.bytes.min(2 * piece_bytes) };
+        let bytes = lanes.iter().flatten().map(room_for).sum();
+        let mut next = Allocation::reuse(&mut staging.own, memory, Space::Pinned, bytes)?.address();
+        for lane in lanes.iter_mut().flatten().filter(|lane| !lane.is_shared) {
+            lane.room = next;
+            next += room_for(lane) as u64;
+        }
+        Ok(lanes)
+    }
+
+    /// Collective: moves the bytes. `meanwhile` is called while the first are on their way.
     ///
     /// # Safety
     /// The addresses are of this `memory`. Nobody writes the sources or uses the targets until this returns.
     pub unsafe fn carry(
         &self,
-        (memory, staging): (&Arc<dyn Memory>, &mut Option<Allocation>),
-        piece_bytes: usize,
+        (memory, staging): (&Arc<dyn Memory>, &mut Staging),
+        route: Route,
         meanwhile: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let room_for = |stream: &Stream| stream.bytes().min(2 * piece_bytes);
-        let bytes = self.streams.iter().flat_map(BTreeMap::values).map(room_for).sum();
-        let mut next = Allocation::reuse(staging, memory, Space::Pinned, bytes)?.address();
-        let [sent, received] = self.streams.each_ref().map(|streams| {
-            Vec::from_iter(streams.iter().map(|(&peer, stream)| {
-                let room = next;
-                next += room_for(stream) as u64;
-                Lane { peer, stream, bytes: stream.bytes(), piece_bytes, room }
-            }))
-        });
+        let [sent, received] = self.lanes((memory, staging), route)?;
         let pieces =
-            sent.iter().chain(&received).map(|lane| lane.bytes.div_ceil(piece_bytes)).max();
+            sent.iter().chain(&received).map(|lane| lane.bytes.div_ceil(lane.piece_bytes)).max();
         // SAFETY: the caller vouches for the device's side. A lane's room is its own, and a piece's place there is
-        // written again only two pieces later, after a wait for all copies.
+        // written again only two pieces later, after a wait for all copies. An area is read only between its messages.
         unsafe {
             let download = |number: usize| {
                 let copy = |device, host, len| memory.start_download(host, device, len);
@@ -136,7 +189,8 @@ impl Traffic {
             };
             let on_host = |lane: &Lane<'_>, number: usize| {
                 let (bytes, address) = lane.piece(number);
-                (!bytes.is_empty()).then_some((lane.peer, address as *mut u8, bytes.len()))
+                let len = if lane.is_shared { 0 } else { bytes.len() };
+                (!bytes.is_empty()).then_some((lane.peer, address as *mut u8, len))
             };
             let (mut meanwhile, last) = (Some(meanwhile), pieces.unwrap_or(1) - 1);
             let carry = |number: usize| {
@@ -159,7 +213,12 @@ impl Traffic {
                 .and_then(|()| (0..=last).try_for_each(carry))
                 .and_then(|()| upload(last));
             let awaited = memory.await_copies();
-            outcome.and(awaited)
+            outcome.and(awaited)?;
         }
+        let read = received.iter().filter(|lane| lane.is_shared).map(|lane| (lane.peer, &[][..]));
+        self.ranks.exchange(&Vec::from_iter(read), || {
+            let mut written = sent.iter().filter(|lane| lane.is_shared);
+            written.try_for_each(|lane| self.ranks.receive(lane.peer, &mut []))
+        })
     }
 }

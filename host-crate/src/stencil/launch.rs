@@ -12,6 +12,7 @@ use super::slice::Series;
 use super::split::{Passes, SlabEngine, Slabs};
 use super::strategy::Strategy;
 use crate::memory::{Allocation, Space};
+use crate::ranks::traffic::Staging;
 use crate::{Device, Result};
 
 /// A model's code on a device, and the working memory that its runs reuse.
@@ -24,8 +25,7 @@ pub struct Resources {
     pub workspace: Option<Workspace>,
     pub forms: Forms,
     pub spare: Option<Allocation>,
-    /// Where ghosts pass through the host.
-    pub staging: Option<Allocation>,
+    pub staging: Staging,
 }
 
 /// One run, on this rank's cells.

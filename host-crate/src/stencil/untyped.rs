@@ -26,6 +26,7 @@ use super::{Report, ring};
 use crate::error::require;
 use crate::memory::{Allocation, Space};
 use crate::progress::OnProgress;
+use crate::ranks::traffic::Staging;
 use crate::tables::OwnTables;
 use crate::{Device, DeviceKind, Error, Field, Result};
 
@@ -102,7 +103,7 @@ impl Untyped<'_> {
                 workspace,
                 forms,
                 spare: None,
-                staging: None,
+                staging: Staging::default(),
             },
             name,
             outline,

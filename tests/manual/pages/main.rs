@@ -31,6 +31,7 @@ macro_rules! models {
 mod descents;
 mod equations;
 mod kernels;
+mod ranks;
 mod searches;
 mod stencils;
 
@@ -42,6 +43,7 @@ fn no_block_is_left_out() {
         include_str!("descents.rs"),
         include_str!("equations.rs"),
         include_str!("kernels.rs"),
+        include_str!("ranks.rs"),
         include_str!("searches.rs"),
         include_str!("stencils.rs"),
         include_str!("../cuda_libraries.rs"),

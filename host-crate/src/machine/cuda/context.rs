@@ -235,6 +235,16 @@ impl Memory for Context {
         })
     }
 
+    unsafe fn pin(&self, address: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller vouches for the range.
+        self.enter(|| unsafe { cuMemHostRegister_v2(address as *mut c_void, bytes, 0) })
+    }
+
+    unsafe fn unpin(&self, address: u64) {
+        // SAFETY: the caller vouches for the address.
+        let _ = self.enter(|| unsafe { cuMemHostUnregister(address as *mut c_void) });
+    }
+
     fn await_copies(&self) -> Result<()> {
         // SAFETY: every thread has this stream.
         self.enter(|| unsafe { cuStreamSynchronize(STREAM_PER_THREAD) })

@@ -14,6 +14,7 @@ mod tile;
 
 use std::ops::Range;
 use std::slice;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use perennial_kernels::stencil::Observed;
@@ -55,6 +56,8 @@ pub struct CpuEngine<'a> {
     cutting: Cutting,
     copies: Copies,
     forms: &'a mut Forms,
+    /// One for each thread. New ones for each pass would cost their page faults.
+    scratches: Vec<Mutex<Scratch>>,
     outcome: Option<Result<Timing>>,
 }
 
@@ -70,7 +73,8 @@ impl<'a> CpuEngine<'a> {
         forms: &'a mut Forms,
     ) -> Self {
         let model = Model { job, arguments: job.arguments(), row };
-        Self { model, cutting, copies, forms, outcome: None }
+        let scratches = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
+        Self { model, cutting, copies, forms, scratches, outcome: None }
     }
 
     fn cells(&self) -> &[u8] {
@@ -118,12 +122,17 @@ impl<'a> CpuEngine<'a> {
         let (source, target, model) = (self.cells(), self.copies.spare, &self.model);
         let (form, began) = (self.forms.next(model.job.outline), Instant::now());
         let pass = TilePass { model, form, slice, chunk, source, target, first_round, rounds };
-        let advance = |scratch: &mut Scratch, tile| {
+        let advance = |tile| {
+            let thread = rayon::current_thread_index().unwrap_or(0) % self.scratches.len();
+            let mut scratch = self.scratches[thread].lock().unwrap_or_else(PoisonError::into_inner);
             // SAFETY: no two tiles own one cell, and the caller vouches for the chunk.
-            panics::forward(|| unsafe { pass.advance(cutting.locate(tile), scratch) })
+            panics::forward(|| unsafe { pass.advance(cutting.locate(tile), &mut scratch) })
         };
-        let tiles = (0..cutting.count()).into_par_iter();
-        let found = tiles.map_init(Scratch::default, advance).flatten().min();
+        // Waking another thread would gain nothing.
+        let found = match rayon::current_num_threads().min(cutting.count()) {
+            1 => (0..cutting.count()).filter_map(advance).min(),
+            _ => (0..cutting.count()).into_par_iter().filter_map(advance).min(),
+        };
         self.forms.learn(form, u64::from(rounds) * cutting.cells(), began.elapsed());
         found
     }

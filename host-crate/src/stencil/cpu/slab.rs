@@ -26,10 +26,9 @@ impl<'a> CpuPasses<'a> {
         Self { engine, wishes, invalid: None }
     }
 
-    fn guarded<T: Send>(&mut self, work: impl FnOnce(&mut CpuEngine<'a>) -> T + Send) -> Result<T> {
+    fn guarded<T>(&mut self, work: impl FnOnce(&mut CpuEngine<'a>) -> T) -> Result<T> {
         let (model, engine) = (self.engine.model.job.name, &mut self.engine);
-        rayon::scope(|_| panics::catch(|| work(engine)))
-            .map_err(|detail| Error::Panicked { model, detail })
+        panics::catch(|| work(engine)).map_err(|detail| Error::Panicked { model, detail })
     }
 }
 

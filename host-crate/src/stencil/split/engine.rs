@@ -12,14 +12,11 @@ use perennial_kernels::contract::stencil::Groups;
 use super::Slabs;
 use crate::machine::Timing;
 use crate::memory::Allocation;
-use crate::ranks::traffic::{PIECE_BYTES, Traffic};
+use crate::ranks::traffic::{Route, Staging, Traffic};
 use crate::stencil::engine::{Copies, Engine, Settled};
 use crate::stencil::job::Job;
 use crate::stencil::slice::{Parts, Slice};
 use crate::{Device, DeviceKind, Result};
-
-/// A CPU steps its interior between sending and receiving, so its ghosts should travel in one piece.
-const CPU_PIECE_BYTES: usize = 64 << 20;
 
 /// When a pass starts: after so many rounds of a slice that starts at a step.
 #[derive(Clone, Copy)]
@@ -75,7 +72,7 @@ pub struct SlabEngine<'a> {
     pub device: &'a Device,
     /// Both have room for all that the rank holds, unless the run has no steps. Then only the spare has.
     pub copies: Copies,
-    pub staging: &'a mut Option<Allocation>,
+    pub staging: &'a mut Staging,
     /// The words of a cell that its neighbours read.
     pub shown: &'a [u32],
     pub has_cpus: bool,
@@ -182,10 +179,10 @@ impl SlabEngine<'_> {
         later
             .take_if(|_| self.device.kind() != DeviceKind::Cpu)
             .map_or(Ok(()), |work| work(passes))?;
-        let piece_bytes = if self.has_cpus { CPU_PIECE_BYTES } else { PIECE_BYTES };
+        let route = if self.has_cpus { Route::Cpus } else { Route::Gpus };
         // SAFETY: the runs are in the field, which nothing in flight writes, and whose ghosts nothing reads.
         unsafe {
-            traffic.carry((&self.device.memory, self.staging), piece_bytes, || {
+            traffic.carry((&self.device.memory, self.staging), route, || {
                 later.map_or(Ok(()), |work| work(passes))
             })
         }
