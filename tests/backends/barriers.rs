@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use perennial::{Device, DeviceKind, Error, Outcome, Runner};
+use perennial_kernels::Persistent;
 use perennial_test_models::barriers::{Greedy, Relay};
 use proptest::prelude::*;
 
@@ -14,6 +15,7 @@ crate::cases! {
     GPU: ten_million_barriers_in_a_row,
     KERNELS: many_short_launches_in_a_row,
     KERNELS: progress_is_reported_and_can_cancel,
+    KERNELS: a_runner_has_the_options_of_a_stepper,
     GPU: a_long_run_comes_up_for_air,
     KERNELS: a_block_that_leaves_early_is_a_time_out,
     SIMULATOR: a_block_that_leaves_early_is_named_in_any_schedule,
@@ -75,6 +77,18 @@ fn progress_is_reported_and_can_cancel(device: &Device) {
     });
     let Outcome { steps, stopped, .. } = relay(device, runner, 3, 1, 100).unwrap();
     assert_eq!((steps, stopped, seen), (12, false, vec![(4, 100), (8, 100), (12, 100)]));
+}
+
+fn a_runner_has_the_options_of_a_stepper(device: &Device) {
+    let mut slices = 0;
+    let runner = device.persistent(&PLAIN).unwrap().slice_time(Duration::ZERO).max_threads(1);
+    let mut runner = runner.on_progress(|_| {
+        slices += 1;
+        ControlFlow::Continue(())
+    });
+    assert_eq!(runner.threads(), u64::from(Relay::BLOCK_THREADS));
+    runner.set_model(&Relay { step: 4, act: Relay::STOP, ..PLAIN }).unwrap();
+    assert_eq!((relay(device, runner, 3, 1, 100).unwrap().steps, slices), (5, 5));
 }
 
 fn a_long_run_comes_up_for_air(device: &Device) {

@@ -13,6 +13,7 @@ use crate::oracle::{self, assert_same};
 crate::cases! {
     ALL: buffers_come_back_unchanged,
     ALL: a_stopped_run_can_be_continued,
+    ALL: slices_are_as_short_as_asked,
     ALL: impossible_sizes_are_refused,
     ALL: shapes_and_settings_that_do_not_match_are_refused,
     ALL: two_tables_in_one_slot_are_refused,
@@ -57,6 +58,17 @@ fn a_stopped_run_can_be_continued(device: &Device) {
 
     device.stencil(&HEAT).unwrap().run(&mut field, 100 - report.steps).unwrap();
     assert_same(&field.to_vec().unwrap(), &oracle::run(&HEAT, &ramp(90), Edge::Clamped, 100));
+}
+
+fn slices_are_as_short_as_asked(device: &Device) {
+    let (mut field, mut seen) = (device.field(&ramp(90)).unwrap(), Vec::new());
+    let stepper = device.stencil(&HEAT).unwrap().slice_time(std::time::Duration::ZERO);
+    let note = |progress: perennial::Progress| {
+        seen.push(progress.done);
+        ControlFlow::Continue(())
+    };
+    stepper.on_progress(note).run(&mut field, 6).unwrap();
+    assert_eq!(seen, [1, 2, 3, 4, 5, 6]);
 }
 
 fn two_tables_in_one_slot_are_refused(device: &Device) {

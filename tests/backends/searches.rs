@@ -22,6 +22,7 @@ crate::cases! {
     ALL: floats_without_scratch_match_and_nan_never_wins,
     ALL: what_is_no_move_never_wins_and_settings_change_between_runs,
     ALL: pairs_that_overflow_their_log_are_counted,
+    KERNELS: fewer_threads_find_the_same,
     ALL: large_slots_stay_within_their_budget,
     ALL: ever_better_scores_lose_no_pair,
     ALL: the_pairs_of_four_billion_items_are_exact,
@@ -254,6 +255,12 @@ fn ever_better_scores_lose_no_pair(device: &Device) {
     let pairs = all_pairs(items, |pair| Rising.score((), pair, &mut (), &Tables::EMPTY));
     let found = device.search(&Rising, items as usize, ()).unwrap().top(1_000).run().unwrap();
     assert_eq!(found.best, best(&pairs, Goal::Maximum, 1_000));
+}
+
+fn fewer_threads_find_the_same(device: &Device) {
+    let searcher = || device.search(&Rising, 200, ()).unwrap();
+    let [all, few] = [searcher(), searcher().max_threads(40)].map(|mut one| one.run().unwrap());
+    assert_eq!((few.best, few.checksum, few.pool.slot_count), (all.best, all.checksum, 64));
 }
 
 fn the_pairs_of_four_billion_items_are_exact(device: &Device) {

@@ -11,8 +11,8 @@ use rayon::prelude::*;
 
 use super::{Engine, Job, Starts};
 use crate::machine::status::nanoseconds;
-use crate::pool::{Demand, Plan, Slots};
-use crate::{Error, PoolLimit, PoolReport, Result, panics};
+use crate::pool::Slots;
+use crate::{Error, PoolReport, Result, panics};
 
 /// A pass that takes one thread less than this is not worth waking the others for.
 const SHORTEST_SHARED_PASS: Duration = Duration::from_micros(60);
@@ -65,17 +65,13 @@ pub struct Crew<'m> {
 
 impl<'m> Crew<'m> {
     pub fn new(job: &Job<'_>, model: &'m dyn Model) -> Result<Self> {
-        let choose = |slots, other_bytes| {
-            let slots = (slots, PoolLimit::Occupancy);
-            let demand = Demand { is_leased: false, lanes: 1, multiple: 1, slots, other_bytes };
-            Plan::choose(&job.device, &job.shape, job.options, demand)
+        let (plan, report) = job.setup.plan_workers(1, 0)?;
+        let worker = |_| {
+            Ok(Worker {
+                slots: Slots::new(&job.setup.device, &job.setup.shape, &plan)?,
+                content: [0; 2],
+            })
         };
-        // Workers have a pool each, so that they share no cache line.
-        let (plan, one) = choose(1, [0; 2])?;
-        let (_, report) =
-            choose(rayon::current_num_threads() as u32, [0, one.total_bytes - one.slot_bytes])?;
-        let worker =
-            |_| Ok(Worker { slots: Slots::new(&job.device, &job.shape, &plan)?, content: [0; 2] });
         Ok(Self {
             model,
             workers: (0..report.slot_count).map(worker).collect::<Result<_>>()?,
@@ -174,8 +170,8 @@ impl Engine for Crew<'_> {
                 problem,
                 workers,
                 began,
-                slice: job.slice,
-                has_slots: job.shape.bytes() > 0,
+                slice: job.setup.slice,
+                has_slots: job.setup.shape.bytes() > 0,
                 batch_time: Duration::ZERO,
             };
             panics::catch(|| {
@@ -189,7 +185,7 @@ impl Engine for Crew<'_> {
         };
         let size = self.workers.len().div_ceil(numbers.len());
         let outcome = self.workers.par_chunks_mut(size).try_for_each(work);
-        outcome.map_err(|detail| Error::Panicked { model: job.name, detail })
+        outcome.map_err(|detail| Error::Panicked { model: job.setup.name, detail })
     }
 
     fn report(&self) -> PoolReport {

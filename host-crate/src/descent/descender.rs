@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use perennial_kernels::contract::descent::{self as engine, Arguments, Course, Slice};
 use perennial_kernels::contract::search::Candidate;
 use perennial_kernels::pool::Template;
-use perennial_kernels::{Descent, ExportedDescent, Table, Tables};
+use perennial_kernels::{Descent, ExportedDescent, Table};
 
 use super::descended::{Saved, bytes_of};
 use super::gpu::{self, Workspace};
@@ -16,12 +16,11 @@ use super::starts::Origin;
 use super::worker::Typed;
 use super::{Descended, End, Engine, Job, Starts, cpu};
 use crate::error::require;
-use crate::machine::{self, Awaited, Block, SLICE};
+use crate::machine::{self, Awaited, Block};
 use crate::pool::Shape;
 use crate::progress::OnProgress;
-use crate::search::order_of;
-use crate::tables::OwnTables;
-use crate::{Buffer, Checkpoint, Device, PoolOptions, Progress, Result};
+use crate::search::setup::{self, Setup};
+use crate::{Buffer, Checkpoint, Device, Progress, Result};
 
 /// A block waits for the pairs of others, which may take any time.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -79,14 +78,7 @@ impl Device {
         template: Template<'a, M::Scratch>,
     ) -> Result<Descender<'a, M>> {
         let job = Job {
-            name: M::NAME,
-            device: self.clone(),
-            order: order_of(items)?,
-            shape: Shape::of::<M::Scratch>(template)?,
-            tables: Tables::EMPTY,
-            own_tables: OwnTables::default(),
-            options: PoolOptions::default(),
-            slice: SLICE,
+            setup: Setup::new(M::NAME, self, items, Shape::of::<M::Scratch>(template)?)?,
             timeout: DEFAULT_TIMEOUT,
         };
         let block = block::<M>(engine::bounds::descend::<M>().threads);
@@ -120,30 +112,18 @@ impl<'a, M: ExportedDescent> Descender<'a, M> {
     /// Lets the model read `items` as `table`.
     pub fn table<T: Pod>(mut self, table: Table<T>, items: &'a Buffer<T>) -> Result<Self> {
         require_short("table", items.len())?;
-        self.job.tables = items.bind_table(&self.job.device, self.job.tables, table)?;
+        self.job.setup.tables =
+            items.bind_table(&self.job.setup.device, self.job.setup.tables, table)?;
         Ok(self)
     }
 
-    /// Replaces the parameters for later runs.
-    pub fn set_model(&mut self, model: &M) -> Result<()> {
-        self.model = *model;
-        Ok(())
-    }
+    setup::methods!();
 
     /// Lets the model read a copy of `items` as `table` in later runs, in place of what it had. Unlike
     /// [`table`](Self::table) this borrows nothing, and so suits a table that changes.
     pub fn set_table<T: Pod>(&mut self, table: Table<T>, items: &[T]) -> Result<()> {
         require_short("table", items.len())?;
-        let Job { device, tables, own_tables, .. } = &mut self.job;
-        // SAFETY: the descender keeps both, and reads the tables only during a run.
-        unsafe { own_tables.set(device, tables, table, items) }
-    }
-
-    /// Sets the limits on the slots.
-    #[must_use]
-    pub fn pool(mut self, options: PoolOptions) -> Self {
-        (self.job.options, self.workspace) = (options, None);
-        self
+        self.job.setup.set_table(table, items)
     }
 
     /// Calls `callback` after each slice, with the pairs that have been tried. `Break` stops all starts,
@@ -154,13 +134,6 @@ impl<'a, M: ExportedDescent> Descender<'a, M> {
         callback: impl FnMut(Progress) -> ControlFlow<()> + Send + 'a,
     ) -> Self {
         self.on_progress = Box::new(callback);
-        self
-    }
-
-    /// Sets the length of a slice. The default is 0.1 s, and it never changes the result.
-    #[must_use]
-    pub fn slice_time(mut self, time: Duration) -> Self {
-        self.job.slice = time;
         self
     }
 
@@ -211,7 +184,7 @@ impl<'a, M: ExportedDescent> Descender<'a, M> {
         name: &str,
         max_moves: u64,
     ) -> Result<Vec<Outcome<M>>> {
-        let saved = Saved::get(checkpoint, name, self.job.order, size_of::<M::Element>())?;
+        let saved = Saved::get(checkpoint, name, self.job.setup.order, size_of::<M::Element>())?;
         self.go_on(saved.origins(), saved.elements(), max_moves)
     }
 
@@ -259,7 +232,7 @@ impl<'a, M: ExportedDescent> Descender<'a, M> {
                 pool
             }
         };
-        let (items, mut ends) = (job.order.items, Vec::with_capacity(count));
+        let (items, mut ends) = (job.setup.order.items, Vec::with_capacity(count));
         starts.finish(|course, moves, bytes, scratch| {
             let mut state = vec![M::Element::zeroed(); elements];
             if !bytes.is_empty() {
@@ -293,7 +266,7 @@ impl<M> fmt::Debug for Descender<'_, M> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Descender")
-            .field("device", &self.job.device)
+            .field("device", &self.job.setup.device)
             .finish_non_exhaustive()
     }
 }

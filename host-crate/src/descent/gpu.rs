@@ -12,7 +12,7 @@ use super::formation::{self, Formation, Tasks};
 use super::{Engine, Job, Starts};
 use crate::machine::{Awaited, Block, status};
 use crate::memory::{Allocation, Space};
-use crate::pool::{Demand, Plan, Slots};
+use crate::pool::{Demand, Slots};
 use crate::{Error, PoolLimit, PoolReport, Result};
 
 /// The most starts of a launch, whose courses go there and back.
@@ -39,9 +39,10 @@ pub struct Kernel<'k> {
 impl Kernel<'_> {
     /// Those of a search, which so many warps could share.
     fn tasks(&self, job: &Job<'_>) -> Tasks {
-        let (batches, has_terms) = (job.order.batches(), self.terms > 0 && job.shape.bytes() == 0);
+        let (batches, has_terms) =
+            (job.setup.order.batches(), self.terms > 0 && job.setup.shape.bytes() == 0);
         Tasks {
-            count: if has_terms { groups_before(job.order, batches) } else { batches },
+            count: if has_terms { groups_before(job.setup.order, batches) } else { batches },
             has_terms,
         }
     }
@@ -88,7 +89,7 @@ impl Workspace {
         let resident =
             sizes.iter().map(|[warps, blocks]| warps * blocks * WARP_SIZE).max().unwrap_or(0);
         let slots = match u32::try_from(busy) {
-            Ok(busy) if busy < resident && job.shape.bytes() > 0 => (busy, PoolLimit::Work),
+            Ok(busy) if busy < resident && job.setup.shape.bytes() > 0 => (busy, PoolLimit::Work),
             _ => (resident, PoolLimit::Occupancy),
         };
         let demand = Demand {
@@ -98,17 +99,17 @@ impl Workspace {
             slots,
             other_bytes: [0, 1],
         };
-        let (plan, report) = Plan::choose(&job.device, &job.shape, job.options, demand)?;
+        let (plan, report) = job.setup.plan(demand)?;
         let slot_warps = plan.slot_count / WARP_SIZE;
         sizes.iter_mut().for_each(|[warps, blocks]| *blocks = (*blocks).min(slot_warps / *warps));
         sizes.retain(|&[_, blocks]| blocks > 0);
 
         let most_blocks = sizes.iter().map(|&[_, blocks]| blocks).max().unwrap_or(0);
-        loaded.reserve(&job.device, control_bytes(most_blocks, most_blocks)[0])?;
+        loaded.reserve(&job.setup.device, control_bytes(most_blocks, most_blocks)[0])?;
         let bytes = slot_warps as usize * size_of::<Content>();
-        let mut contents = Allocation::new(&job.device.memory, Space::Device, bytes)?;
+        let mut contents = Allocation::new(&job.setup.device.memory, Space::Device, bytes)?;
         contents.zero(bytes)?;
-        let slots = Slots::new(&job.device, &job.shape, &plan)?;
+        let slots = Slots::new(&job.setup.device, &job.setup.shape, &plan)?;
         Ok(Self { slots, report, contents, sizes, exchange: None })
     }
 }
@@ -127,11 +128,12 @@ impl Engine for Launches<'_> {
         let formation =
             formation::choose(courses.len(), kernel.tasks(job), loaded.sm_count, &workspace.sizes);
         let Formation { teams, blocks, warps } = formation.ok_or_else(|| Error::Load {
-            model: job.name,
+            model: job.setup.name,
             reason: "not one warp of it fits this device; lower its MAX_REGISTERS".to_owned(),
         })?;
 
-        let list_bytes = job.device.machine.as_ref().map_or(0, |machine| machine.chunk_bytes()) / 4;
+        let list_bytes =
+            job.setup.device.machine.as_ref().map_or(0, |machine| machine.chunk_bytes()) / 4;
         let wanted = starts.problem.max_moves.saturating_mul(courses.len() as u64);
         let team_moves =
             wanted.min((list_bytes / size_of::<Candidate>() / teams as usize) as u64).max(1);
@@ -139,8 +141,12 @@ impl Engine for Launches<'_> {
         let [firsts, list] =
             [size_of_val(&courses[..]), size_of_val(&courses[..]) + size_of_val(&first_moves[..])];
         let bytes = list + teams as usize * team_moves as usize * size_of::<Candidate>();
-        let exchange =
-            Allocation::reuse(&mut workspace.exchange, &job.device.memory, Space::Device, bytes)?;
+        let exchange = Allocation::reuse(
+            &mut workspace.exchange,
+            &job.setup.device.memory,
+            Space::Device,
+            bytes,
+        )?;
         exchange.upload(
             0,
             &[bytemuck::cast_slice::<Course, u8>(&courses), bytemuck::cast_slice(&first_moves)]
@@ -149,7 +155,7 @@ impl Engine for Launches<'_> {
         let block = (kernel.block)(warps * WARP_SIZE);
         let with_records = u64::from(block.shared_bytes) + 2 * starts.problem.record_bytes;
         loaded.block = Block { shared_bytes: with_records.min(u32::MAX.into()) as u32, ..block };
-        let keeps_records = job.shape.bytes() == 0
+        let keeps_records = job.setup.shape.bytes() == 0
             && kernel.element_alignment <= 16
             && starts.problem.elements <= KEPT_ELEMENTS * u64::from(block.threads)
             && loaded.resident_blocks()? >= teams * blocks;
@@ -159,7 +165,7 @@ impl Engine for Launches<'_> {
         let slice = Slice {
             control: loaded.status(),
             timeout_nanoseconds: status::nanoseconds(job.timeout),
-            nanoseconds: status::nanoseconds(job.slice),
+            nanoseconds: status::nanoseconds(job.setup.slice),
             courses: exchange.address(),
             course_count: courses.len() as u64,
             first_moves: exchange.address() + firsts as u64,

@@ -10,29 +10,18 @@ mod worker;
 
 use std::time::Duration;
 
-use perennial_kernels::Tables;
-use perennial_kernels::contract::search::Order;
-
 pub use descended::{Descended, End};
 pub use descender::Descender;
 use starts::Starts;
 
-use crate::pool::Shape;
 use crate::progress::OnProgress;
-use crate::tables::OwnTables;
-use crate::{Device, PoolOptions, PoolReport, Progress, Result};
+use crate::search::setup::Setup;
+use crate::{PoolReport, Progress, Result};
 
 /// All that a model descends with. Only `Descender` and a worker's loop know the model's type, so that
 /// the rest is compiled once.
 struct Job<'a> {
-    name: &'static str,
-    device: Device,
-    order: Order,
-    shape: Shape<'a>,
-    tables: Tables<'a>,
-    own_tables: OwnTables,
-    options: PoolOptions,
-    slice: Duration,
+    setup: Setup<'a>,
     timeout: Duration,
 }
 
@@ -55,7 +44,7 @@ impl Job<'_> {
         on_progress: &mut OnProgress<'_>,
     ) -> Result<()> {
         let (max_moves, pairs) =
-            (starts.problem.max_moves, self.order.pairs_before(self.order.batches()));
+            (starts.problem.max_moves, self.setup.order.pairs_before(self.setup.order.batches()));
         let total = pairs.saturating_mul(max_moves).saturating_mul(starts.courses.len() as u64);
         let mut numbers = Vec::from_iter(0..starts.courses.len());
         loop {
@@ -66,7 +55,7 @@ impl Job<'_> {
             engine.slice(self, starts, &numbers)?;
             let done = starts.courses.iter().fold(0, |done: u64, course| {
                 let searches = course.moves + u64::from(course.is_settled);
-                let begun = self.order.pairs_before(course.searched);
+                let begun = self.setup.order.pairs_before(course.searched);
                 done.saturating_add(pairs.saturating_mul(searches)).saturating_add(begun)
             });
             if on_progress(Progress { done: done.min(total), total }).is_break() {

@@ -45,23 +45,23 @@ impl<'a> Starts<'a> {
     ) -> Result<Self> {
         let state_bytes = origins.first().map_or(0, |origin| origin.elements.len());
         let mut end = state_bytes;
-        let arrays = job.shape.parts.map(|part| {
+        let arrays = job.setup.shape.parts.map(|part| {
             let start = end.next_multiple_of(8);
             end = start + part.len();
             start..end
         });
         let record_bytes = end.max(1).next_multiple_of(alignment.max(8));
         let bytes = origins.len().saturating_mul(2 * record_bytes);
-        let records = Allocation::new(&job.device.memory, Space::Device, bytes)?;
+        let records = Allocation::new(&job.setup.device.memory, Space::Device, bytes)?;
         let problem = Problem {
-            items: job.order.items,
-            batches: job.order.batches(),
+            items: job.setup.order.items,
+            batches: job.setup.order.batches(),
             max_moves,
             elements: elements as u64,
             records: records.address(),
             record_bytes: record_bytes as u64,
             first_identity,
-            tables: job.tables,
+            tables: job.setup.tables,
             templates: arrays.each_ref().map(|array| array.start as u64),
         };
         let mut starts = Self {
@@ -97,14 +97,16 @@ impl<'a> Starts<'a> {
                 let record = &mut records[self.present(&origin.course)..];
                 record[self.elements.clone()].copy_from_slice(origin.elements);
                 require(
-                    origin.scratch.is_none_or(|arrays| arrays.len() as u64 == job.shape.bytes()),
+                    origin
+                        .scratch
+                        .is_none_or(|arrays| arrays.len() as u64 == job.setup.shape.bytes()),
                     || {
                         "the checkpoint is of a descent with another scratch; give it the same template".to_owned()
                     },
                 )?;
                 // Slots that have had no move are as the template, and so must this be.
                 let mut saved = origin.scratch.filter(|_| origin.course.moves > 0);
-                for (array, template) in self.arrays.iter().zip(job.shape.parts) {
+                for (array, template) in self.arrays.iter().zip(job.setup.shape.parts) {
                     let content = saved.as_mut().and_then(|saved| saved.split_off(..array.len()));
                     record[array.clone()].copy_from_slice(content.unwrap_or(template));
                 }

@@ -56,6 +56,7 @@ pub struct Runner<'a, K> {
     blocks: u32,
     max_blocks: u32,
     timeout: Duration,
+    slice_time: Duration,
     max_slice_steps: u64,
     on_progress: Option<OnProgress<'a>>,
 }
@@ -95,6 +96,7 @@ impl Device {
             blocks: machine.sm_count().min(max_blocks),
             max_blocks,
             timeout: DEFAULT_TIMEOUT,
+            slice_time: SLICE,
             max_slice_steps: u64::MAX,
             on_progress: None,
         })
@@ -116,6 +118,19 @@ impl<'a, K: ExportedPersistent> Runner<'a, K> {
         Ok(self)
     }
 
+    /// Lowers the blocks of the grid until it has no more than so many threads, or is one block.
+    #[must_use]
+    pub fn max_threads(mut self, threads: u32) -> Self {
+        self.blocks = self.blocks.min(threads / K::BLOCK_THREADS).max(1);
+        self
+    }
+
+    /// Replaces the parameters for later runs.
+    pub fn set_model(&mut self, kernel: &K) -> Result<()> {
+        self.kernel = *kernel;
+        Ok(())
+    }
+
     /// The most blocks that the device holds at once, up to 1,024.
     pub fn max_blocks(&self) -> u32 {
         self.max_blocks
@@ -133,7 +148,14 @@ impl<'a, K: ExportedPersistent> Runner<'a, K> {
         self
     }
 
-    /// Ends each slice after at most so many steps. That tests `load` and `store`.
+    /// Sets the length of a slice. The default is 0.1 s.
+    #[must_use]
+    pub fn slice_time(mut self, time: Duration) -> Self {
+        self.slice_time = time;
+        self
+    }
+
+    /// Also limits the steps of a slice. That tests `load` and `store`.
     #[must_use]
     pub fn max_slice_steps(mut self, steps: u64) -> Self {
         self.max_slice_steps = steps;
@@ -165,8 +187,11 @@ impl<'a, K: ExportedPersistent> Runner<'a, K> {
         let (mut steps, mut stopped) = (0, false);
         while steps < max_steps && !stopped {
             let end = max_steps.min(steps.saturating_add(self.max_slice_steps));
-            let slice =
-                Arguments { steps: [steps, end], nanoseconds: status::nanoseconds(SLICE), common };
+            let slice = Arguments {
+                steps: [steps, end],
+                nanoseconds: status::nanoseconds(self.slice_time),
+                common,
+            };
             // SAFETY: `Bind` packed the kernel's arguments, which are still borrowed.
             let header = unsafe { self.launch(&slice) }.inspect_err(|_| arguments.spoil())?;
             (steps, stopped) = (header.steps, header.stopped());

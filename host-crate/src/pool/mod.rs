@@ -44,6 +44,11 @@ impl PoolOptions {
         self
     }
 
+    /// The same for a search in which each of at most so many threads has a slot.
+    pub(crate) fn for_threads(self, threads: u32) -> Self {
+        self.max_slots(self.max_slots.unwrap_or(u32::MAX).min(threads.max(1)))
+    }
+
     /// Sets how many writes the undo log of `Arrays` holds, counting each word of up to 4 bytes.
     /// The default is a 16th of the arrays' words, and at least 64. It never changes a result. A
     /// search has one such log for the first item, and one for the second.

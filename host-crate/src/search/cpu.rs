@@ -16,9 +16,9 @@ use perennial_kernels::contract::search::Candidate;
 use rayon::prelude::*;
 
 use super::{Job, Remainder, Tally};
-use crate::pool::{Demand, Plan};
+use crate::pool::Plan;
 use crate::progress::OnProgress;
-use crate::{Error, PoolLimit, PoolReport, Progress, Result, panics};
+use crate::{Error, PoolReport, Progress, Result, panics};
 
 /// A range is this many times less than a worker's fair share of what is left.
 const RANGES_PER_SHARE: u64 = 4;
@@ -45,7 +45,9 @@ pub fn run(
     whole: &mut Tally,
     on_progress: &mut OnProgress<'_>,
 ) -> Result<PoolReport> {
-    let (plan, report) = plan(job, if checks { 3 } else { 1 })?;
+    let (plan, report) = job
+        .setup
+        .plan_workers(if checks { 3 } else { 1 }, 4 * (job.top * size_of::<Candidate>()) as u64)?;
     let (total, workers) = (job.total(whole), u64::from(report.slot_count));
     let search = &Search {
         job,
@@ -60,7 +62,7 @@ pub fn run(
         let (_working, ended) = mpsc::channel::<()>();
         let report_progress = &mut report_progress;
         scope.spawn(move || {
-            while ended.recv_timeout(job.slice) == Err(RecvTimeoutError::Timeout) {
+            while ended.recv_timeout(job.setup.slice) == Err(RecvTimeoutError::Timeout) {
                 // A callback that panics stops the search too, and the scope then passes that on.
                 let outcome = catch_unwind(AssertUnwindSafe(&mut *report_progress));
                 if !outcome.as_ref().is_ok_and(|flow| flow.is_continue()) {
@@ -87,27 +89,9 @@ pub fn run(
     Ok(report)
 }
 
-/// The plan of one worker's slot, and the report on all, where a worker takes `copies` of it.
-fn plan(job: &Job<'_>, copies: u64) -> Result<(Plan, PoolReport)> {
-    let choose = |slots, other_bytes| {
-        let demand = Demand {
-            is_leased: false,
-            lanes: 1,
-            multiple: 1,
-            slots: (slots, PoolLimit::Occupancy),
-            other_bytes,
-        };
-        Plan::choose(&job.device, &job.shape, job.options, demand)
-    };
-    let (plan, one) = choose(1, [0; 2])?;
-    let ranking_bytes = 4 * (job.top * size_of::<Candidate>()) as u64;
-    let beside_slot = copies * one.total_bytes - one.slot_bytes + ranking_bytes;
-    Ok((plan, choose(rayon::current_num_threads() as u32, [ranking_bytes, beside_slot])?.1))
-}
-
 impl Search<'_> {
     fn work_or_stop(&self, work: Work<'_>) -> Result<Tally> {
-        let panicked = |detail| Err(Error::Panicked { model: self.job.name, detail });
+        let panicked = |detail| Err(Error::Panicked { model: self.job.setup.name, detail });
         let outcome = panics::catch(|| work(self)).unwrap_or_else(panicked);
         outcome.inspect_err(|_| self.stop.store(true, Relaxed))
     }

@@ -12,7 +12,7 @@ use super::{Job, Tally};
 use crate::machine::Awaited;
 use crate::machine::status;
 use crate::memory::{Allocation, Space};
-use crate::pool::{Demand, Plan, Slots};
+use crate::pool::{Demand, Slots};
 use crate::progress::OnProgress;
 use crate::{PoolLimit, PoolReport, Progress, Result};
 
@@ -40,8 +40,8 @@ const CLAIMS: usize = size_of::<Counters>();
 impl Workspace {
     pub fn new(job: &Job<'_>, loaded: &Awaited) -> Result<Self> {
         let resident = loaded.resident_threads()?;
-        let (batches, lanes) = (job.order.batches(), u64::from(WARP_SIZE));
-        let spread = match job.shape.bytes() {
+        let (batches, lanes) = (job.setup.order.batches(), u64::from(WARP_SIZE));
+        let spread = match job.setup.shape.bytes() {
             0 => batches,
             bytes => (FEWEST_WARPS_PER_SM * u64::from(loaded.sm_count))
                 .min(CHEAP_BYTES / (lanes * bytes)),
@@ -61,12 +61,12 @@ impl Workspace {
             slots,
             other_bytes: other_bytes.map(|bytes| bytes as u64),
         };
-        let (plan, report) = Plan::choose(&job.device, &job.shape, job.options, demand)?;
+        let (plan, report) = job.setup.plan(demand)?;
         let control_bytes = other_bytes[0] + other_bytes[1] * plan.slot_count as usize;
         Ok(Self {
-            slots: Slots::new(&job.device, &job.shape, &plan)?,
+            slots: Slots::new(&job.setup.device, &job.setup.shape, &plan)?,
             report,
-            control: Allocation::new(&job.device.memory, Space::Device, control_bytes)?,
+            control: Allocation::new(&job.setup.device.memory, Space::Device, control_bytes)?,
         })
     }
 
@@ -94,12 +94,12 @@ impl Workspace {
             enough: if job.top == 1 { 0 } else { job.top as u64 + slot_count },
             threshold: tally.ranking.threshold(),
             flip: job.goal.flip(),
-            items: job.order.items,
+            items: job.setup.order.items,
             end_batch: batches.end,
             least_range: least_range(batches.end - batches.start, claims.len() as u32),
-            slice_nanoseconds: status::nanoseconds(job.slice),
+            slice_nanoseconds: status::nanoseconds(job.setup.slice),
             pool: self.slots.layout,
-            tables: job.tables,
+            tables: job.setup.tables,
             model: (),
         };
 

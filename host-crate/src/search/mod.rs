@@ -6,6 +6,7 @@ mod gpu;
 mod ranking;
 mod remainder;
 mod searcher;
+pub mod setup;
 mod split;
 pub mod vectors;
 mod worker;
@@ -13,41 +14,30 @@ mod worker;
 use std::ops::Range;
 use std::time::Duration;
 
-use perennial_kernels::Tables;
-use perennial_kernels::contract::search::Order;
-
 pub use found::{Found, Goal, Pair};
 use ranking::Ranking;
 use remainder::Remainder;
-pub use searcher::{Searcher, order_of};
+pub use searcher::Searcher;
+use setup::Setup;
 pub use worker::PLACE;
 
-use crate::pool::Shape;
-use crate::tables::OwnTables;
-use crate::{Device, PoolOptions, PoolReport};
+use crate::PoolReport;
 
 /// All that a model is searched with. Only `Searcher` and a worker's loop know the model's type,
 /// so that the rest is compiled once.
 struct Job<'a> {
-    name: &'static str,
-    device: Device,
-    order: Order,
-    shape: Shape<'a>,
-    tables: Tables<'a>,
-    own_tables: OwnTables,
-    options: PoolOptions,
+    setup: Setup<'a>,
     goal: Goal,
     top: usize,
-    slice: Duration,
 }
 
 impl Job<'_> {
     fn pairs_in(&self, batches: &Range<u64>) -> u64 {
-        self.order.pairs_before(batches.end) - self.order.pairs_before(batches.start)
+        self.setup.order.pairs_before(batches.end) - self.setup.order.pairs_before(batches.start)
     }
 
     fn log(&self, pairs: u64, elapsed: Duration, pool: &PoolReport) {
-        tracing::debug!(model = self.name, pairs, ?elapsed, ?pool, "searched pairs");
+        tracing::debug!(model = self.setup.name, pairs, ?elapsed, ?pool, "searched pairs");
     }
 
     /// The pairs that a search will have tried at its end.

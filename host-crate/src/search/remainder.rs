@@ -40,7 +40,7 @@ impl Remainder {
 impl Job<'_> {
     /// What must be the same for a search to go on.
     pub fn identity(&self) -> [u64; 3] {
-        [self.order.items, self.top as u64, self.goal.flip()]
+        [self.setup.order.items, self.top as u64, self.goal.flip()]
     }
 
     /// What [`Checkpoint::put_search`] added.
@@ -48,7 +48,7 @@ impl Job<'_> {
         let counts: Vec<[u64; 5]> = checkpoint.get(name)?;
         let ranges: Vec<[u64; 2]> = checkpoint.get(&format!("{name}.remainder"))?;
         let is_sound = ranges.as_flattened().is_sorted()
-            && ranges.last().is_none_or(|last| last[1] <= self.order.batches());
+            && ranges.last().is_none_or(|last| last[1] <= self.setup.order.batches());
         require(counts.len() == 1 && counts[0][..3] == self.identity() && is_sound, || {
             format!("`{name}` is of another search; give it the same items, `top` and `goal`")
         })?;

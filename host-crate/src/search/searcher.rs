@@ -2,16 +2,17 @@
 
 use std::fmt;
 use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use bytemuck::Pod;
 use perennial_kernels::ExportedSearch;
-use perennial_kernels::contract::search::{self as engine, Arguments, Order};
+use perennial_kernels::contract::search::{self as engine, Arguments};
 use perennial_kernels::pool::{Rollback, Template};
-use perennial_kernels::{PairSearch, Table, Tables};
+use perennial_kernels::{PairSearch, Table};
 
 use super::cpu::{self, Search};
 use super::gpu::Workspace;
+use super::setup::{self, Setup};
 use super::worker::{Check, Worker};
 use super::{Found, Goal, Job, Tally};
 use crate::error::require;
@@ -19,10 +20,8 @@ use crate::machine::status::DEFAULT_TIMEOUT;
 use crate::machine::{Awaited, Block};
 use crate::pool::Shape;
 use crate::progress::OnProgress;
-use crate::tables::OwnTables;
-use crate::{Buffer, Checkpoint, Device, PoolOptions, Progress, Result, machine};
+use crate::{Buffer, Checkpoint, Device, Progress, Result, machine};
 
-const MAX_ITEMS: u64 = 1 << 32;
 const MAX_TOP: usize = 1 << 24;
 
 /// A pair search on a device, with its settings. A GPU keeps the slots from run to run.
@@ -47,15 +46,6 @@ pub struct Searcher<'a, M: PairSearch> {
     workspace: Option<Workspace>,
 }
 
-/// That of so many items, if a search can have them.
-pub fn order_of(items: usize) -> Result<Order> {
-    let items = items as u64;
-    require(items <= MAX_ITEMS, || {
-        format!("a search cannot have {items} items; use at most 2^32")
-    })?;
-    Ok(Order { items })
-}
-
 impl Device {
     /// Loads a search over the pairs of up to 2^32 `items`.
     ///
@@ -68,16 +58,9 @@ impl Device {
         template: Template<'a, M::Scratch>,
     ) -> Result<Searcher<'a, M>> {
         let job = Job {
-            name: M::NAME,
-            device: self.clone(),
-            order: order_of(items)?,
-            shape: Shape::of::<M::Scratch>(template)?,
-            tables: Tables::EMPTY,
-            own_tables: OwnTables::default(),
-            options: PoolOptions::default(),
+            setup: Setup::new(M::NAME, self, items, Shape::of::<M::Scratch>(template)?)?,
             goal: Goal::Maximum,
             top: 1,
-            slice: crate::machine::SLICE,
         };
         let (threads, shared_bytes) =
             (engine::bounds::pairs::<M>().threads, engine::shared_bytes::<M>());
@@ -98,22 +81,17 @@ impl Device {
 impl<'a, M: ExportedSearch> Searcher<'a, M> {
     /// Lets the model read `items` as `table`.
     pub fn table<T: Pod>(mut self, table: Table<T>, items: &'a Buffer<T>) -> Result<Self> {
-        self.job.tables = items.bind_table(&self.job.device, self.job.tables, table)?;
+        self.job.setup.tables =
+            items.bind_table(&self.job.setup.device, self.job.setup.tables, table)?;
         Ok(self)
     }
 
-    /// Replaces the parameters for later runs.
-    pub fn set_model(&mut self, model: &M) -> Result<()> {
-        self.model = *model;
-        Ok(())
-    }
+    setup::methods!();
 
     /// Lets the model read a copy of `items` as `table` in later runs, in place of what it had. Unlike
     /// [`table`](Self::table) this borrows nothing, and so suits a table that changes.
     pub fn set_table<T: Pod>(&mut self, table: Table<T>, items: &[T]) -> Result<()> {
-        let Job { device, tables, own_tables, .. } = &mut self.job;
-        // SAFETY: the searcher keeps both, and reads the tables only during a run.
-        unsafe { own_tables.set(device, tables, table, items) }
+        self.job.setup.set_table(table, items)
     }
 
     /// Sets which scores are best. The default is [`Goal::Maximum`].
@@ -130,13 +108,6 @@ impl<'a, M: ExportedSearch> Searcher<'a, M> {
         self
     }
 
-    /// Sets the limits on the slots.
-    #[must_use]
-    pub fn pool(mut self, options: PoolOptions) -> Self {
-        (self.job.options, self.workspace) = (options, None);
-        self
-    }
-
     /// Calls `callback` after each slice. `Break` stops the search, which returns the best so far.
     #[must_use]
     pub fn on_progress(
@@ -144,13 +115,6 @@ impl<'a, M: ExportedSearch> Searcher<'a, M> {
         callback: impl FnMut(Progress) -> ControlFlow<()> + Send + 'a,
     ) -> Self {
         self.on_progress = Box::new(callback);
-        self
-    }
-
-    /// Sets the length of a slice. The default is 0.1 s, and it never changes the result.
-    #[must_use]
-    pub fn slice_time(mut self, time: Duration) -> Self {
-        self.job.slice = time;
         self
     }
 
@@ -178,7 +142,7 @@ impl<'a, M: ExportedSearch> Searcher<'a, M> {
         require(index < count, || {
             format!("a search of {count} parts has no part {index}; count them from 0")
         })?;
-        let batches = u128::from(self.job.order.batches());
+        let batches = u128::from(self.job.setup.order.batches());
         let boundary = |index: u64| (batches * u128::from(index) / u128::from(count)) as u64;
         let mut tally = Tally::new(self.job.top);
         tally.remainder.push(boundary(index)..boundary(index + 1));
@@ -224,7 +188,7 @@ impl<'a, M: ExportedSearch> Searcher<'a, M> {
             });
             Ok(())
         };
-        if job.device.ranks().is_alone() {
+        if job.setup.device.ranks().is_alone() {
             search(&mut tally, &mut self.on_progress)?;
         } else {
             let mut once: OnProgress<'_> = Box::new(|_| ControlFlow::Break(()));
@@ -249,6 +213,9 @@ impl<'a, M: ExportedSearch> Searcher<'a, M> {
 
 impl<M: PairSearch> fmt::Debug for Searcher<'_, M> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Searcher").field("device", &self.job.device).finish_non_exhaustive()
+        formatter
+            .debug_struct("Searcher")
+            .field("device", &self.job.setup.device)
+            .finish_non_exhaustive()
     }
 }

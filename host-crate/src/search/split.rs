@@ -42,7 +42,7 @@ impl Job<'_> {
         on_progress: &mut OnProgress<'_>,
     ) -> Result<()> {
         let (ranks, total, mut own) =
-            (self.device.ranks(), self.total(tally), Tally::new(self.top));
+            (self.setup.device.ranks(), self.total(tally), Tally::new(self.top));
         own.remainder = mem::take(&mut tally.remainder).share(ranks);
         loop {
             slice(&mut own).inspect_err(|error| ranks.abandon(error))?;

@@ -33,7 +33,7 @@ pub struct Worker<'a, M: ExportedSearch> {
 
 impl<M: ExportedSearch> Worker<'_, M> {
     fn slot(&self) -> Result<Slots> {
-        Slots::new(&self.search.job.device, &self.search.job.shape, &self.search.plan)
+        Slots::new(&self.search.job.setup.device, &self.search.job.setup.shape, &self.search.plan)
     }
 
     /// Takes the pairs of a stretch. The `copies` are for a check: the template, and the scratch as a first item
@@ -54,8 +54,8 @@ impl<M: ExportedSearch> Worker<'_, M> {
         let (mut handle, mut copies) =
             (open(slot), copies.map(|copies| copies.each_ref().map(open)));
         let scratch = M::Scratch::get_mut(&mut handle);
-        let (model, Job { tables, goal, .. }) = (self.model, self.search.job);
-        let (tables, flip, last) = (*tables, goal.flip(), stretch.second + (stretch.len - 1));
+        let (model, Job { setup, goal, .. }) = (self.model, self.search.job);
+        let (tables, flip, last) = (setup.tables, goal.flip(), stretch.second + (stretch.len - 1));
         // Ruling a check out at compile time keeps the state of arrays in registers.
         let mut check = self.check.zip(copies.as_mut()).filter(|_| !M::Scratch::LOGGED);
         let broken = |first, second| Err(Error::Rollback { model: M::NAME, first, second });
@@ -116,7 +116,7 @@ impl<M: ExportedSearch> Worker<'_, M> {
         while let Some(mut batches) = self.search.draw() {
             while !batches.is_empty() {
                 let (began, end) = (Instant::now(), batches.end.min(batches.start + stride));
-                let stretch = job.order.stretch(batches.start, end);
+                let stretch = job.setup.order.stretch(batches.start, end);
                 let taken = batches.start..batches.start + u64::from(stretch.len);
                 let pairs = job.pairs_in(&taken);
                 // SAFETY: the slots are this worker's, and an error ends its work.
@@ -139,7 +139,7 @@ impl<M: ExportedSearch> Worker<'_, M> {
                     self.search.remainder().push(batches);
                     return Ok(tally);
                 }
-                let is_brief = began.elapsed() < job.slice / 4;
+                let is_brief = began.elapsed() < job.setup.slice / 4;
                 stride = LEAST_RANGE.max(if is_brief {
                     stride.max(2 * u64::from(stretch.len))
                 } else {

@@ -1,9 +1,8 @@
-//! Chooses the steps of a slice, so that it takes about [`SLICE`].
+//! Chooses the steps of a slice, so that it takes about a target time.
 
 use std::time::Duration;
 
 use super::slice::MAX_STEPS;
-use crate::machine::SLICE;
 
 /// How much longer a slice may be than the one it is estimated from.
 const GROWTH: u64 = 16;
@@ -26,10 +25,10 @@ impl Pacer {
     }
 
     /// Learns from a slice of `steps` that took `time`.
-    pub fn observe(&mut self, steps: u64, time: Duration) {
-        let in_target = (steps as f64 * SLICE.div_duration_f64(time)) as u64;
+    pub fn observe(&mut self, steps: u64, time: Duration, target: Duration) {
+        let in_target = (steps as f64 * target.div_duration_f64(time)) as u64;
         // A slice that was cut short is mostly overhead, and no reason to shorten the next.
-        let floor = if time < SLICE / 4 { self.steps } else { 1 };
+        let floor = if time < target / 4 { self.steps } else { 1 };
         self.steps = in_target.min(steps * GROWTH).max(floor).min(MAX_STEPS);
     }
 }
@@ -37,10 +36,11 @@ impl Pacer {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::machine::SLICE;
 
     fn settle(pacer: &mut Pacer, step_time: Duration) -> u64 {
         for _ in 0..10 {
-            pacer.observe(pacer.steps(), step_time * pacer.steps() as u32);
+            pacer.observe(pacer.steps(), step_time * pacer.steps() as u32, SLICE);
         }
         pacer.steps()
     }
@@ -58,7 +58,7 @@ mod tests {
     fn a_short_last_slice_is_not_mistaken_for_a_slow_one() {
         let mut pacer = Pacer::default();
         let settled = settle(&mut pacer, Duration::from_micros(1));
-        pacer.observe(2, Duration::from_micros(30));
+        pacer.observe(2, Duration::from_micros(30), SLICE);
         assert_eq!(pacer.steps(), settled);
     }
 }

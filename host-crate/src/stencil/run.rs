@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::panic::resume_unwind;
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::thread;
+use std::time::Duration;
 
 use super::Report;
 use super::engine::{Engine, Settled};
@@ -32,6 +33,7 @@ pub struct Run<'a> {
     pub start: u64,
     pub steps: u64,
     pub max_slice_steps: u64,
+    pub slice_time: Duration,
     pub on_progress: &'a mut dyn FnMut(Progress) -> ControlFlow<()>,
     /// If the run has this, it gets the frames of the only series instead of a sink.
     pub until: Option<Condition<'a>>,
@@ -127,7 +129,11 @@ impl Run<'_> {
             }
 
             let timing = finished?;
-            self.pipeline.device_pace.observe(steps, timing.compute.max(timing.transfer));
+            self.pipeline.device_pace.observe(
+                steps,
+                timing.compute.max(timing.transfer),
+                self.slice_time,
+            );
             state.report.steps += steps;
             state.report.compute += timing.compute;
             state.report.transfer += timing.transfer;
@@ -196,7 +202,7 @@ impl Run<'_> {
 
     fn take_back(&mut self, state: &mut State, emptied: Emptied) {
         self.pipeline.chunks.push(emptied.chunk);
-        state.sink_pace.observe(emptied.steps, emptied.time);
+        state.sink_pace.observe(emptied.steps, emptied.time, self.slice_time);
         state.report.sink += emptied.time;
     }
 }

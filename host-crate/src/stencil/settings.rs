@@ -9,6 +9,7 @@ use super::slice::{MAX_STEPS, Series};
 use super::tiles::Wishes;
 use crate::Result;
 use crate::error::require;
+use crate::machine::SLICE;
 use crate::machine::status::DEFAULT_TIMEOUT;
 
 /// From this many steps on, the length of a run makes no difference to its plans.
@@ -19,6 +20,7 @@ pub struct Settings {
     pub strategy: Option<Strategy>,
     pub wishes: Wishes,
     pub max_slice_steps: u64,
+    pub slice_time: Duration,
     pub max_threads: u32,
     pub timeout: Duration,
 }
@@ -28,6 +30,7 @@ impl Settings {
         strategy: None,
         wishes: Wishes { shape: None, rounds: None },
         max_slice_steps: u64::MAX,
+        slice_time: SLICE,
         max_threads: u32::MAX,
         timeout: DEFAULT_TIMEOUT,
     };
@@ -74,8 +77,8 @@ impl Settings {
 /// The methods that set them, for a type of `D` axes and the lifetime `'a` that has an `untyped` stepper.
 macro_rules! methods {
     () => {
-        /// Calls `callback` after each slice, which is about every 0.1 s. `Break` stops the run within
-        /// a few slices, with the field whole and all its frames delivered.
+        /// Calls `callback` after each slice. `Break` stops the run within a few slices,
+        /// with the field whole and all its frames delivered.
         #[must_use]
         pub fn on_progress(
             mut self,
@@ -126,7 +129,14 @@ macro_rules! methods {
             self
         }
 
-        /// Limits the steps of a slice, for more frequent progress. It never changes the result.
+        /// Sets the length of a slice. The default is 0.1 s, and it never changes the result.
+        #[must_use]
+        pub fn slice_time(mut self, time: std::time::Duration) -> Self {
+            self.untyped.settings.slice_time = time;
+            self
+        }
+
+        /// Also limits the steps of a slice.
         #[must_use]
         pub fn max_slice_steps(mut self, steps: u64) -> Self {
             self.untyped.settings.max_slice_steps = steps;

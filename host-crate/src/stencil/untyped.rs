@@ -352,6 +352,7 @@ impl Untyped<'_> {
         };
 
         *spoiled = true;
+        let slice_time = self.settings.slice_time;
         let (max_slice_steps, on_progress) =
             (self.settings.longest_slice(&job), &mut self.on_progress);
         let (pipeline, until) =
@@ -367,6 +368,7 @@ impl Untyped<'_> {
                     start,
                     steps,
                     max_slice_steps,
+                    slice_time,
                     on_progress,
                     until,
                 }
@@ -385,6 +387,7 @@ impl Untyped<'_> {
                     start,
                     steps,
                     max_slice_steps,
+                    slice_time,
                     on_progress,
                     until,
                 };

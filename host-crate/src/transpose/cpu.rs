@@ -11,6 +11,8 @@ use super::layout::{Job, Rows};
 
 /// Smaller tiles are up to a fifth slower (`transpose-cpu`, Xeon).
 const TILE_BYTES: usize = 256 << 10;
+/// One thread moves this much in about the time that waking the others takes (`transpose-cpu`, Xeon).
+const ALONE_BYTES: usize = 2 << 20;
 const BAND_ROWS: usize = 16;
 
 /// The elements of two vectors by turns.
@@ -159,25 +161,29 @@ pub unsafe fn transpose<T: Pod, const SIDE: usize>(job: &Job) {
         (source, target, [tile_rows.min(rows - row), tile_columns.min(columns - column)])
     };
 
-    let numbers = (0..job.count as usize * down * across).into_par_iter();
-    numbers.with_min_len(area / (tile_rows * tile_columns)).for_each_init(
-        Vec::new,
-        |copy, number| {
-            let (matrix, i, j) = (number / (down * across), number % down, number / down % across);
-            let (source, target, shape) = tile(matrix, i, j);
-            // SAFETY: tiles do not overlap. In place, one task has a tile and its mirror, and it copies
-            // the tile before it writes there.
-            unsafe {
-                if job.source != job.target {
-                    source.transpose_to::<SIDE>(target, shape);
-                } else if i <= j {
-                    let copy = source.copy_to(copy, shape);
-                    if i < j {
-                        target.transpose_to::<SIDE>(source, [shape[1], shape[0]]);
-                    }
-                    copy.transpose_to::<SIDE>(target, shape);
+    let task = |copy: &mut Vec<T>, number: usize| {
+        let (matrix, i, j) = (number / (down * across), number % down, number / down % across);
+        let (source, target, shape) = tile(matrix, i, j);
+        // SAFETY: tiles do not overlap. In place, one task has a tile and its mirror, and it copies
+        // the tile before it writes there.
+        unsafe {
+            if job.source != job.target {
+                source.transpose_to::<SIDE>(target, shape);
+            } else if i <= j {
+                let copy = source.copy_to(copy, shape);
+                if i < j {
+                    target.transpose_to::<SIDE>(source, [shape[1], shape[0]]);
                 }
+                copy.transpose_to::<SIDE>(target, shape);
             }
-        },
-    );
+        }
+    };
+    let numbers = 0..job.count as usize * down * across;
+    if job.count as usize * rows * columns * size_of::<T>() <= ALONE_BYTES {
+        let mut copy = Vec::new();
+        numbers.for_each(|number| task(&mut copy, number));
+    } else {
+        let least = area / (tile_rows * tile_columns);
+        numbers.into_par_iter().with_min_len(least).for_each_init(Vec::new, task);
+    }
 }

@@ -4,7 +4,7 @@
 //! collective calls.
 
 use std::ops::{ControlFlow, Range};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use perennial_kernels::contract::stencil::NOTHING;
 use perennial_kernels::stencil::Observed;
@@ -68,6 +68,7 @@ pub struct Lockstep<'a> {
     pub start: u64,
     pub steps: u64,
     pub max_slice_steps: u64,
+    pub slice_time: Duration,
     pub on_progress: &'a mut dyn FnMut(Progress) -> ControlFlow<()>,
     pub until: Option<Condition<'a>>,
 }
@@ -95,7 +96,7 @@ impl Lockstep<'_> {
             }
             let slice = Slice::new(self.series[1], self.start + report.steps, steps, false);
             wants_to_stop = self.take(&slice, &mut sinks, &mut report)?;
-            self.pace.observe(steps, began.elapsed());
+            self.pace.observe(steps, began.elapsed(), self.slice_time);
         }
         let idle = Settled { address, strategy: None, tiles: None };
         let Settled { address, strategy, tiles } =
