@@ -19,6 +19,7 @@ crate::cases! {
     KERNELS: a_run_that_changes_its_plan_keeps_its_bits,
     SIMULATOR: each_strategy_serves_its_sizes,
     SIMULATOR: light_cells_get_tiles_unless_every_step_is_recorded,
+    KERNELS: runs_of_direct_cells_match_the_cpu,
     ALL: wishes_for_tiles_are_met_where_they_can_be,
     ALL: observables_have_the_same_bits_everywhere,
     GPU: large_fields_match_the_cpu,
@@ -118,6 +119,41 @@ fn matches_the_cpu<M: ExportedStencil<D>, const D: usize>(
 
 /// Tiles that stay on the GPU for many time blocks, tiles that stream through it, and tiles too
 /// many for flags.
+/// Models that see far step four cells at a time, but for those at the ends of the first axis.
+fn runs_of_direct_cells_match_the_cpu(device: &Device) {
+    fn check<M: ExportedStencil<D>, const D: usize>(
+        device: &Device,
+        subject: (M, fn(usize) -> M::Cell),
+        shape: [usize; D],
+        wall: Edge<M::Visible>,
+    ) {
+        for turn in 0..3 {
+            let edges = std::array::from_fn(|axis| {
+                [Edge::Periodic, wall, Edge::Clamped][(axis + turn) % 3]
+            });
+            matches_the_cpu(device, subject, (2, shape), 12, |stepper| {
+                stepper.edges(edges).strategy(Strategy::Direct)
+            });
+            let launches = device.launches();
+            let last = launches.iter().rfind(|launch| launch.kernel == "direct").unwrap();
+            let threads = (last.blocks * last.demand.threads) as usize;
+            assert!(threads < shape.iter().product(), "{last:?} has no runs");
+        }
+    }
+    let [solid, plane] = match device.kind() {
+        DeviceKind::Gpu => [[131, 45, 203], [1, 1027, 1001]],
+        _ => [[19, 6, 11], [1, 35, 37]],
+    };
+    let wall = Edge::Fixed { low: [3], high: [4] };
+    check::<star::Wave, 3>(device, (Star([5; 2]), |index| [index as u32; 2]), solid, wall);
+    check::<star::WidePlane, 2>(
+        device,
+        (Star([5]), |index| [index as u32]),
+        [plane[1], plane[2]],
+        wall,
+    );
+}
+
 fn large_fields_match_the_cpu(device: &Device) {
     fn heat<const D: usize>() -> (Heat<D>, fn(usize) -> f32) {
         (Heat { rate: 0.16 }, |index| (mix::mix(index as u64, 1) >> 40) as f32)

@@ -340,6 +340,12 @@ pub mod integer {
     pub fn add_product(sum: u64, a: i32, b: i32) -> u64 {
         sum.wrapping_add_signed(i64::from(a) * i64::from(b))
     }
+
+    /// `sum + (a * b << 32)`, wrapping.
+    #[inline(always)]
+    pub fn add_high_product(sum: u64, a: i32, b: i32) -> u64 {
+        sum.wrapping_add((a.wrapping_mul(b) as u64) << 32)
+    }
 }
 
 /// What `math` needs of the hardware.

@@ -710,15 +710,32 @@ pub mod integer {
         high
     }
 
-    /// `sum + a * b`, wrapping. It stays one instruction, where the compiler would keep the product
-    /// in two registers and add it in two.
+    /// `sum + a * b`, wrapping. The assembler makes one instruction of these halves, but three of
+    /// `mad.wide`.
     #[inline(always)]
     pub fn add_product(mut sum: u64, a: i32, b: i32) -> u64 {
         // SAFETY: arithmetic on registers.
         unsafe {
             asm!(
-                "mad.wide.s32 {0}, {1}, {2}, {0};",
-                inout(reg64) sum, in(reg32) a, in(reg32) b, options(pure, nomem, nostack)
+                "mov.b64 {{{low}, {high}}}, {0};",
+                "mad.lo.cc.s32 {low}, {1}, {2}, {low}; madc.hi.s32 {high}, {1}, {2}, {high};",
+                "mov.b64 {0}, {{{low}, {high}}};",
+                inout(reg64) sum, in(reg32) a, in(reg32) b, low = out(reg32) _, high = out(reg32) _,
+                options(pure, nomem, nostack)
+            );
+        }
+        sum
+    }
+
+    /// `sum + (a * b << 32)`, wrapping.
+    #[inline(always)]
+    pub fn add_high_product(mut sum: u64, a: i32, b: i32) -> u64 {
+        // SAFETY: arithmetic on registers.
+        unsafe {
+            asm!(
+                "mov.b64 {{{low}, {high}}}, {0}; mad.lo.s32 {high}, {1}, {2}, {high}; mov.b64 {0}, {{{low}, {high}}};",
+                inout(reg64) sum, in(reg32) a, in(reg32) b, low = out(reg32) _, high = out(reg32) _,
+                options(pure, nomem, nostack)
             );
         }
         sum

@@ -218,12 +218,17 @@ impl Costs<'_> {
         let (tiling, sms) = (&plan.tiling, f64::from(self.sm_count));
         let first = &tiling.cuts[3 - self.model.dimensions];
         let turns = f64::from(first.owned.div_ceil(first.threads));
+        // A model with runs has only the code for edges, where its tiles are too thin for them.
+        let (run, read) = match f64::from(self.model.run_cells()) {
+            run if run > turns => (1.0, 8.0),
+            run => (run, 4.0),
+        };
         let instructions = SEATING
-            + turns * (self.weight() + 4.0 * self.reads() + 4.0 * self.model.words() as f64);
+            + turns * (self.weight() + read * self.reads() + 4.0 * self.model.words() as f64);
         let blocks = (f64::from(tiling.tiles) / sms).ceil();
         let all_warps = blocks * f64::from(plan.block.threads / WARP_SIZE);
         let work = instructions * (all_warps / f64::from(SCHEDULERS)).max(LONE_WARP);
-        let waiting = (all_warps / f64::from(warps)).max(1.0) * turns * 2.0 * CACHE_LATENCY;
+        let waiting = (all_warps / f64::from(warps)).max(1.0) * turns / run * 2.0 * CACHE_LATENCY;
 
         let traffic = 2.0 * self.field_bytes() * self.waste(plan, tiling.cuts[2].threads) / sms;
         // What lies around a tile comes from the L2 cache again.

@@ -137,7 +137,11 @@ impl<'a> Planner<'a> {
             }
             Kernel::March => return self.survey_marches(warps),
             _ => {
-                let turns: &[u32] = if model.is_light() { &[1, 4, 16] } else { &[1] };
+                let turns: &[u32] = match model.is_light() {
+                    true if model.run_cells() > 1 => &[1, 4, 16, 64],
+                    true => &[1, 4, 16],
+                    false => &[1],
+                };
                 let sizes = blocks.filter(|threads| threads.is_power_of_two());
                 let sizes =
                     sizes.flat_map(|threads| turns.iter().map(move |&turns| (threads, turns)));

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use bytemuck::Pod;
 
 use super::{Outline, Space};
-use crate::platform::{global, integer, words};
+use crate::platform::{compiler, global, integer, words};
 
 /// The bytes from a cell to the next along each axis, and from one of its words to the next.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -59,12 +59,26 @@ impl<C: Pod> Array<C> {
         Self { address: self.address.wrapping_add(bytes), ..self }
     }
 
-    /// The array that starts so far away along each axis.
+    /// The array that starts so far away along each axis. With several axes, each distance fits 32 bits.
     #[inline(always)]
-    pub fn shifted(self, [planes, rows, cells]: [i64; 3]) -> Self {
+    pub fn shifted<const D: usize>(self, away: [i64; 3]) -> Self {
         let Pitches { plane, row, cell, .. } = self.pitches;
-        let bytes = planes * plane as i64 + rows * row as i64 + cells * i64::from(cell);
-        Self { address: self.address.wrapping_add_signed(bytes), ..self }
+        let (mut address, mut constant) = (self.address, 0_i64);
+        for (axis, pitch) in [(0, plane), (1, row), (2, cell.into())] {
+            let count = away[axis];
+            if D == 1 || compiler::is_constant(count as u64) {
+                constant += count * pitch as i64;
+                continue;
+            }
+            // Two instructions, where a product of 64 bits takes five.
+            let low = pitch as i32;
+            let high = (pitch.wrapping_sub(low as u64) >> 32) as i32;
+            address = integer::add_product(address, low, count as i32);
+            if axis < 2 {
+                address = integer::add_high_product(address, high, count as i32);
+            }
+        }
+        Self { address: address.wrapping_add_signed(constant), ..self }
     }
 
     /// Whether it is in columns with under 2 GiB between neighbours, which are then quick to find.

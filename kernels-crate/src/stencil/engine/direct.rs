@@ -4,14 +4,19 @@
 //!
 //! Unless the model is heavy, warps that see no edge have their own code, from which the model's own
 //! tests for edges vanish too. If it is light, a thread takes several cells along the first axis.
+//! If it also sees far, those come in *runs* of adjacent cells, which load what they see along that axis once.
+//! They also share their sights along the last axis, so that its edges need no other code.
 
 use core::array;
 use core::hint::assert_unchecked;
+use core::ops::Range;
+
+use bytemuck::Zeroable;
 
 use super::array::Array;
 use super::history::History;
 use super::space::narrow;
-use super::{Arguments, MEMBERS, Outline, model};
+use super::{Arguments, MEMBERS, Outline, World, model};
 use crate::Stencil;
 use crate::grid::status::Watch;
 use crate::platform::lazy::Source;
@@ -24,7 +29,7 @@ use crate::platform::{compiler, global, thread, warp, words};
 /// the status's shared memory. The addresses are as `Pass` describes them, for this launch alone.
 #[inline(always)]
 pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
-    let (Arguments { pass, world, .. }, radius) = (arguments, M::RADIUS as u64);
+    let Arguments { pass, world, .. } = arguments;
     let cuts = &pass.tiling.cuts;
     // SAFETY: the whole block is here.
     let watch = unsafe { Watch::start(pass.status, pass.timeout_nanoseconds) };
@@ -36,18 +41,20 @@ pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M,
         narrow::<D>(before + u64::from(tile[axis]) * u64::from(cuts[axis].owned))
     };
     let end = |axis: usize| narrow::<D>(start(axis) + u64::from(cuts[axis].owned));
-    let place = |axis: usize| narrow::<D>(start(axis) + u64::from(seat[axis]));
+    let (first, most) = (3 - D, const { Outline::of::<M, D>().run_cells() });
+    let run = if cuts[first].owned >= most * cuts[first].threads { most } else { 1 };
+    let place = |axis: usize| {
+        narrow::<D>(start(axis) + u64::from(seat[axis] * if axis == first { run } else { 1 }))
+    };
     let limit = |axis: usize| narrow::<D>(cuts[axis].end);
-    let (member, first) = (place(MEMBERS), 3 - D);
+    let member = place(MEMBERS);
     let (is_light, is_heavy) =
         const { (Outline::of::<M, D>().is_light(), Outline::of::<M, D>().is_heavy()) };
     let position: [u64; 3] = array::from_fn(|axis| if axis < first { 0 } else { place(axis) });
-    // A slab has all that is within the radius of a cell which it steps, but for the field's own edges.
-    let (global, shape) = (world.unwrapped(position), world.global_shape());
-    let is_inner = (first..3).fold(true, |all, axis| {
+    let is_inner = inner_axes::<M, D>().fold(true, |all, axis| {
         let further = if is_light && axis == first { end(axis) - 1 - place(axis) } else { 0 };
-        let (at, last) = (global[axis], narrow::<D>(global[axis].wrapping_add(further + radius)));
-        all & (at >= radius) & (last < shape[axis]) & (axis > first || at < shape[axis])
+        // Each run answers for itself along the first axis.
+        all & (most > 1 && axis == first || is_clear(world, position, axis, further))
     });
     // SAFETY: the whole warp is here.
     let is_inner = !is_heavy && unsafe { warp::ballot(!is_inner) } == 0;
@@ -72,13 +79,44 @@ pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M,
                         false => cell.step::<false>(position, index),
                     }
                 } else {
-                    let (end, stride) = (end(first).min(limit(first)), cuts[first].threads);
-                    let is_inner = is_inner && arguments.cells(pass.source).is_close(D);
-                    cell.walk(is_inner, position, index, [end, stride.into()]);
+                    let (end, stride) = (end(first).min(limit(first)), run * cuts[first].threads);
+                    let is_close = arguments.cells(pass.source).is_close(D);
+                    let is_inner = is_inner && is_close && run == most;
+                    cell.walk(is_inner, position, index, [end, stride.into(), run.into()]);
                 }
             },
         );
     }
+}
+
+/// The axes whose edges an *inner* cell does not see.
+#[inline(always)]
+fn inner_axes<M: Stencil<D>, const D: usize>() -> Range<usize> {
+    3 - D..if const { Outline::of::<M, D>().run_cells() > 1 } { 2 } else { 3 }
+}
+
+/// Whether a cell, and so many `further` along an axis, see neither of its edges nor the seam of a ring. A
+/// slab has all else that is within the radius of a cell which it steps.
+#[inline(always)]
+fn is_clear<M: Stencil<D>, const D: usize>(
+    world: &World<'_, M, D>,
+    position: [u64; 3],
+    axis: usize,
+    further: u64,
+) -> bool {
+    let (at, extent) = (world.unwrapped(position)[axis], world.global_shape()[axis]);
+    let last = narrow::<D>(at.wrapping_add(further + M::RADIUS as u64));
+    (at >= M::RADIUS as u64) & (last < extent) & (axis + D > 3 || at < extent)
+}
+
+/// What the first of some cells shows.
+///
+/// # Safety
+/// It is in the field, and nobody writes it.
+#[inline(always)]
+unsafe fn shown<M: Stencil<D>, const D: usize>(model: &M, cells: Array<M::Cell>) -> M::Visible {
+    // SAFETY: the caller's facts.
+    model::show(model, &unsafe { cells.load_frozen() })
 }
 
 /// What is seen at an `offset` from a cell of the source.
@@ -99,7 +137,7 @@ pub(super) unsafe fn see<M: Stencil<D>, const D: usize>(
         offset,
         #[inline(always)]
         // SAFETY: a sight stays within the member.
-        |away| model::show(model, &unsafe { here.shifted(away).load_frozen() }),
+        |away| unsafe { shown(model, here.shifted::<D>(away)) },
     )
 }
 
@@ -112,53 +150,105 @@ struct Cell<'a, M: Stencil<D>, const D: usize> {
 }
 
 impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
-    /// Steps every `stride`th cell along the first axis, from one at a position and index up to `end`.
+    /// Steps a `run` of cells from every `stride`th along the first axis, from one at a position and index up
+    /// to `end`.
     ///
     /// # Safety
-    /// As for [`step`](Self::step), of each.
+    /// As for [`moved`](Self::moved), of each. If they are inner, a run is as long as the model's, and
+    /// unless that is one cell it may still see an edge of the first axis.
     #[inline(always)]
     unsafe fn walk(
         &self,
         is_inner: bool,
         mut position: [u64; 3],
         mut index: u64,
-        [end, stride]: [u64; 2],
+        [end, stride, run]: [u64; 3],
     ) {
         let Arguments { pass, world, .. } = self.arguments;
+        let most = const { Outline::of::<M, D>().run_cells() as u64 };
         let apart = world.index(0, array::from_fn(|axis| u64::from(axis + D == 3)));
+        let is_whole = |start: [u64; 3]| {
+            (narrow::<D>(start[3 - D] + most - 1) < end)
+                & (most == 1 || is_clear(world, start, 3 - D, most - 1))
+        };
         while position[3 - D] < end {
             // Otherwise each neighbour's address would take registers of its own.
-            let here = array::from_fn(|axis| match axis + D < 3 {
-                true => 0,
-                false => narrow::<D>(compiler::afresh(position[axis])),
-            });
-            let this = compiler::afresh(index);
-            let next = this + apart * stride;
-            (position[3 - D], index) = (narrow::<D>(position[3 - D] + stride), next);
-            // SAFETY: the caller's facts, which hold for the next cell too if there is one.
+            let afresh = |position: [u64; 3]| {
+                array::from_fn(|axis| match axis + D < 3 {
+                    true => 0,
+                    false => narrow::<D>(compiler::afresh(position[axis])),
+                })
+            };
+            let (mut here, mut this) = (afresh(position), compiler::afresh(index));
+            (position[3 - D], index) =
+                (narrow::<D>(position[3 - D] + stride), this + apart * stride);
+            // SAFETY: the caller's facts, which hold for the next run too if it is whole.
             unsafe {
-                if !is_inner {
-                    self.step::<false>(here, this);
+                if !is_inner || most > 1 && !is_whole(here) {
+                    let last = end.min(here[3 - D] + run) - 1;
+                    loop {
+                        self.step::<false>(here, this);
+                        if most == 1 || here[3 - D] == last {
+                            break;
+                        }
+                        here[3 - D] += 1;
+                        (here, this) = (afresh(here), this + apart);
+                    }
                     continue;
                 }
-                if position[3 - D] < end {
+                if is_whole(position) {
+                    // Adjacent lanes have cells of one sector, and so can share out the run's layers.
+                    let next = index + u64::from(thread::thread_idx_x()) % most * apart;
                     self.prefetch(next);
                     pass.cell_tables.prefetch(next - self.member * world.member_cells());
                 }
-                self.step::<true>(here, this);
+                self.step_run(here, this, apart);
             }
         }
+    }
+
+    /// Stores come last, since the compiler shares no load across one.
+    ///
+    /// # Safety
+    /// As for [`moved`](Self::moved), of each of a run of inner cells that are so many `apart`.
+    #[inline(always)]
+    unsafe fn step_run(&self, position: [u64; 3], index: u64, apart: u64) {
+        let mut run = [[M::Cell::zeroed(); 2]; Outline::RUN_CELLS as usize];
+        macro_rules! each {
+            ($layer:ident => $work:expr) => {
+                each!($layer => $work; 0 1 2 3)
+            };
+            ($layer:ident => $work:expr; $($number:literal)+) => {$(
+                if const { $number < Outline::of::<M, D>().run_cells() } {
+                    let $layer: u32 = $number;
+                    $work
+                }
+            )+};
+        }
+        // SAFETY: the caller's facts.
+        unsafe {
+            each!(layer => run[layer as usize] = self.moved::<true>(position, index, (layer, apart)));
+            each!(layer => self.store(index, layer, run[layer as usize]));
+        }
+    }
+
+    /// # Safety
+    /// As for [`moved`](Self::moved).
+    #[inline(always)]
+    unsafe fn step<const INNER: bool>(&self, position: [u64; 3], index: u64) {
+        // SAFETY: the caller's facts.
+        unsafe { self.store(index, 0, self.moved::<INNER>(position, index, (0, 0))) }
     }
 
     /// Starts to fetch what a cell is the first to read: its history, and all else a radius ahead.
     ///
     /// # Safety
-    /// All within its radius is in the field, which is close.
+    /// It is inner, and the field is close.
     #[inline(always)]
     unsafe fn prefetch(&self, index: u64) {
         let (Self { arguments, history, .. }, pass) = (self, &self.arguments.pass);
         let copies = [pass.source, pass.target].map(|copy| arguments.cells(copy).from(index));
-        let ahead = array::from_fn(|axis| if axis + D == 3 { M::RADIUS as i32 } else { 0 });
+        let ahead = Self::ahead(M::RADIUS as i32);
         for word in 0..compiler::unrolled(const { Outline::of::<M, D>().words() as u32 }) {
             let address = match history.remembers(word) {
                 Some(_) => history.find(copies, pass.is_chained[0], word),
@@ -169,25 +259,38 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
         }
     }
 
-    /// # Safety
-    /// The cell is in the field, with that index. If `INNER`, so is all within its radius, on its side of
-    /// any seam, and a light
-    /// model's field is close.
+    /// The offset of a cell that is so many layers further along the first axis.
     #[inline(always)]
-    unsafe fn step<const INNER: bool>(&self, position: [u64; 3], index: u64) {
+    fn ahead(layers: i32) -> [i32; 3] {
+        array::from_fn(|axis| if axis + D == 3 { layers } else { 0 })
+    }
+
+    /// A cell before and after its round. It is in some `layer` of a run that starts at a position and index.
+    ///
+    /// # Safety
+    /// The cell is in the field. If `INNER`, so is all within its radius along the inner axes, on its side of
+    /// any seam, and a light model's field is close. Otherwise the layer is 0.
+    #[inline(always)]
+    unsafe fn moved<const INNER: bool>(
+        &self,
+        mut position: [u64; 3],
+        index: u64,
+        (layer, apart): (u32, u64),
+    ) -> [M::Cell; 2] {
         let &Self { arguments, watch, model, member, history } = self;
         let Arguments { pass, world, .. } = arguments;
-        let clock = world.clock(pass.first_round);
+        let starts = [pass.source, pass.target].map(|copy| arguments.cells(copy).from(index));
+        let [here, there] = starts.map(|start| start.shifted_closely(Self::ahead(layer as i32)));
+        position[3 - D] = narrow::<D>(position[3 - D] + u64::from(layer));
+        let (index, clock) = (index + u64::from(layer) * apart, world.clock(pass.first_round));
         let global = if INNER { world.unwrapped(position) } else { world.global(position) };
         let layers = match INNER {
             true => world.space.window.origin as u64,
             false => global[3 - D].wrapping_sub(position[3 - D]),
         };
-        let [here, there] =
-            [pass.source, pass.target].map(|copy| arguments.cells(copy).from(index));
         // SAFETY: the caller's facts. Nobody writes the source, and nobody else this cell.
         unsafe {
-            for axis in (3 - D..3).filter(|_| INNER && M::RADIUS > 0) {
+            for axis in inner_axes::<M, D>().filter(|_| INNER && M::RADIUS > 0) {
                 let (at, extent) = (global[axis], world.global_shape()[axis]);
                 assert_unchecked(at >= M::RADIUS as u64);
                 assert_unchecked(at + (M::RADIUS as u64) < extent);
@@ -202,14 +305,31 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
                 model::look::<M, D, _>(
                     #[inline(always)]
                     |offset| {
-                        let away = array::from_fn(|axis| offset[axis].into());
-                        let there = match const { Outline::of::<M, D>().is_light() } {
-                            true => here.shifted_closely(offset),
-                            false => here.shifted(away),
-                        };
-                        Source::Value(match INNER {
-                            true => model::show(model, &there.load_frozen()),
-                            false => see(arguments, model, (index, position), offset),
+                        let [planes, rows, cells] = offset;
+                        Source::Value(if !INNER {
+                            see(arguments, model, (index, position), offset)
+                        } else if const { !Outline::of::<M, D>().is_light() } {
+                            shown(
+                                model,
+                                here.shifted::<D>([planes.into(), rows.into(), cells.into()]),
+                            )
+                        } else if (4 - D..3).all(|axis| offset[axis] == 0) {
+                            // Sharing the others too could take more registers than there are.
+                            shown(
+                                model,
+                                starts[0]
+                                    .shifted_closely(Self::ahead(layer as i32 + offset[3 - D])),
+                            )
+                        } else if inner_axes::<M, D>().contains(&2) {
+                            shown(model, here.shifted_closely(offset))
+                        } else {
+                            let row = here.shifted_closely([planes, rows, 0]);
+                            world.see(
+                                position,
+                                [0, 0, cells],
+                                #[inline(always)]
+                                |away| shown(model, row.shifted::<D>(away)),
+                            )
                         })
                     },
                     #[inline(always)]
@@ -219,6 +339,19 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
                     watch.report_invalid(clock.steps, index);
                 }
             }
+            [before, cell]
+        }
+    }
+
+    /// # Safety
+    /// The cell is that of [`moved`](Self::moved).
+    #[inline(always)]
+    unsafe fn store(&self, index: u64, layer: u32, [before, cell]: [M::Cell; 2]) {
+        let (&Self { arguments, history, .. }, pass) = (self, &self.arguments.pass);
+        let there =
+            arguments.cells(pass.target).from(index).shifted_closely(Self::ahead(layer as i32));
+        // SAFETY: nobody else uses this cell of the target.
+        unsafe {
             there.store_words(
                 &cell,
                 #[inline(always)]

@@ -65,6 +65,15 @@ impl Outline {
         self.cell_bytes <= 32
     }
 
+    /// The most of [`run_cells`](Self::run_cells).
+    pub const RUN_CELLS: u32 = 4;
+
+    /// The adjacent cells along the first axis that a thread of a direct pass steps together.
+    pub const fn run_cells(&self) -> u32 {
+        let sees_far = self.radius > 1 && self.dimensions > 1 && self.cell_bytes <= 16;
+        if sees_far && matches!(self.update, Update::Together) { Self::RUN_CELLS } else { 1 }
+    }
+
     /// Whether a step is likely to be long, and little of it about neighbours: its cell is large, and
     /// shows little of itself.
     pub const fn is_heavy(&self) -> bool {

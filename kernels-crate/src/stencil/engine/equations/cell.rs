@@ -127,7 +127,7 @@ impl<'a, 'h, const D: usize> Cell<'a, 'h, D> {
             self.set_position(position);
             return self.set_neighbours(
                 #[inline(always)]
-                |offset| here.shifted(world.away(position, offset)).word(0),
+                |offset| here.shifted::<D>(world.away(position, offset)).word(0),
             );
         }
         // SAFETY: each live cell has a place, and nobody writes a mask.
