@@ -36,9 +36,10 @@ pub trait Sights {
 #[derive(Clone, Copy)]
 #[allow(missing_docs)]
 pub enum Around<'a> {
-    /// They lie along a row from the position `first`. The cells around them have `shown` their words, 8 bytes
-    /// for each. The first cell's item there has this `place`, and neighbours are so many items apart.
-    Planes { shown: &'a [u64], place: usize, strides: [usize; 3], first: [u64; 3] },
+    /// They lie along a row from the position `first`. The cells around them have `shown` each of their words
+    /// in an array, and those are `pitch` items apart. The first cell's item has this `place` in each, and
+    /// neighbours are so many items apart.
+    Planes { shown: &'a [u64], pitch: usize, place: usize, strides: [usize; 3], first: [u64; 3] },
     /// They look among the `records` of their member.
     Records { records: &'a [u8], sights: &'a dyn Sights },
 }
@@ -96,12 +97,12 @@ impl<T: Number> Formulas<T> {
                     .zip(records)
                     .for_each(|(value, record)| *value = record[word as usize]);
             }
-            (Input::Near(word, offset), Around::Planes { shown, place, strides, .. }) => {
+            (Input::Near(word, offset), Around::Planes { shown, pitch, place, strides, .. }) => {
                 let away: isize =
                     (0..3).map(|axis| isize::from(offset[axis]) * strides[axis] as isize).sum();
-                let first = (place + start).wrapping_add_signed(away) * self.shown.len();
+                let first = (place + start).wrapping_add_signed(away);
                 let plane = self.shown.partition_point(|&shown| shown < word);
-                let seen = shown[first + plane..].iter().step_by(self.shown.len());
+                let seen = &shown[plane * pitch + first..];
                 return values
                     .iter_mut()
                     .zip(seen)

@@ -49,6 +49,7 @@ impl Form {
             Self::Columns if visible_words(model) > 1 => {
                 [visible_words(model), model.visible_word_bytes as usize]
             }
+            _ if model.is_generated && model.visible_bytes > 8 => [model.visible_bytes / 8, 8],
             _ => [1, model.visible_bytes],
         }
     }

@@ -1,5 +1,6 @@
 //! A compiled step on the CPU's rows, which are always records.
 
+use bytemuck::Pod;
 use perennial_equations::contract::{Around, Cells, Evaluator, Program, Sights};
 use perennial_kernels::contract::equations::{Lattice, WORD_PLACES, index_at};
 use perennial_kernels::contract::stencil::{Outline, Space};
@@ -88,14 +89,14 @@ impl Evaluated {
         Self { evaluator: Evaluator::new(program), outline, shown }
     }
 
-    fn show(&self, cells: &[u8], shown: &mut [u8]) {
-        let items = bytemuck::cast_slice_mut::<u8, u64>(shown).chunks_exact_mut(self.shown.len());
-        for (item, cell) in items.zip(cells.chunks_exact(self.outline.cell_bytes)) {
-            for (value, &word) in item.iter_mut().zip(&self.shown) {
-                *value = match self.outline.word_bytes {
-                    8 => bytemuck::cast_slice::<u8, u64>(cell)[word as usize],
-                    _ => bytemuck::cast_slice::<u8, u32>(cell)[word as usize].into(),
-                };
+    /// Writes an array for each word that is shown, `pitch` bytes apart.
+    fn show<Word: Pod + Into<u64>>(&self, cells: &[u8], shown: &mut [u8], pitch: usize) {
+        let cells = bytemuck::cast_slice::<u8, Word>(cells).chunks_exact(self.outline.words());
+        for (array, &word) in shown.chunks_mut(pitch).zip(&self.shown) {
+            for (value, cell) in
+                bytemuck::cast_slice_mut::<u8, u64>(array).iter_mut().zip(cells.clone())
+            {
+                *value = cell[word as usize].into();
             }
         }
     }
@@ -115,15 +116,22 @@ impl Rows for Evaluated {
         };
         match task {
             Task::Show { .. } if self.shown.is_empty() => {}
-            Task::Show { cells, len, shown, .. } => self.show(&cells[..len * cell_bytes], shown),
+            Task::Show { cells, len, shown, pitch, .. } => match self.outline.word_bytes {
+                8 => self.show::<u64>(&cells[..len * cell_bytes], shown, pitch),
+                _ => self.show::<u32>(&cells[..len * cell_bytes], shown, pitch),
+            },
             Task::Move { cells, shown, work, invalid, .. } => {
                 let (in_mask, first) = (in_mask(work.index as usize, work.len), work.first);
                 let shown = if self.shown.is_empty() { &[] } else { bytemuck::cast_slice(shown) };
                 let around = match &in_mask {
                     Some(sights) => Around::Records { records: member.field, sights },
-                    None => {
-                        Around::Planes { shown, place: work.place, strides: work.strides, first }
-                    }
+                    None => Around::Planes {
+                        shown,
+                        pitch: work.pitch / 8,
+                        place: work.place,
+                        strides: work.strides,
+                        first,
+                    },
                 };
                 let row =
                     Cells { len: work.len, around, shape, step: work.step, stage: work.stage };
