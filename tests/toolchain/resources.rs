@@ -9,12 +9,13 @@ use crate::scratch::Scratch;
 use crate::{library, module, ptxas, target_dir, traps, workloads, workspace};
 
 /// The kernels that may spill on sm_90, and by how many bytes. The cascade gains more from further
-/// warps than its spills cost, and its descent spills what it needs only between passes. A streaming sheet puts two constants aside, and narrow transposes in
-/// place are held to the registers of three blocks an SM.
+/// warps than its spills cost, and its descent spills what it needs only between passes. A tile of a
+/// solid puts one word aside before its rounds, and narrow transposes in place are held to the
+/// registers of three blocks an SM.
 const SPILLS: [(&str, u32); 5] = [
-    ("cascade_", 112),
+    ("cascade_", 40),
     ("greedy_", 464),
-    ("sheet__stream", 8),
+    ("heat_3d__coarse", 4),
     ("transpose_1__swap", 12),
     ("transpose_2__swap", 16),
 ];

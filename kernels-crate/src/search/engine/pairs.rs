@@ -345,8 +345,9 @@ pub unsafe fn pairs<M: PairSearch>(arguments: &Arguments<'_, M>) {
             stopping: false,
         };
         let saved = (arguments.claims as *mut Claim).add((slot / WARP_SIZE) as usize);
-        let mut claim = saved.read();
+        // The claim waits in memory while a stretch is searched, which needs every register.
         while lane.all_go_on() {
+            let mut claim = saved.read();
             if claim.start == claim.end {
                 claim = lane.draw();
                 if claim.start == claim.end {
@@ -354,12 +355,17 @@ pub unsafe fn pairs<M: PairSearch>(arguments: &Arguments<'_, M>) {
                 }
             }
             let stretch = Order { items: arguments.items }.stretch(claim.start, claim.end);
-            claim.start += u64::from(lane.take(stretch, M::Scratch::get_mut(&mut handle)));
+            warp::sync_warp();
+            if lane.lane == 0 {
+                saved.write(claim);
+            }
+            let taken = lane.take(stretch, M::Scratch::get_mut(&mut handle));
+            if lane.lane == 0 {
+                (*saved).start += u64::from(taken);
+            }
+            warp::sync_warp();
         }
         warp::sync_warp();
-        if lane.lane == 0 {
-            saved.write(claim);
-        }
         lane.report();
     }
 }
