@@ -29,7 +29,8 @@ const COMMAND: [&str; 7] = [
 ];
 
 /// What the starter prints after the name of its device, whichever that is.
-const RESULTS: &str = "after 1000 steps, the eleventh row is at 58.24193 degrees
+const RESULTS: &str = "at 0.2 contacts a day, 20.3% never fall ill
+after 1000 steps, the eleventh row is at 58.24193 degrees
 masts 8 and 15 reach 36 houses
 ";
 

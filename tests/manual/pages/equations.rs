@@ -5,6 +5,7 @@ use crate::Outcome;
 
 #[test]
 fn runs() -> Outcome {
+    block!("README-1");
     block!("equations-1");
 
     let mut cell = Equations::new();

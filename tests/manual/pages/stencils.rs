@@ -7,8 +7,8 @@ use starter_kernels::heat::Heat;
 
 use crate::Outcome;
 
-mod readme {
-    items!("README-1");
+mod heat {
+    items!("stencils-1");
 
     #[test]
     fn its_model_is_that_of_a_new_project() {
@@ -31,13 +31,12 @@ mod tutorial {
 fn runs() -> Outcome {
     let (rows, columns, steps, rate) = (10, 20, 3, 0.2);
     let (device, model, cells) = (Device::cpu(), Heat { rate }, [1.0; 200]);
-    let (initial, models, buffer) = (cells, [model; 2], device.buffer(&cells)?);
+    let (models, buffer) = ([model; 2], device.buffer(&cells)?);
     let tables = Tables::EMPTY.with(Table::slot(0), &cells);
     let site = Site::new([0; 2], [rows, columns], 0, &tables);
-    block!("README-2");
-    block!("stencils-1");
-    block!("stencils-3");
+    block!("stencils-2");
     block!("stencils-4");
+    block!("stencils-5");
 
     let mut temperatures = ndarray::array![[2.0, 0.0]];
     block!("interop-1");
@@ -60,7 +59,7 @@ fn stages() {
     let around = [Fields { e: 0.0, h: 1.0 }, Fields { e: 2.0, h: 4.0 }, Fields { e: 8.0, h: 0.0 }];
     let (mut cell, near) = (around[1], Near::<_, 1>::new(&around, 1));
     let site = Site::new([0], [1], 0, &Tables::EMPTY);
-    let () = block!("stencils-2");
+    let () = block!("stencils-3");
     assert_eq!((cell.e, cell.h), (5.0, 4.0));
 }
 
@@ -105,7 +104,7 @@ fn snapshots() -> Outcome {
     block!("snapshots-1");
     assert_eq!(bytemuck::pod_read_unaligned::<[f32; 12]>(&file), [1.0; 12]);
     block!("snapshots-2");
-    block!("stencils-5");
+    block!("stencils-6");
     assert_eq!(field.step(), 200);
     Ok(())
 }
