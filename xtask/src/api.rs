@@ -21,11 +21,10 @@ const UNPROMISED: [&str; 4] =
     ["::Freeze for ", "::UnsafeUnpin for ", "::Unpin for ", "UnwindSafe for "];
 
 fn list(shell: &Shell) -> Result<String> {
-    // The features are those of the lint of the documentation, which has checked the dependencies.
     cmd!(shell, "cargo doc --workspace --lib --no-deps --features=sim,ndarray")
         .env("CARGO_TARGET_DIR", TARGET_DIR)
         .env("RUSTC_BOOTSTRAP", "1")
-        .env("RUSTDOCFLAGS", "-Zunstable-options --output-format=json")
+        .env("RUSTDOCFLAGS", "--deny warnings -Zunstable-options --output-format=json")
         .run()?;
     let mut lines = String::new();
     for name in CRATES {

@@ -83,9 +83,7 @@ pub fn lint(shell: &Shell, tools: &Tools) -> Result<()> {
     cmd!(shell, "cargo fmt --all --check").run()?;
     // With its examples, the host crate would get their features.
     cmd!(shell, "cargo clippy --package perennial -- --deny warnings").run()?;
-    cmd!(shell, "cargo doc --workspace --lib --no-deps --features=sim,ndarray")
-        .env("RUSTDOCFLAGS", "--deny warnings")
-        .run()?;
+    // This also lints the documentation.
     api::compare(shell)?;
 
     if let Some(bin) = or_skip(shell, "the lints of Python", tools.python_lints())? {

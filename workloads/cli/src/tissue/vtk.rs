@@ -156,7 +156,7 @@ mod tests {
     fn a_large_frame_is_cut_into_parts_that_are_all_listed() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("v.pvd");
-        let images = Images::new(&path, &Anatomy::full(&[5, 3], 0.5), 0.25).unwrap();
+        let images = Images::new(&path, &Anatomy::full(&[5, 1, 3], 0.5), 0.25).unwrap();
         Images { layers: 2, ..images }.push(8, (0..15).map(f64::from)).unwrap();
         assert!(
             fs::read_to_string(&path)
@@ -165,7 +165,7 @@ mod tests {
         );
         let last = Vtk::import(folder.path().join("v_000000008_2.vti")).unwrap();
         let DataSet::ImageData { extent, pieces, .. } = last.data else { panic!("no image") };
-        assert_eq!(extent, Extent::Ranges([0..=3, 4..=5, 0..=0]));
+        assert_eq!(extent, Extent::Ranges([0..=3, 0..=1, 4..=5]));
         let values = pieces[0].load_piece_data(None).unwrap().data.cell.remove(0);
         assert_eq!(values, Attribute::scalars("V", 1).with_data(vec![12.0, 13.0, 14.0]));
     }

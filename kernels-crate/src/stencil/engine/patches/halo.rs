@@ -66,7 +66,7 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Halo<'a, M, D, COARS
         let (Patch { cells: shape, radius, slots, .. }, stride) =
             (Self::PATCH, Self::PATCH.stride());
         let shared = SharedArray::<M::Visible>::at(
-            status::SHARED_BYTES + Self::PATCH.staging_bytes(Self::PATCH.most_threads()),
+            const { status::SHARED_BYTES + Self::PATCH.staging_bytes(Self::PATCH.most_threads()) },
         );
         let slot = |thread: u32, slot: u32| self.slots + thread * stride + slot;
 

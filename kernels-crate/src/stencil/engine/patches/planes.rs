@@ -53,12 +53,12 @@ impl<'a, M: Stencil<D>, const D: usize> Planes<'a, M, D> {
     /// Where the values of the thread beyond a fixed edge would be.
     #[inline(always)]
     fn fixed(axis: usize, side: usize) -> u32 {
-        Self::MARCH.start() + (2 * axis + side) as u32 * Self::THREAD_BYTES
+        (const { Self::MARCH.start() }) + (2 * axis + side) as u32 * Self::THREAD_BYTES
     }
 
     #[inline(always)]
     fn thread(thread: u32) -> u32 {
-        Self::MARCH.start() + (6 + thread) * Self::THREAD_BYTES
+        (const { Self::MARCH.start() }) + (6 + thread) * Self::THREAD_BYTES
     }
 
     /// Writes what a cell of this thread shows in every plane.
