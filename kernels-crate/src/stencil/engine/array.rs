@@ -63,22 +63,22 @@ impl<C: Pod> Array<C> {
     #[inline(always)]
     pub fn shifted<const D: usize>(self, away: [i64; 3]) -> Self {
         let Pitches { plane, row, cell, .. } = self.pitches;
-        let (mut address, mut constant) = (self.address, 0_i64);
-        for (axis, pitch) in [(0, plane), (1, row), (2, cell.into())] {
-            let count = away[axis];
-            if D == 1 || compiler::is_constant(count as u64) {
-                constant += count * pitch as i64;
-                continue;
-            }
-            // Two instructions, where a product of 64 bits takes five.
-            let low = pitch as i32;
-            let high = (pitch.wrapping_sub(low as u64) >> 32) as i32;
-            address = integer::add_product(address, low, count as i32);
-            if axis < 2 {
-                address = integer::add_high_product(address, high, count as i32);
-            }
+        let [planes, rows, cells] = away;
+        let near = Self::further::<D>(self.address, planes, plane, true);
+        let near = Self::further::<D>(near, rows, row, true);
+        Self { address: Self::further::<D>(near, cells, cell.into(), false), ..self }
+    }
+
+    /// The address that is `count` times a `pitch` further, which is under 2 GiB unless it `may_be_wide`.
+    #[inline(always)]
+    fn further<const D: usize>(address: u64, count: i64, pitch: u64, may_be_wide: bool) -> u64 {
+        if D == 1 || compiler::is_constant(count as u64) {
+            return address.wrapping_add_signed(count * pitch as i64);
         }
-        Self { address: address.wrapping_add_signed(constant), ..self }
+        match may_be_wide {
+            true => add_wide_product(address, pitch, count as i32),
+            false => integer::add_product(address, pitch as i32, count as i32),
+        }
     }
 
     /// Whether it is in columns with under 2 GiB between neighbours, which are then quick to find.
@@ -160,5 +160,26 @@ impl<C: Pod> Array<C> {
     pub unsafe fn store(self, index: u64, cell: &C) {
         // SAFETY: the caller's facts.
         unsafe { self.from(index).store_words(cell, |_| true) }
+    }
+}
+
+/// `sum + a * b` in two instructions, where a product of 64 bits takes five.
+#[inline(always)]
+fn add_wide_product(sum: u64, a: u64, b: i32) -> u64 {
+    let low = a as i32;
+    let high = (a.wrapping_sub(low as u64) >> 32) as i32;
+    integer::add_high_product(integer::add_product(sum, low, b), high, b)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn neighbours_are_found_across_planes_of_any_size() {
+        for plane in [4, (1 << 31) - 4, 1 << 31, (1 << 32) + 8, 7 << 31] {
+            for count in [0, 1, -1, 1000, -1000] {
+                let address = super::add_wide_product(1 << 50, plane, count);
+                assert_eq!(address as i64, (1 << 50) + i64::from(count) * plane as i64);
+            }
+        }
     }
 }
