@@ -10,13 +10,14 @@ use tempfile::TempDir;
 use crate::{Effort, assemble, run, target_dir, traps, workspace};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 6] = [
+const LIBRARIES: [&str; 7] = [
     "perennial",
     "perennial-architecture",
     "perennial-build",
     "perennial-cellml",
     "perennial-equations",
     "perennial-kernels",
+    "perennial-mpi",
 ];
 const COMMAND: [&str; 7] = [
     "perennial-algebra",
