@@ -10,15 +10,8 @@ use crate::{library, module, ptxas, target_dir, traps, workloads, workspace};
 
 /// The kernels that may spill on sm_90, and by how many bytes. The cascade gains more from further
 /// warps than its spills cost, and its descent spills what it needs only between passes. A tile of a
-/// solid puts one word aside before its rounds, and narrow transposes in place are held to the
-/// registers of three blocks an SM.
-const SPILLS: [(&str, u32); 5] = [
-    ("cascade_", 40),
-    ("greedy_", 464),
-    ("heat_3d__coarse", 4),
-    ("transpose_1__swap", 12),
-    ("transpose_2__swap", 16),
-];
+/// solid puts one word aside before its rounds.
+const SPILLS: [(&str, u32); 3] = [("cascade_", 40), ("greedy_", 464), ("heat_3d__coarse", 4)];
 
 /// Any warning of the assembler fails the test.
 fn report(package: &str, folder: &str) -> Report {
@@ -114,4 +107,29 @@ fn nested_inclusive_loops_over_neighbours_need_no_local_memory() {
     for engine in ["direct", "fine", "coarse", "resident", "stream"] {
         assert!(!traps::entry(&ptx, &format!("nest__{engine}")).contains(".local"), "{engine}");
     }
+}
+
+/// Such a word is read from the copy that is being written, and so not through the read-only cache.
+#[test]
+#[ignore = "needs rust-src: run `cargo xtask test`"]
+fn a_leapfrog_scheme_finds_its_last_values_in_the_other_copy() {
+    let scratch = Scratch::new();
+    scratch.model(
+        "use perennial_kernels::{Near, Site, Stencil};
+        fn work(_: &[u32]) -> u32 { 0 }
+        impl Stencil<1> for Model {
+            type Cell = [f32; 2];
+            type Visible = f32;
+            type Local = ();
+            const RADIUS: usize = 1;
+            fn show(&self, cell: &[f32; 2]) -> f32 { cell[0] }
+            #[inline(always)]
+            fn step(&self, cell: &mut [f32; 2], _: (), near: Near<f32, 1>, _: Site<1>) {
+                *cell = [near[-1] + near[1] - cell[1], cell[0]];
+            }
+        }
+        perennial_kernels::export_stencil!(string: Model);",
+    );
+    let ptx = scratch.ptx_of("string", &mut scratch.cargo("check"));
+    assert!(traps::count(traps::entry(&ptx, "string__direct"), "ld.global.u32") > 0);
 }

@@ -5,7 +5,7 @@
 //! Unless the model is heavy, warps that see no edge have their own code, from which the model's own
 //! tests for edges vanish too. If it is light, a thread takes several cells along the first axis.
 //! If it also sees far, those come in *runs* of adjacent cells, which load what they see along that axis once.
-//! They also share their sights along the last axis, so that its edges need no other code.
+//! Near an edge of the last axis they also share their sights along that.
 
 use core::array;
 use core::hint::assert_unchecked;
@@ -51,13 +51,17 @@ pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M,
     let (is_light, is_heavy) =
         const { (Outline::of::<M, D>().is_light(), Outline::of::<M, D>().is_heavy()) };
     let position: [u64; 3] = array::from_fn(|axis| if axis < first { 0 } else { place(axis) });
-    let is_inner = inner_axes::<M, D>().fold(true, |all, axis| {
-        let further = if is_light && axis == first { end(axis) - 1 - place(axis) } else { 0 };
-        // Each run answers for itself along the first axis.
-        all & (most > 1 && axis == first || is_clear(world, position, axis, further))
-    });
-    // SAFETY: the whole warp is here.
-    let is_inner = !is_heavy && unsafe { warp::ballot(!is_inner) } == 0;
+    let are_clear = |axes: Range<usize>| {
+        let is_own_clear = axes.fold(true, |all, axis| {
+            let further = if is_light && axis == first { end(axis) - 1 - place(axis) } else { 0 };
+            // Each run answers for itself along the first axis.
+            all & (most > 1 && axis == first || is_clear(world, position, axis, further))
+        });
+        // SAFETY: the whole warp is here.
+        !is_heavy && unsafe { warp::ballot(!is_own_clear) } == 0
+    };
+    let is_inner = are_clear(first..if most > 1 { 2 } else { 3 });
+    let sees_row_end = most > 1 && !are_clear(2..3);
     let is_seated = seat[MEMBERS] < cuts[MEMBERS].threads;
     if !(first..4).fold(is_seated, |all, axis| all & (place(axis) < limit(axis))) {
         return;
@@ -72,28 +76,33 @@ pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M,
             |model| {
                 let cell = Cell { arguments, watch, model, member, history };
                 if const { Outline::of::<M, D>().is_heavy() } {
-                    cell.step::<false>(position, index);
+                    cell.step::<ANYWHERE>(position, index);
                 } else if const { !Outline::of::<M, D>().is_light() } {
                     match is_inner {
-                        true => cell.step::<true>(position, index),
-                        false => cell.step::<false>(position, index),
+                        true => cell.step::<INNER>(position, index),
+                        false => cell.step::<ANYWHERE>(position, index),
                     }
                 } else {
                     let (end, stride) = (end(first).min(limit(first)), run * cuts[first].threads);
                     let is_close = arguments.cells(pass.source).is_close(D);
                     let is_inner = is_inner && is_close && run == most;
-                    cell.walk(is_inner, position, index, [end, stride.into(), run.into()]);
+                    cell.walk(
+                        [is_inner, sees_row_end],
+                        position,
+                        index,
+                        [end, stride.into(), run.into()],
+                    );
                 }
             },
         );
     }
 }
 
-/// The axes whose edges an *inner* cell does not see.
-#[inline(always)]
-fn inner_axes<M: Stencil<D>, const D: usize>() -> Range<usize> {
-    3 - D..if const { Outline::of::<M, D>().run_cells() > 1 } { 2 } else { 3 }
-}
+/// For the code of a cell, the axis before which it sees no edge: none, those of a run that sees an end of its rows,
+/// or all.
+const ANYWHERE: usize = 0;
+const AT_ROW_END: usize = 2;
+const INNER: usize = 3;
 
 /// Whether a cell, and so many `further` along an axis, see neither of its edges nor the seam of a ring. A
 /// slab has all else that is within the radius of a cell which it steps.
@@ -155,11 +164,11 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
     ///
     /// # Safety
     /// As for [`moved`](Self::moved), of each. If they are inner, a run is as long as the model's, and
-    /// unless that is one cell it may still see an edge of the first axis.
+    /// unless that is one cell it may still see an edge of the first axis, or an end of its rows.
     #[inline(always)]
     unsafe fn walk(
         &self,
-        is_inner: bool,
+        [is_inner, sees_row_end]: [bool; 2],
         mut position: [u64; 3],
         mut index: u64,
         [end, stride, run]: [u64; 3],
@@ -187,7 +196,7 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
                 if !is_inner || most > 1 && !is_whole(here) {
                     let last = end.min(here[3 - D] + run) - 1;
                     loop {
-                        self.step::<false>(here, this);
+                        self.step::<ANYWHERE>(here, this);
                         if most == 1 || here[3 - D] == last {
                             break;
                         }
@@ -202,7 +211,10 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
                     self.prefetch(next);
                     pass.cell_tables.prefetch(next - self.member * world.member_cells());
                 }
-                self.step_run(here, this, apart);
+                match most > 1 && sees_row_end {
+                    true => self.step_run::<AT_ROW_END>(here, this, apart),
+                    false => self.step_run::<INNER>(here, this, apart),
+                }
             }
         }
     }
@@ -212,7 +224,7 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
     /// # Safety
     /// As for [`moved`](Self::moved), of each of a run of inner cells that are so many `apart`.
     #[inline(always)]
-    unsafe fn step_run(&self, position: [u64; 3], index: u64, apart: u64) {
+    unsafe fn step_run<const CLEAR: usize>(&self, position: [u64; 3], index: u64, apart: u64) {
         let mut run = [[M::Cell::zeroed(); 2]; Outline::RUN_CELLS as usize];
         macro_rules! each {
             ($layer:ident => $work:expr) => {
@@ -227,7 +239,7 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
         }
         // SAFETY: the caller's facts.
         unsafe {
-            each!(layer => run[layer as usize] = self.moved::<true>(position, index, (layer, apart)));
+            each!(layer => run[layer as usize] = self.moved::<CLEAR>(position, index, (layer, apart)));
             each!(layer => self.store(index, layer, run[layer as usize]));
         }
     }
@@ -235,9 +247,9 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
     /// # Safety
     /// As for [`moved`](Self::moved).
     #[inline(always)]
-    unsafe fn step<const INNER: bool>(&self, position: [u64; 3], index: u64) {
+    unsafe fn step<const CLEAR: usize>(&self, position: [u64; 3], index: u64) {
         // SAFETY: the caller's facts.
-        unsafe { self.store(index, 0, self.moved::<INNER>(position, index, (0, 0))) }
+        unsafe { self.store(index, 0, self.moved::<CLEAR>(position, index, (0, 0))) }
     }
 
     /// Starts to fetch what a cell is the first to read: its history, and all else a radius ahead.
@@ -268,10 +280,10 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
     /// A cell before and after its round. It is in some `layer` of a run that starts at a position and index.
     ///
     /// # Safety
-    /// The cell is in the field. If `INNER`, so is all within its radius along the inner axes, on its side of
+    /// The cell is in the field. Unless it is `ANYWHERE`, so is all within its radius along the `CLEAR` axes, on its side of
     /// any seam, and a light model's field is close. Otherwise the layer is 0.
     #[inline(always)]
-    unsafe fn moved<const INNER: bool>(
+    unsafe fn moved<const CLEAR: usize>(
         &self,
         mut position: [u64; 3],
         index: u64,
@@ -283,14 +295,15 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
         let [here, there] = starts.map(|start| start.shifted_closely(Self::ahead(layer as i32)));
         position[3 - D] = narrow::<D>(position[3 - D] + u64::from(layer));
         let (index, clock) = (index + u64::from(layer) * apart, world.clock(pass.first_round));
-        let global = if INNER { world.unwrapped(position) } else { world.global(position) };
-        let layers = match INNER {
+        let global =
+            if CLEAR > ANYWHERE { world.unwrapped(position) } else { world.global(position) };
+        let layers = match CLEAR > ANYWHERE {
             true => world.space.window.origin as u64,
             false => global[3 - D].wrapping_sub(position[3 - D]),
         };
         // SAFETY: the caller's facts. Nobody writes the source, and nobody else this cell.
         unsafe {
-            for axis in inner_axes::<M, D>().filter(|_| INNER && M::RADIUS > 0) {
+            for axis in (3 - D..CLEAR).filter(|_| M::RADIUS > 0) {
                 let (at, extent) = (global[axis], world.global_shape()[axis]);
                 assert_unchecked(at >= M::RADIUS as u64);
                 assert_unchecked(at + (M::RADIUS as u64) < extent);
@@ -306,7 +319,7 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
                     #[inline(always)]
                     |offset| {
                         let [planes, rows, cells] = offset;
-                        Source::Value(if !INNER {
+                        Source::Value(if CLEAR == ANYWHERE {
                             see(arguments, model, (index, position), offset)
                         } else if const { !Outline::of::<M, D>().is_light() } {
                             shown(
@@ -320,7 +333,7 @@ impl<M: Stencil<D>, const D: usize> Cell<'_, M, D> {
                                 starts[0]
                                     .shifted_closely(Self::ahead(layer as i32 + offset[3 - D])),
                             )
-                        } else if inner_axes::<M, D>().contains(&2) {
+                        } else if CLEAR == INNER {
                             shown(model, here.shifted_closely(offset))
                         } else {
                             let row = here.shifted_closely([planes, rows, 0]);

@@ -28,13 +28,15 @@ impl History {
         if !matches!(count, 2..=MOST_WORDS) || !matches!(update, Update::Together) {
             return Self([None; MOST_WORDS]);
         }
-        let copies = [arguments.pass.source, arguments.pass.target];
+        let pass = &arguments.pass;
         // Whether a word always takes another's value, and in its own place, whether it is unseen.
         let facts = compiler::prove::<{ MOST_WORDS * MOST_WORDS }>(
             #[inline(always)]
             |unknown| {
-                // SAFETY: this is never run.
-                let [before, after] = unsafe { probe::specimen(arguments, copies).0 };
+                // SAFETY: this is never run. LLVM would lose sight of two words that were loaded as one.
+                let before = unsafe { arguments.cells(pass.source).load_frozen() };
+                // SAFETY: nor is this.
+                let (after, _) = unsafe { probe::specimen(arguments, before, pass.target) };
                 let shown = model::show(&arguments.model, &before);
                 array::from_fn(
                     #[inline(always)]

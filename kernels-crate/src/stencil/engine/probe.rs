@@ -26,24 +26,25 @@ unsafe fn setting<'a, M: Stencil<D>, const D: usize>(
     (model, site.in_stage(stage as usize % M::STAGES))
 }
 
-/// Steps a cell in that setting. It and its neighbours are whatever lies at two addresses. Returns it
-/// before and after, and whether it is then valid.
+/// Steps a cell in that setting. Its neighbours are whatever lies at an address. Returns it, and whether it is then
+/// valid.
 ///
 /// # Safety
 /// This is only compiled, and never run.
 #[inline(always)]
 pub(super) unsafe fn specimen<M: Stencil<D>, const D: usize>(
     arguments: &Arguments<'_, M, D>,
-    [own, others]: [u64; 2],
-) -> ([M::Cell; 2], bool) {
+    mut cell: M::Cell,
+    others: u64,
+) -> (M::Cell, bool) {
     // SAFETY: the caller's fact.
     unsafe {
-        let ((model, site), mut cell) = (setting(arguments), *(own as *const M::Cell));
+        let (model, site) = setting(arguments);
         let around = (2 * M::RADIUS + 1).pow(D as u32);
         let shown = slice::from_raw_parts(others as *const M::Visible, around);
-        let (before, local) = (cell, model::local(model, &cell, site));
+        let local = model::local(model, &cell, site);
         model::step(model, &mut cell, local, Near::new(shown, M::RADIUS), site);
-        ([before, cell], model.is_valid(&cell))
+        (cell, model.is_valid(&cell))
     }
 }
 
@@ -58,10 +59,16 @@ pub(super) fn takes_any_values<M: Stencil<D>, const D: usize>(
     compiler::is_harmless(
         #[inline(always)]
         // SAFETY: this is never run.
-        || _ = model.show(&unsafe { specimen(arguments, [pass.source, pass.target]) }.0[1]),
+        || {
+            _ = model
+                .show(&unsafe { specimen(arguments, *(pass.source as *const _), pass.target) }.0)
+        },
         #[inline(always)]
         // SAFETY: nor is this.
-        || _ = model.show(&unsafe { specimen(arguments, [pass.target, pass.source]) }.0[1]),
+        || {
+            _ = model
+                .show(&unsafe { specimen(arguments, *(pass.target as *const _), pass.source) }.0)
+        },
     )
 }
 
@@ -123,7 +130,7 @@ pub unsafe fn weigh<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, 
     let pass = &arguments.pass;
     // SAFETY: this is never run.
     unsafe {
-        let ([_, cell], is_valid) = specimen(arguments, [pass.source, pass.target]);
-        *(pass.status as *mut (M::Cell, bool)) = (cell, is_valid);
+        *(pass.status as *mut (M::Cell, bool)) =
+            specimen(arguments, *(pass.source as *const _), pass.target);
     }
 }
