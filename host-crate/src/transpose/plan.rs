@@ -13,7 +13,7 @@ use crate::machine::Block;
 const IMAGE_BYTES: u32 = bounds::THREADS * TURNS * WORD;
 /// A tile's share of a far line: a word for each lane of a warp.
 const FAR_BYTES: u32 = WARP_SIZE * WORD;
-/// Lines up to this long are never cut.
+/// The source's lines up to this long are never cut, nor the target's up to twice as long.
 const SHORT_BYTES: u64 = 512;
 /// The unit in which the L2 cache is written. A tile that ends within one costs up to a fifth.
 const SECTOR: u32 = 32;
@@ -101,7 +101,9 @@ impl Plan {
             Self::batch(source, target, job.count, matrices)
         } else if job.source == job.target {
             Tiling::square(source).plan(Kernel::Swap, job.count)
-        } else if target.line_bytes() <= SHORT_BYTES && target.len <= 256 && target.len < source.len
+        } else if target.line_bytes() <= 2 * SHORT_BYTES
+            && target.len <= 256
+            && target.len < source.len
         {
             Tiling::whole_lines(target, source, false).plan(Kernel::Scatter, job.count)
         } else if source.line_bytes() <= SHORT_BYTES && source.len <= 128 {
@@ -227,7 +229,7 @@ impl Tiling {
     /// Square tiles, of which a block holds two.
     fn square(side: Side) -> Self {
         let with = |len| Self { near: side, far: side, lines: len, len, skewed: false };
-        let step = if side.is_aligned(LINE) { LINE } else { SECTOR } / side.element;
+        let step = if side.is_aligned(LINE) { LINE } else { 2 * SECTOR } / side.element;
         with(largest(step, side.len.min(256), |len| with(len).fits()))
     }
 

@@ -8,9 +8,9 @@
 use core::array;
 use core::marker::PhantomData;
 
-use super::word::{Word, offsets, piece};
+use super::word::{self, Word, offsets, piece};
 use super::{Lines, Pass, Swizzle, TURNS, WORD};
-use crate::platform::{shared, thread};
+use crate::platform::{global, shared, thread};
 
 /// An offset far beyond any image.
 const NOWHERE: u32 = 1 << 31;
@@ -29,7 +29,8 @@ pub struct Rectangle {
     address: u64,
     /// The bytes in that word before the first element.
     lead: u32,
-    /// The bytes of a line, or of all of them if they are joined.
+    /// The lines and the bytes of each, or one run of them all if they are joined.
+    runs: u32,
     run_bytes: u32,
     /// Where the last line ends in the image.
     end: u32,
@@ -47,6 +48,7 @@ impl Rectangle {
             lines,
             address: start - u64::from(lead),
             lead,
+            runs: if lines.joined { 1 } else { count },
             run_bytes: if lines.joined { bytes } else { line_bytes },
             end: lead + bytes,
         }
@@ -132,18 +134,55 @@ impl<T> Image<T> {
         unsafe { shared::load(self.piece(offset), piece::<T>()) }
     }
 
-    /// Fills the image from the near side.
+    /// Fills the image from the near side. If `EXACT`, it reads nothing beside the lines.
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "an iterator would put the words in memory")]
     pub unsafe fn copy_in<const EXACT: bool>(&self) {
-        // SAFETY: the module's duties. Each word of the image has one thread.
+        // SAFETY: the module's duties. Each word of the image has one thread, or else each of its pieces.
         unsafe {
-            let in_transit: [u64; TURNS as usize] =
-                array::from_fn(|turn| self.rectangle.word(turn).0.load::<T, EXACT>());
+            let in_transit: [(u64, bool); TURNS as usize] = array::from_fn(|turn| {
+                let word = self.rectangle.word(turn).0;
+                (word.load::<EXACT>(), word.is_loaded::<EXACT>())
+            });
             for turn in 0..TURNS as usize {
-                let (address, pass) = self.word(turn);
-                shared::store(address, WORD, pass(in_transit[turn]));
+                let ((address, pass), (bits, is_loaded)) = (self.word(turn), in_transit[turn]);
+                if is_loaded || !EXACT || piece::<T>() == WORD {
+                    shared::store(address, WORD, pass(bits));
+                }
             }
+            if EXACT && piece::<T>() < WORD {
+                self.copy_ends();
+            }
+        }
+    }
+
+    /// Fills in what lies before and after the whole words of each line, with a thread for each such end. All wait
+    /// for memory once, and not in each turn.
+    #[inline(always)]
+    unsafe fn copy_ends(&self) {
+        let Rectangle { lines, address, lead, runs, run_bytes, .. } = self.rectangle;
+        let mut number = thread::thread_idx_x();
+        while number < 2 * runs {
+            let start = address + u64::from(lead) + u64::from(number / 2) * lines.pitch;
+            let head = ((start as u32).wrapping_neg() % WORD).min(run_bytes);
+            let tail = (run_bytes - head) % WORD;
+            let [first, len] =
+                if number.is_multiple_of(2) { [0, head] } else { [run_bytes - tail, tail] };
+            let in_image = number / 2 * lines.image_pitch.value + first;
+            // SAFETY: the pieces are the line's, and no whole word has them.
+            unsafe {
+                let load =
+                    |offset: u32| global::load(start + u64::from(first + offset), piece::<T>());
+                let bits = word::join::<T>(|offset| if offset < len { load(offset) } else { 0 });
+                for offset in offsets::<T>().filter(|&offset| offset < len) {
+                    shared::store(
+                        self.piece(in_image + offset),
+                        piece::<T>(),
+                        bits >> (8 * offset),
+                    );
+                }
+            }
+            number += thread::block_dim_x();
         }
     }
 
@@ -194,7 +233,7 @@ impl<T> Image<T> {
         unsafe {
             let in_transit: [(u64, u32); TURNS as usize] = array::from_fn(|turn| {
                 let (word, in_image) = self.far_word(pass, far, turn);
-                (word.load::<T, false>(), if word.exists() { in_image(0) } else { NOWHERE })
+                (word.load::<false>(), if word.exists() { in_image(0) } else { NOWHERE })
             });
             for turn in 0..TURNS as usize {
                 let (bits, first) = in_transit[turn];

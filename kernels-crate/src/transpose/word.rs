@@ -54,23 +54,21 @@ impl Word {
         }
     }
 
-    /// Reads the word. What is not the line's is unspecified, and is left unread if `EXACT`.
+    /// Whether a load reads it. An `EXACT` one leaves out a word that is not all the line's.
+    #[inline(always)]
+    pub fn is_loaded<const EXACT: bool>(self) -> bool {
+        if EXACT { self.is_whole() } else { self.exists() }
+    }
+
+    /// Reads the word. What is not the line's is unspecified.
     ///
     /// # Safety
     /// Nobody writes the line meanwhile, nor, unless `EXACT`, the rest of the word, which is
     /// allocated too.
     #[inline(always)]
-    pub unsafe fn load<T, const EXACT: bool>(self) -> u64 {
+    pub unsafe fn load<const EXACT: bool>(self) -> u64 {
         // SAFETY: the caller's facts.
-        let load =
-            |offset: u32, width| unsafe { global::load(self.address + u64::from(offset), width) };
-        let mut bits = 0;
-        if if EXACT { self.is_whole() } else { self.exists() } {
-            bits = load(0, WORD);
-        } else if EXACT {
-            self.for_ragged::<T>(|offset| bits |= load(offset, piece::<T>()) << (8 * offset));
-        }
-        bits
+        if self.is_loaded::<EXACT>() { unsafe { global::load(self.address, WORD) } } else { 0 }
     }
 
     /// Writes the line's share of the word: all that `whole` gives, or else the `part` at each offset.
