@@ -37,6 +37,8 @@ type Path<G> = (Vec<Element>, Vec<Move<G>>, End);
 struct Scenario {
     model: Ramble,
     items: u32,
+    /// Where the items are split, if they are.
+    split: Option<u32>,
     elements: usize,
     starts: usize,
     max_moves: u64,
@@ -44,6 +46,12 @@ struct Scenario {
     slice: Duration,
     /// The slices after which the run moves to the CPU through a checkpoint, and later back.
     pauses: Option<u32>,
+}
+
+impl Scenario {
+    fn split(&self) -> Option<u32> {
+        self.split.map(|split| split % (self.items + 1))
+    }
 }
 
 fn ramble(writes: u32, gains: u32) -> Ramble {
@@ -78,18 +86,29 @@ fn scenarios(device: &Device) -> impl Strategy<Value = Scenario> {
         .prop_map(|(slots, writes)| PoolOptions::default().max_slots(slots).log_capacity(writes));
     let slice = prop::sample::select(vec![Duration::from_nanos(50), Duration::from_millis(100)]);
     let elements = prop_oneof![0..3_usize, 0..500_usize];
-    (sizes, model, elements, 0..5_u64, pool, slice, prop::option::of(2..6_u32)).prop_map(
-        |((items, starts), model, elements, max_moves, pool, slice, pauses)| Scenario {
-            model,
-            items,
-            elements,
-            starts,
-            max_moves,
-            pool,
-            slice,
-            pauses,
-        },
+    (
+        sizes,
+        model,
+        elements,
+        0..5_u64,
+        pool,
+        slice,
+        prop::option::of(2..6_u32),
+        prop::option::weighted(0.35, any::<u32>()),
     )
+        .prop_map(
+            |((items, starts), model, elements, max_moves, pool, slice, pauses, split)| Scenario {
+                model,
+                items,
+                split,
+                elements,
+                starts,
+                max_moves,
+                pool,
+                slice,
+                pauses,
+            },
+        )
 }
 
 /// `gain` changes a scratch as a pair does.
@@ -103,8 +122,8 @@ fn descend<S: Clone, G: Gain>(
     while (moves.len() as u64) < scenario.max_moves {
         let state = State::new(&elements, &tables).at(start as u64, moves.len() as u64);
         let mut best = None::<Move<G>>;
-        for first in 0..scenario.items {
-            for second in first + 1..scenario.items {
+        for first in 0..scenario.split().unwrap_or(scenario.items) {
+            for second in scenario.split().unwrap_or(first + 1)..scenario.items {
                 let gain = gain([first, second], &mut scratch.clone(), state);
                 if let Some(gain) = gain.filter(|gain| gain.partial_cmp(gain).is_some())
                     && best.is_none_or(|best| gain > best.gain)
@@ -153,7 +172,10 @@ fn check<'a, M: ExportedDescent<Element = Element>, S: Clone>(
                 if is_pause { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             });
         descender.set_table(SALT, SALTS).unwrap();
-        descender
+        match scenario.split() {
+            Some(split) => descender.across(split as usize).unwrap(),
+            None => descender,
+        }
     });
     // This leaves the slots as some other start's.
     descenders[0].run(&[[9; 3]], 1).unwrap();
@@ -356,6 +378,8 @@ fn bad_descents_are_refused(device: &Device) {
             "too small",
         ),
         (descender(10).resume(&checkpoint, "one", 2).unwrap_err(), "of another descent"),
+        (descender(9).across(10).unwrap_err(), "9 items cannot be split after 10"),
+        (descender(9).across(4).unwrap().resume(&checkpoint, "one", 2).unwrap_err(), "`across`"),
         (descender(9).resume(&checkpoint, "two", 2).unwrap_err(), "no `two`"),
         (shorter.unwrap().resume(&checkpoint, "one", 2).unwrap_err(), "another scratch"),
     ];

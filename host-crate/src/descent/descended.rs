@@ -27,7 +27,7 @@ pub struct Descended<E, G> {
     pub elapsed: Duration,
     /// The slots that they used.
     pub pool: PoolReport,
-    pub(super) items: u64,
+    pub(super) order: Order,
     pub(super) course: Course,
     /// The arrays of the scratch, one after the other.
     pub(super) scratch: Vec<u8>,
@@ -56,7 +56,8 @@ struct Header {
     moves: u64,
     searched: u64,
     best: Candidate,
-    is_settled: u64,
+    is_settled: u32,
+    split: u32,
 }
 
 impl Checkpoint {
@@ -64,12 +65,13 @@ impl Checkpoint {
     /// [`Descender::resume`](crate::Descender::resume) goes on from there.
     pub fn put_descents<E: Pod, G: Gain>(&mut self, name: &str, starts: &[Descended<E, G>]) {
         let header = |start: &Descended<E, G>| Header {
-            items: start.items,
+            items: start.order.items,
             elements: start.state.len() as u64,
             moves: start.course.moves,
             searched: start.course.searched,
             best: start.course.best,
-            is_settled: start.course.is_settled.into(),
+            is_settled: start.course.is_settled,
+            split: start.order.split as u32,
         };
         self.put(name, &Vec::from_iter(starts.iter().map(header)));
         let moves = starts.iter().flat_map(|start| &start.moves);
@@ -111,7 +113,8 @@ impl Saved {
         };
         let (count, elements) = (saved.headers.len(), saved.elements());
         let fits = |header: &Header| {
-            (header.items, header.elements) == (order.items, elements as u64)
+            (header.items, header.split, header.elements)
+                == (order.items, order.split as u32, elements as u64)
                 && header.searched < order.batches().max(1)
         };
         let moves: u128 = saved.headers.iter().map(|header| u128::from(header.moves)).sum();
@@ -122,7 +125,7 @@ impl Saved {
             && state_bytes == Some(saved.states.len())
             && saved.scratch.len().is_multiple_of(count);
         require(is_sound, || {
-            format!("`{name}` is of another descent; give it the same model and items")
+            format!("`{name}` is of another descent; give it the same model, items and `across`")
         })?;
         Ok(saved)
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use bytemuck::{Pod, Zeroable};
 use perennial_kernels::contract::descent::{self as engine, Arguments, Course, Slice};
-use perennial_kernels::contract::search::Candidate;
+use perennial_kernels::contract::search::{Candidate, Order};
 use perennial_kernels::pool::Template;
 use perennial_kernels::{Descent, ExportedDescent, Table};
 
@@ -114,6 +114,18 @@ impl<'a, M: ExportedDescent> Descender<'a, M> {
         require_short("table", items.len())?;
         self.job.setup.tables =
             items.bind_table(&self.job.setup.device, self.job.setup.tables, table)?;
+        Ok(self)
+    }
+
+    /// Tries only the pairs (i, j) with i < `split` <= j. That suits swaps between the chosen items, which the
+    /// state keeps at its start, and the others.
+    pub fn across(mut self, split: usize) -> Result<Self> {
+        let (items, split) = (self.job.setup.order.items, split as u64);
+        require(split <= items, || {
+            format!("{items} items cannot be split after {split}; use at most {items}")
+        })?;
+        let firsts = if engine::has_slots::<M>() { split } else { items - split };
+        self.job.setup.order = Order::across(items, firsts);
         Ok(self)
     }
 
@@ -232,7 +244,7 @@ impl<'a, M: ExportedDescent> Descender<'a, M> {
                 pool
             }
         };
-        let (items, mut ends) = (job.setup.order.items, Vec::with_capacity(count));
+        let (order, mut ends) = (job.setup.order, Vec::with_capacity(count));
         starts.finish(|course, moves, bytes, scratch| {
             let mut state = vec![M::Element::zeroed(); elements];
             if !bytes.is_empty() {
@@ -250,7 +262,7 @@ impl<'a, M: ExportedDescent> Descender<'a, M> {
                 end,
                 elapsed: Duration::ZERO,
                 pool,
-                items,
+                order,
                 course,
                 scratch,
             });

@@ -52,7 +52,7 @@ mod tests {
     /// On an H100, for a model of 64 registers.
     fn on_an_h100(starts: usize, items: u64) -> [u32; 3] {
         let sizes = [32, 16, 8, 4, 2, 1].map(|warps| [warps, 132 * 32 / warps]);
-        let count = perennial_kernels::contract::search::Order { items }.batches();
+        let count = perennial_kernels::contract::search::Order::of(items).batches();
         let tasks = Tasks { count, has_terms: false };
         let Formation { teams, blocks, warps } = choose(starts, tasks, 132, &sizes).unwrap();
         [teams, blocks, warps]

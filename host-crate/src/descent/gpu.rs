@@ -105,7 +105,7 @@ impl Workspace {
         sizes.retain(|&[_, blocks]| blocks > 0);
 
         let most_blocks = sizes.iter().map(|&[_, blocks]| blocks).max().unwrap_or(0);
-        loaded.reserve(&job.setup.device, control_bytes(most_blocks, most_blocks)[0])?;
+        loaded.reserve(&job.setup.device, control_bytes(most_blocks, most_blocks))?;
         let bytes = slot_warps as usize * size_of::<Content>();
         let mut contents = Allocation::new(&job.setup.device.memory, Space::Device, bytes)?;
         contents.zero(bytes)?;
@@ -182,7 +182,7 @@ impl Engine for Launches<'_> {
         (kernel.launch)(
             loaded,
             teams * blocks,
-            &vec![0; control_bytes(teams, teams * blocks)[1]],
+            &vec![0; control_bytes(teams, if blocks > 1 { teams * blocks } else { 0 })],
             slice,
         )?;
 

@@ -54,7 +54,7 @@ impl<'a> Starts<'a> {
         let bytes = origins.len().saturating_mul(2 * record_bytes);
         let records = Allocation::new(&job.setup.device.memory, Space::Device, bytes)?;
         let problem = Problem {
-            items: job.setup.order.items,
+            order: job.setup.order,
             batches: job.setup.order.batches(),
             max_moves,
             elements: elements as u64,

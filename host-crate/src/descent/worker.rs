@@ -6,7 +6,7 @@ use bytemuck::Zeroable;
 use perennial_kernels::Descent;
 use perennial_kernels::contract::descent::{Course, Problem, has_slots};
 use perennial_kernels::contract::platform::WARP_SIZE;
-use perennial_kernels::contract::search::{Candidate, Row, Stretch};
+use perennial_kernels::contract::search::{Candidate, Order, Row, Stretch};
 use perennial_kernels::contract::slot::{self, Layout, Slot, Window};
 use perennial_kernels::descent::{State, Trial};
 
@@ -39,13 +39,13 @@ impl<M: Descent> Search<'_, M> {
         let Self { model, state, .. } = *self;
         let (last, highest) = (place + (len - 1), problem.mirrored(band));
         let mut seconds = [M::Second::zeroed(); WARP_SIZE as usize];
-        for (second, lane) in seconds.iter_mut().zip(0..last - band) {
+        for (second, lane) in seconds.iter_mut().zip(0..problem.order.bound(last) - band) {
             *second = model.second(highest - lane, state);
         }
         for place in (place - 1..last).map(|before| before + 1) {
             let item = problem.mirrored(place);
             let first = model.first(item, self.scratch, state);
-            for (&second, lane) in seconds.iter().zip(0..place - band) {
+            for (&second, lane) in seconds.iter().zip(0..problem.order.bound(place) - band) {
                 let trial = Trial::new([item, highest - lane], first, second).summed(&model, state);
                 let gain = model.gain(trial, self.scratch, state);
                 Candidate::if_better(trial.pair, gain, 0, self.best, |better| self.best = better);
@@ -58,11 +58,11 @@ impl<M: Descent> Search<'_, M> {
     /// # Safety
     /// The scratch has two logs, and is as its template.
     #[inline(always)]
-    unsafe fn rows(&mut self, Stretch { first: band, second: lowest, len }: Stretch) {
+    unsafe fn rows(&mut self, order: Order, Stretch { first: band, second: lowest, len }: Stretch) {
         let Self { model, state, .. } = *self;
         let last = lowest + (len - 1);
         let seconds = Vec::from_iter((lowest..=last).map(|item| model.second(item, state)));
-        for item in band..last.min(band.saturating_add(WARP_SIZE)) {
+        for item in band..order.bound(last).min(band.saturating_add(WARP_SIZE)) {
             // SAFETY: the caller's facts, and the last row was finished.
             let mut row = unsafe { Row::new(self.scratch, Window::NONE) };
             for before in item.max(lowest - 1)..last {
@@ -125,10 +125,10 @@ impl<M: Descent> Model for Typed<M> {
                 while !batches.is_empty() {
                     let end =
                         if has_slots::<M>() { batches.start + MOST_SECONDS } else { batches.end };
-                    let stretch = problem.order().stretch(batches.start, end.min(batches.end));
+                    let stretch = problem.order.stretch(batches.start, end.min(batches.end));
                     batches.start += u64::from(stretch.len);
                     match has_slots::<M>() {
-                        true => search.rows(stretch),
+                        true => search.rows(problem.order, stretch),
                         false => search.bands(&problem, stretch),
                     }
                 }

@@ -40,7 +40,7 @@ impl<'a> Setup<'a> {
         Ok(Self {
             name,
             device: device.clone(),
-            order: Order { items },
+            order: Order::of(items),
             shape,
             tables: Tables::EMPTY,
             own_tables: OwnTables::default(),

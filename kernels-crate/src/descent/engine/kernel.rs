@@ -252,7 +252,8 @@ impl<M: Descent> Member<'_, M> {
                     && problem.accepts(model, (records, course), course.best.or_better(post.best));
                 Post { flags: post.flags | (u64::from(is_accepted) * ACCEPTED), ..post }
             };
-            let Post { best, flags } = self.team.agree::<M::Gain>(best, flags, judge);
+            let Post { best, flags } =
+                self.team.agree::<M::Gain>((best, has_slots::<M>()), flags, judge);
             let pace = match flags & (STEADY | SLOW) {
                 0 => Pace::Quick,
                 STEADY => Pace::Steady,
@@ -322,8 +323,8 @@ impl<M: Descent> Member<'_, M> {
 /// addresses are as [`Slice`] describes them, for this launch alone, and the control area is as new.
 #[inline(always)]
 pub unsafe fn descend<M: Descent>(Arguments { slice, model }: &Arguments<'_, M>) {
-    // SAFETY: the caller's facts. A course has one team, whose threads all read it before the barrier of
-    // its first pass, and one of which writes it after.
+    // SAFETY: the caller's facts. A course has one team, whose threads all read it before their first
+    // barrier, and one of which writes it after.
     unsafe {
         let watch = Watch::start(slice.control, slice.timeout_nanoseconds);
         let team = Team::new(slice.control, watch, slice.teams);
@@ -336,6 +337,9 @@ pub unsafe fn descend<M: Descent>(Arguments { slice, model }: &Arguments<'_, M>)
                 words::store(slice.first_moves, number, &member.next_in_list());
             }
             member.take_up(&course);
+            if !has_slots::<M>() {
+                member.team.sync();
+            }
             let has_more = member.follow(&mut course);
             member.put_down(&course);
             if writes {

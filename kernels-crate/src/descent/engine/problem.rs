@@ -23,9 +23,9 @@ pub const fn has_slots<M: Descent>() -> bool {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Problem<'a> {
-    /// At most 2^32.
-    pub items: u64,
-    /// Those of the items' [`Order`].
+    /// That of its pairs.
+    pub order: Order,
+    /// Those of that.
     pub batches: u64,
     /// Where a course ends at the latest.
     pub max_moves: u64,
@@ -48,16 +48,10 @@ pub struct Problem<'a> {
 /// the present one, or uses the next but to write their own share of it.
 #[allow(clippy::missing_safety_doc)]
 impl Problem<'_> {
-    /// That of its pairs.
-    #[inline(always)]
-    pub fn order(&self) -> Order {
-        Order { items: self.items }
-    }
-
     /// The item at a place of the mirrored order.
     #[inline(always)]
     pub fn mirrored(&self, place: u32) -> u32 {
-        (self.items as u32).wrapping_sub(1).wrapping_sub(place)
+        (self.order.items as u32).wrapping_sub(1).wrapping_sub(place)
     }
 
     /// The address of a start's records.

@@ -45,7 +45,7 @@ impl<M: Descent> Search<'_, M> {
     #[inline(always)]
     pub unsafe fn by_lanes(self, scratch: &mut M::Scratch) -> Candidate {
         let (mut batches, order, mut best) =
-            (self.share(self.pass.clone()), self.problem.order(), Candidate::NONE);
+            (self.share(self.pass.clone()), self.problem.order, Candidate::NONE);
         let (model, state) = (self.model, self.state);
         let mut number = order.band_of(batches.start, *self.band);
         *self.band = number;
@@ -53,7 +53,7 @@ impl<M: Descent> Search<'_, M> {
             let Stretch { first: band, second: place, len } =
                 order.stretch_in(number, batches.start, batches.end);
             (batches.start, number) = (batches.start + u64::from(len), number + 1);
-            let has_pairs = band + lane() < place + (len - 1);
+            let has_pairs = band + lane() < order.bound(place + (len - 1));
             // No item is below 0, so a lane with that one has no pairs.
             let item = if has_pairs { self.problem.mirrored(band + lane()) } else { 0 };
             let second = if has_pairs { model.second(item, state) } else { Zeroable::zeroed() };
@@ -79,7 +79,7 @@ impl<M: Descent> Search<'_, M> {
     /// The same for a model with terms. The lanes share the terms of each pair.
     #[inline(always)]
     pub unsafe fn by_terms(self, scratch: &mut M::Scratch) -> Candidate {
-        let (model, state, order) = (self.model, self.state, self.problem.order());
+        let (model, state, order) = (self.model, self.state, self.problem.order);
         let groups =
             self.share(groups_before(order, self.pass.start)..groups_before(order, self.pass.end));
         let (mut group, mut best) = (Group::at(order, groups.start, *self.band), Candidate::NONE);
@@ -93,8 +93,9 @@ impl<M: Descent> Search<'_, M> {
             }
             // The last pair stands in for those that a group lacks.
             let trials: [Trial<M>; PAIRS as usize] = array::from_fn(|pair| {
-                let other =
-                    self.problem.mirrored((group.first + pair as u32).min(group.second - 1));
+                let other = self
+                    .problem
+                    .mirrored((group.first + pair as u32).min(order.bound(group.second) - 1));
                 Trial::new([item, other], first, model.second(other, state))
             });
             let (mut sums, mut index) = (trials.map(|trial| trial.sum), lane());
@@ -155,10 +156,10 @@ impl<M: Descent> Search<'_, M> {
                         return best;
                     }
                 }
-                let stretch = self.problem.order().stretch(batches.start, batches.end);
+                let stretch = self.problem.order.stretch(batches.start, batches.end);
                 batches.start += u64::from(stretch.len);
                 let (item, mut row) = (stretch.first + lane(), Row::new(scratch, window));
-                let has_pairs = item < stretch.second + (stretch.len - 1);
+                let has_pairs = item < self.problem.order.bound(stretch.second + (stretch.len - 1));
                 let (mut stage, mut taken) = (Stage::<M::Second>::empty(self.stage), 0);
                 while taken < stretch.len {
                     let other = stretch.second + taken;
@@ -170,7 +171,7 @@ impl<M: Descent> Search<'_, M> {
                     if has_pairs {
                         row.apply(scratch, |scratch| model.first(item, scratch, state));
                     }
-                    if item < other {
+                    if has_pairs & (item < other) {
                         let gain = row.score(scratch, |first, scratch| {
                             let trial =
                                 Trial::new([item, other], first, stage.read(taken % WARP_SIZE));

@@ -1,18 +1,19 @@
 //! How the blocks of a team agree.
 //!
 //! A team has a barrier of its own: a counter that only grows, as a [`Grid`](crate::grid::Grid)'s.
-//! To agree on a pass, each block's first thread writes a *post* before the barrier, and each block
-//! combines all posts after it. Even and odd passes have their own posts and their own counters of
-//! drawn batches, so a whole pass with its barrier lies between two uses of one. A team of one block
-//! needs none of this but the counters.
+//! To agree on a pass, each block's first thread sends a *post* by mailbox, and each block combines all
+//! posts. That orders no other memory, so a team whose warps draw batches also meets at its barrier. Even and
+//! odd passes have their own counters of those, so a whole pass lies between two uses of one. A team of one
+//! block needs none of this but the counters.
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::block;
+use crate::grid::mailbox::{self, Mailbox};
 use crate::grid::status::{self, Status, Watch};
-use crate::platform::{SharedArray, WARP_SIZE, atomic, thread, warp, words};
+use crate::platform::{SharedArray, WARP_SIZE, atomic, thread, warp};
 use crate::search::Score;
-use crate::search::engine::Candidate;
+use crate::search::engine::{Candidate, require_whole_warp};
 use crate::warp::lane;
 
 /// The largest block has a thread for each one's post.
@@ -21,7 +22,7 @@ pub const MAX_TEAM_BLOCKS: u32 = WARP_SIZE * WARP_SIZE;
 pub const POSTED_FLAGS: u32 = 3;
 /// Counters that different teams use lie a cache line apart.
 const LINE_BYTES: u64 = 128;
-/// After the status come the counter of starts, a line for each team, and the posts.
+/// After the status come the counter of starts, a line for each team, and a mailbox for each block.
 const STARTS: u64 = (size_of::<Status>() as u64).next_multiple_of(LINE_BYTES);
 
 const LEVEL_BYTES: u32 = SharedArray::<Post>::bytes(WARP_SIZE);
@@ -40,6 +41,23 @@ pub struct Post {
 
 impl Post {
     const NONE: Self = Self { best: Candidate::NONE, flags: 0 };
+
+    /// A narrow score leaves room in its key for the flags, and then two pieces of a packet are enough.
+    #[inline(always)]
+    unsafe fn send<S: Score>(self, mailbox: Mailbox<[u64; 3]>, tag: u32) {
+        let [key, rank, flags]: [u64; 3] = bytemuck::cast(self);
+        let key = if S::IS_NARROW { flags << 32 | key } else { key };
+        // SAFETY: the caller names a mailbox of the control area.
+        unsafe { mailbox.post(tag, &[key, rank, flags], |piece| piece < 2 || !S::IS_NARROW) }
+    }
+
+    #[inline(always)]
+    unsafe fn receive<S: Score>(mailbox: Mailbox<[u64; 3]>, tag: u32, watch: Watch) -> Self {
+        // SAFETY: as for `send`.
+        let poll = || unsafe { mailbox.poll(tag, &[0; 3], |piece| piece < 2 || !S::IS_NARROW) };
+        let words @ [key, rank, _] = watch.wait(poll);
+        bytemuck::cast(if S::IS_NARROW { [(key as u32).into(), rank, key >> 32] } else { words })
+    }
 
     /// Combines those of a warp, for each lane. The whole warp calls this.
     #[inline(always)]
@@ -70,10 +88,9 @@ impl Post {
     }
 }
 
-/// The size of a control area, and of its first part, which starts as zeros.
-pub fn control_bytes(teams: u32, blocks: u32) -> [usize; 2] {
-    let zeros = posts_offset(teams) as usize;
-    [zeros + 2 * blocks as usize * size_of::<Post>(), zeros]
+/// The size of a control area for so many `teams`, of which so many `blocks` send posts. It starts as zeros.
+pub fn control_bytes(teams: u32, blocks: u32) -> usize {
+    (posts_offset(teams) + mailbox::bytes(size_of::<Post>(), blocks.into())) as usize
 }
 
 #[inline(always)]
@@ -169,40 +186,45 @@ impl Team {
     }
 
     /// Ends a pass, in which this thread found its `best`. Each block's first thread adds its `flags`,
-    /// and then makes what it will of the team's post with `judge`. All threads get that.
+    /// and then makes what it will of the team's post with `judge`. All threads get that. If it
+    /// `draws`, the team also meets.
     #[inline(always)]
     pub unsafe fn agree<S: Score>(
         &mut self,
-        best: Candidate,
+        (best, draws): (Candidate, bool),
         flags: impl FnOnce() -> u64,
         judge: impl FnOnce(Post) -> Post,
     ) -> Post {
         let threads = thread::block_dim_x();
-        let posts = self.control + posts_offset(self.teams);
-        let first = u64::from((2 * self.number + self.passes % 2) * self.blocks);
-        // SAFETY: the whole team is here. A post has one writer, and the module explains why its readers
-        // are apart from it. A barrier lies between any two uses of a level.
+        let (posts, tag) = (self.control + posts_offset(self.teams), self.passes.wrapping_add(1));
+        let first = self.number * self.blocks;
+        // SAFETY: the whole team is here, and each of its blocks writes to all in each pass. A barrier lies
+        // between any two uses of a level.
         unsafe {
             self.watch.check_at(self.passes);
             let mut post = Post { best, flags: 0 }.of_block::<S>(level(0), threads / WARP_SIZE);
             if is_leader() {
                 post.flags = flags();
-                if self.block == 0 {
+                if draws && self.block == 0 {
                     // ORDERING: Relaxed. The barriers order it with the draws before and after.
                     atomic::store_relaxed(self.drawn(1), 0);
                 }
             }
             if self.blocks > 1 {
                 if is_leader() {
-                    words::store(posts, first + u64::from(self.block), &post);
+                    post.send::<S>(Mailbox::at(posts, first + self.block), tag);
                 }
-                self.meet_leaders();
+                if draws {
+                    self.meet_leaders();
+                }
                 let (mut all, mut block) = (Post::NONE, thread::thread_idx_x());
                 while block < self.blocks {
-                    let Post { best, flags } = words::load(posts, first + u64::from(block));
+                    let Post { best, flags } =
+                        Post::receive::<S>(Mailbox::at(posts, first + block), tag, self.watch);
                     all = Post { best: all.best.or_better(best), flags: all.flags | flags };
                     block += threads;
                 }
+                require_whole_warp();
                 post = all.of_block::<S>(level(1), self.blocks.min(threads).div_ceil(WARP_SIZE));
             }
             self.passes = self.passes.wrapping_add(1);

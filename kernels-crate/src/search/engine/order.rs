@@ -10,9 +10,12 @@ const BAND: u64 = WARP_SIZE as u64;
 
 /// The batches of a search over some items.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Order {
     /// At most 2^32.
     pub items: u64,
+    /// Unless it is 0, the first items are those below it, and the second items the others.
+    pub split: u64,
 }
 
 /// Adjacent batches of one band.
@@ -27,15 +30,45 @@ pub struct Stretch {
 }
 
 impl Order {
+    /// That of all pairs.
     #[inline(always)]
-    fn bands(self) -> u64 {
-        self.items.saturating_sub(1).div_ceil(BAND)
+    pub fn of(items: u64) -> Self {
+        Self { items, split: 0 }
     }
 
-    /// The batches before a band. Band b has one for each item after 32 b.
+    /// That of the pairs of one of so many `firsts` with one of the other items.
+    pub fn across(items: u64, firsts: u64) -> Self {
+        Self { items, split: if firsts == 0 { items } else { firsts } }
+    }
+
+    #[inline(always)]
+    fn bands(self) -> u64 {
+        match self.split {
+            0 => self.items.saturating_sub(1).div_ceil(BAND),
+            split if split == self.items => 0,
+            split => split.div_ceil(BAND),
+        }
+    }
+
+    /// The first items that are paired with a second are those below this.
+    #[inline(always)]
+    pub fn bound(self, second: u32) -> u32 {
+        if self.split == 0 { second } else { self.split as u32 }
+    }
+
+    /// The second item of the first batch of the band that starts at an item.
+    #[inline(always)]
+    pub(crate) fn lowest_second(self, first: u32) -> u64 {
+        if self.split == 0 { u64::from(first) + 1 } else { self.split }
+    }
+
+    /// The batches before a band. Each has one for each second item from its lowest on.
     #[inline(always)]
     pub(crate) fn batches_before(self, band: u64) -> u64 {
-        band * (self.items + BAND / 2 - 1 - BAND / 2 * band)
+        match self.split {
+            0 => band * (self.items + BAND / 2 - 1 - BAND / 2 * band),
+            split => band * (self.items - split),
+        }
     }
 
     /// The number of batches.
@@ -81,7 +114,7 @@ impl Order {
     #[inline(always)]
     pub fn stretch_in(self, band: u32, start: u64, end: u64) -> Stretch {
         let first = band * WARP_SIZE;
-        let second = u64::from(first) + 1 + (start - self.batches_before(band.into()));
+        let second = self.lowest_second(first) + (start - self.batches_before(band.into()));
         Stretch { first, second: second as u32, len: (end - start).min(self.items - second) as u32 }
     }
 
@@ -89,10 +122,15 @@ impl Order {
     pub fn pairs_before(self, batch: u64) -> u64 {
         // The pairs among the last n items.
         let among = |n: u64| (u128::from(n) * u128::from(n.saturating_sub(1)) / 2) as u64;
+        let Self { items, split } = self;
         if batch >= self.batches() {
-            return among(self.items);
+            return if split == 0 { among(items) } else { split * (items - split) };
         }
         let Stretch { first, second, .. } = self.stretch(batch, batch + 1);
+        if split > 0 {
+            let [first, second] = [first, second].map(u64::from);
+            return first * (items - split) + (second - split) * BAND.min(split - first);
+        }
         let within = u64::from(second - first);
         among(self.items) - among(self.items - u64::from(first)) + among(within)
             - among(within.saturating_sub(BAND))
@@ -105,8 +143,11 @@ mod tests {
 
     #[test]
     fn the_batches_hold_every_pair_once() {
-        for items in [0, 1, 2, 3, 31, 32, 33, 34, 64, 65, 66, 200] {
-            let (order, mut pairs) = (Order { items: items.into() }, Vec::new());
+        let whole = [0, 1, 2, 3, 31, 32, 33, 34, 64, 65, 66, 200].map(|items| (items, None));
+        let splits = [0, 1, 31, 32, 33, 64, 69, 70].map(|split| (70, Some(split)));
+        for (items, split) in whole.into_iter().chain(splits) {
+            let across = |split: u32| Order::across(items.into(), split.into());
+            let (order, mut pairs) = (split.map_or(Order::of(items.into()), across), Vec::new());
             for batch in 0..order.batches() {
                 assert_eq!(order.pairs_before(batch), pairs.len() as u64);
                 let Stretch { first, second, len } = order.stretch(batch, order.batches());
@@ -114,11 +155,16 @@ mod tests {
                 for guess in 0..order.bands() as u32 {
                     assert_eq!(order.band_of(batch, guess), first / 32);
                 }
-                pairs.extend((first..second.min(first + 32)).map(|first| (first, second)));
+                pairs.extend(
+                    (first..order.bound(second).min(first + 32)).map(|first| (first, second)),
+                );
             }
             pairs.sort_unstable();
-            let expected: Vec<_> =
-                (0..items).flat_map(|i| (i + 1..items).map(move |j| (i, j))).collect();
+            let is_tried = |&(i, j): &(u32, u32)| split.is_none_or(|split| i < split && split <= j);
+            let expected: Vec<_> = (0..items)
+                .flat_map(|i| (i + 1..items).map(move |j| (i, j)))
+                .filter(is_tried)
+                .collect();
             assert_eq!(
                 (order.pairs_before(order.batches()), pairs),
                 (expected.len() as u64, expected)
@@ -128,7 +174,7 @@ mod tests {
 
     #[test]
     fn the_largest_search_is_exact_at_every_kind_of_boundary() {
-        let order = Order { items: 1 << 32 };
+        let order = Order::of(1 << 32);
         let (end, last) = (order.batches(), u32::MAX);
         assert_eq!(order.stretch(0, end), Stretch { first: 0, second: 1, len: last });
         assert_eq!(order.stretch(end - 1, end), Stretch { first: last - 31, second: last, len: 1 });

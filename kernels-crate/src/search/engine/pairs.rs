@@ -354,7 +354,7 @@ pub unsafe fn pairs<M: PairSearch>(arguments: &Arguments<'_, M>) {
                     break;
                 }
             }
-            let stretch = Order { items: arguments.items }.stretch(claim.start, claim.end);
+            let stretch = Order::of(arguments.items).stretch(claim.start, claim.end);
             warp::sync_warp();
             if lane.lane == 0 {
                 saved.write(claim);
