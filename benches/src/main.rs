@@ -9,6 +9,7 @@ mod descents;
 mod difference;
 mod examples;
 mod further;
+mod gray_scott;
 mod heat;
 mod lbm;
 mod lorenz;
@@ -71,6 +72,9 @@ const ROWS: &[(&str, Row)] = &[
     ("cellml-torord", |bench| tissue::file(bench, TORORD, 4096, SMALL)),
     ("cellml-ohara-2m", |bench| tissue::file(bench, OHARA, 1 << 21, LARGE)),
     ("lorenz", lorenz::row),
+    ("reaction-2d-small", |bench| gray_scott::row(bench, [512; 2], 50_000)),
+    ("reaction-2d-large", |bench| gray_scott::row(bench, [4096; 2], 2_000)),
+    ("reaction-3d", |bench| gray_scott::row(bench, [256; 3], 1_000)),
     ("niederer", solids::niederer),
     ("tissue-masked", solids::masked),
     ("snapshots-10", |bench| tissue::snapshots(bench, 10)),

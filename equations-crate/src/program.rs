@@ -13,6 +13,9 @@ use crate::resolve::System;
 use crate::step::Step;
 use crate::{rewrite, scheme};
 
+/// A stage of more instructions gains nothing from a sprint or a march.
+const BRIEF_STAGE: u32 = 250;
+
 /// The formulas of one stage of a step, for a precision and a number of axes.
 pub struct Program {
     /// It has only operations that the back ends know.
@@ -169,12 +172,17 @@ impl Program {
         let shown = if is_masked { 0 } else { self.shown.len() as u32 };
         Outline {
             is_masked,
+            is_brief: self.is_brief(),
             stages: self.stages,
             observables: self.observables.len(),
             parts: self.team.as_ref().map_or(0, Team::warps),
             parts_bytes: self.team.as_ref().map_or(0, Team::shared_bytes),
             ..outline::<D>(self.words.len() as u32, self.word_bytes(), shown)
         }
+    }
+
+    pub(crate) fn is_brief(&self) -> bool {
+        self.explanation.compiled.instructions <= BRIEF_STAGE
     }
 
     /// The words of their neighbours that cells read, in a step or for an observable.

@@ -17,6 +17,7 @@ crate::cases! {
     ALL: parameters_vary_by_member_and_by_cell,
     ALL: a_bad_state_ends_the_run_with_its_name_step_and_cell,
     ALL: a_lone_cell_that_blows_up_is_named_with_its_first_bad_step,
+    ALL: a_marching_plane_names_its_first_bad_cell,
     ALL: a_run_ends_on_a_condition,
     ALL: a_checkpoint_resumes_with_the_same_bits,
     CPU: mistakes_are_named,
@@ -273,6 +274,30 @@ fn a_lone_cell_that_blows_up_is_named_with_its_first_bad_step(device: &Device) {
             .unwrap_err();
         assert!(
             matches!(&error, Error::InvalidState { name, step, cell: 613, .. } if (&**name, *step) == expected),
+            "{error}"
+        );
+    }
+}
+
+/// The state strays for one step, in the rows at an end and in between, and at each level of a pass.
+fn a_marching_plane_names_its_first_bad_cell(device: &Device) {
+    for (stray, [y, x]) in [(4, [0, 23]), (5, [17, 24]), (6, [39, 0]), (7, [20, 49]), (8, [9, 9])] {
+        let mut equations = Equations::new();
+        let (u, w) = (equations.state("u", 1.0), equations.state("w", 0.0).within(0.0..=1.0));
+        let when = equations.parameter("when", -1.0).varying();
+        equations.rate(u, 0.1 * laplacian(u));
+        equations.update(w, equations.steps().eq(when).select(2.0, 0.0));
+        let (step, cell) = (equations.step(1.0).unwrap(), 50 * y + x);
+        let mut field = device.states::<f64, 2>(&step, [40, 50]).unwrap();
+        let later = |other| if other % 7 == 0 { stray + 1 } else { 99 };
+        field
+            .set_from_fn(when, |at| f64::from(if at == cell { stray } else { later(at) }))
+            .unwrap();
+        let integrator = device.equations(&step).unwrap().strategy(Strategy::Marching);
+        let error = integrator.tile([48, 56]).run(&mut field, 10).unwrap_err();
+        assert!(
+            matches!(&error, Error::InvalidState { name, step, cell: at, .. }
+                if (&**name, *step, *at) == ("w", stray as u64 + 1, cell)),
             "{error}"
         );
     }

@@ -15,11 +15,22 @@ use crate::ranks::among;
 
 crate::cases! {
     ALL: random_equations_give_the_same_bits,
+    ALL: light_planes_march_with_the_same_bits,
     ALL: split_equations_give_the_same_bits,
 }
 
 const STRATEGIES: [Strategy; 4] =
     [Strategy::Team, Strategy::Resident, Strategy::Streaming, Strategy::Direct];
+
+/// What makes a random system, and the strategies that it is run with.
+#[derive(Clone, Copy)]
+struct Family(fn(&mut Rng) -> Step, &'static [Strategy]);
+
+const LIGHT: Family = Family(light_system, &[Strategy::Marching]);
+
+fn any_family<const D: usize>() -> Family {
+    Family(system::<D>, &STRATEGIES)
+}
 
 /// It keeps every bit of a value that is not huge.
 fn bounded(value: Expr) -> Expr {
@@ -61,19 +72,42 @@ fn system<const D: usize>(random: &mut Rng) -> Step {
     equations.step(0.25).unwrap()
 }
 
+/// One for a plane, with no calls. Its states decay.
+fn light_system(random: &mut Rng) -> Step {
+    let mut equations = Equations::new();
+    let method = random.choice([Method::Euler, Method::Euler, Method::Rk4]).unwrap();
+    let count = if method == Method::Rk4 { 2 } else { random.usize(2..5) };
+    let states = Vec::from_iter((0..count).map(|at| equations.state(&format!("x{at}"), 0.0)));
+    let own = equations.parameter("own", 1.0).varying();
+    let drive = own + equations.time() + equations.position(0) - 0.5 * equations.position(1);
+    let offset = [(); 2].map(|()| random.i32(-1..=1));
+    equations.rate(states[0], 0.2 * laplacian(states[0]) + 0.1 * drive - states[0]);
+    for pair in states.windows(2) {
+        let seen = if random.bool() { near(pair[0], offset) } else { pair[0] };
+        equations.rate(pair[1], 0.9 * seen - pair[1]);
+    }
+    let values = [(); 2].map(|()| random.bool().then(|| 0.5 * states[1]));
+    equations.boundary(states[0], random.usize(..2), values);
+    equations.observe(states[0] * states[1]);
+    equations.method(method);
+    equations.step(0.25).unwrap()
+}
+
 /// The cells, the frames and the extremes of two runs. A `plan` chooses how they are done.
 fn outcome<T: Number, const D: usize>(
     device: &Device,
-    (seed, largest): (u64, usize),
+    (seed, largest, Family(system, strategies)): (u64, usize, Family),
     narrow: fn(f64) -> T,
     mut plan: Option<(&mut Rng, &mut HashSet<Strategy>)>,
 ) -> Vec<f64> {
     let random = &mut Rng::with_seed(seed);
-    let (step, members) = (system::<D>(random), random.choice([1, 1, 3]).unwrap());
+    let (step, members) = (system(random), random.choice([1, 1, 3]).unwrap());
     let extent = (largest as f64 / members as f64).powf(1.0 / D as f64) as usize;
-    let shape: [usize; D] = array::from_fn(|_| random.usize(1..=extent + 1));
+    let marches = strategies == LIGHT.1;
+    let shape: [usize; D] =
+        array::from_fn(|_| random.usize(if marches { 4 } else { 1 }..=extent + 1));
     let cells = members * shape.iter().product::<usize>();
-    let is_masked = members == 1 && random.u8(..3) == 0;
+    let is_masked = members == 1 && !marches && random.u8(..3) == 0;
     let mask = Mask::new(&shape, (0..cells).map(|place| place == 0 || random.bool()))
         .ok()
         .filter(|_| is_masked);
@@ -95,8 +129,8 @@ fn outcome<T: Number, const D: usize>(
         if let Some((random, _)) = &mut plan {
             integrator = integrator.max_slice_steps(random.u64(1..16));
             // Ranks cannot go on after a strategy that does not fit.
-            if device.ranks() == Ranks::ALONE {
-                integrator = integrator.strategy(random.choice(STRATEGIES).unwrap());
+            if device.ranks() == Ranks::ALONE || marches {
+                integrator = integrator.strategy(*random.choice(strategies).unwrap());
             }
             if random.bool() {
                 integrator = integrator
@@ -118,7 +152,7 @@ fn outcome<T: Number, const D: usize>(
         match integrator.record(&mut field, steps, series.into_iter().filter(|_| is_recorded)) {
             // Then another is tried.
             Err(error @ Error::Argument { .. })
-                if plan.is_some() && error.to_string().contains("strategy") =>
+                if plan.is_some() && !marches && error.to_string().contains("strategy") =>
             {
                 continue;
             }
@@ -139,7 +173,8 @@ fn agrees<T: Number, const D: usize>(
     narrow: fn(f64) -> T,
     seen: &mut HashSet<Strategy>,
 ) {
-    let case = (seed, if device.kind() == DeviceKind::Simulator { 150 } else { 4_000 });
+    let case =
+        (seed, if device.kind() == DeviceKind::Simulator { 150 } else { 4_000 }, any_family::<D>());
     let on_threads = |count| rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap();
     let expected = on_threads(1).install(|| outcome::<T, D>(&Device::cpu(), case, narrow, None));
     let plan = Some((&mut Rng::with_seed(!seed), seen));
@@ -174,13 +209,38 @@ fn split_equations_give_the_same_bits(device: &Device) {
                 let (random, seen) = (&mut Rng::with_seed(!seed), &mut HashSet::new());
                 let plan = Some((random, seen)).filter(|_| device.ranks() != Ranks::ALONE);
                 let values = match kind {
-                    0 => outcome::<f64, 1>(device, (seed, largest), |x| x, plan),
-                    1 => outcome::<f32, 2>(device, (seed, largest), |x| x as f32, plan),
-                    _ => outcome::<f64, 3>(device, (seed, largest), |x| x, plan),
+                    0 => outcome::<f64, 1>(device, (seed, largest, any_family::<1>()), |x| x, plan),
+                    1 => outcome::<f32, 2>(
+                        device,
+                        (seed, largest, any_family::<2>()),
+                        |x| x as f32,
+                        plan,
+                    ),
+                    _ => outcome::<f64, 3>(device, (seed, largest, any_family::<3>()), |x| x, plan),
                 };
                 Ok(Vec::from_iter(values.into_iter().map(f64::to_bits)))
             };
             assert_same(&among(count, device, bits), &bits(&Device::cpu()).unwrap());
         },
     );
+}
+
+fn light_planes_march_with_the_same_bits(device: &Device) {
+    let largest = if device.kind() == DeviceKind::Simulator { 3_000 } else { 200_000 };
+    oracle::for_some(12, (any::<u64>(), any::<bool>(), 0..4_usize), |(seed, is_wide, ranks)| {
+        let bits = |device: &Device, is_planned: bool| {
+            let (random, seen) = (&mut Rng::with_seed(!seed), &mut HashSet::new());
+            let (case, plan) = ((seed, largest, LIGHT), is_planned.then_some((random, seen)));
+            let values = match is_wide {
+                true => outcome::<f64, 2>(device, case, |x| x, plan),
+                false => outcome::<f32, 2>(device, case, |x| x as f32, plan),
+            };
+            Ok(Vec::from_iter(values.into_iter().map(f64::to_bits)))
+        };
+        let marched = match ranks {
+            0 | 1 => bits(device, true).unwrap(),
+            _ => among(ranks, device, |device| bits(device, true)),
+        };
+        assert_same(&marched, &bits(&Device::cpu(), false).unwrap());
+    });
 }

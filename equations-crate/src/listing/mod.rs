@@ -18,8 +18,6 @@ pub use ptx::fill;
 pub use simulation::simulate;
 pub use team::Team;
 
-/// A step of more instructions gains nothing from a sprint.
-const LONGEST_SPRINT: u32 = 250;
 /// A cell of up to so many words is loaded before any is used, which is 5% faster (`niederer`, H200).
 const MOST_LOADED_FIRST: usize = 64;
 
@@ -69,6 +67,10 @@ pub(crate) enum Instruction {
     Load(Id, Place),
     /// It is left out if the port is given, and is not 0.
     Store(Id, Place, Option<Port>),
+    /// A node, from its bits in a port. If there is a second port, that names the lane whose they are.
+    Take(Id, Port, Option<Port>),
+    /// Puts a node's bits in a port.
+    Give(Id, Port),
     /// A node, from the whole number in a port.
     Convert(Id, Port),
     /// A node, as the one of these numbers that a port chooses, or else the first.
@@ -114,8 +116,10 @@ impl<'a> Writer<'a> {
     }
 
     fn push(&mut self, part: Part, instruction: Instruction) {
-        if let Instruction::Compute(id) | Instruction::Load(id, _) | Instruction::Convert(id, _) =
-            instruction
+        if let Instruction::Compute(id)
+        | Instruction::Load(id, _)
+        | Instruction::Take(id, ..)
+        | Instruction::Convert(id, _) = instruction
         {
             self.is_ready[id.0 as usize] = true;
         }
@@ -257,6 +261,33 @@ impl<'a> Writer<'a> {
         self.check(changes.map(|(word, [own, _])| (word, own)));
     }
 
+    /// A step of a cell whose words, and its neighbours', pass through ports.
+    fn in_a_strip(mut self) {
+        let Program { graph, words, next, limits, .. } = self.program;
+        for (word, &id) in (0..).zip(words) {
+            let (own, place) =
+                (port::held(0, word), Place::word(Memory::Frozen, port::SOURCE, word));
+            self.push(part::LOAD, Instruction::Load(id, place));
+            self.push(part::LOAD, Instruction::Give(id, own));
+            self.push(part::STEP, Instruction::Take(id, own, None));
+            self.push(part::STORE, Instruction::Take(id, own, None));
+            self.store(part::STORE, word, id);
+        }
+        for (id, input) in graph.inputs(next) {
+            if let Input::Near(word, [_, row, side]) = input {
+                let lane = (side != 0).then(|| port::beside(side));
+                self.push(part::STEP, Instruction::Take(id, port::held(row, word), lane));
+            }
+        }
+        self.compute(part::STEP, next);
+        for (word, id) in self.program.changes() {
+            self.push(part::STEP, Instruction::Give(id, port::held(0, word)));
+        }
+        let variables = self.program.changes().filter(|&(word, _)| (word as usize) < limits.len());
+        self.push(part::STEP, Instruction::Check(variables.clone().collect()));
+        self.push(part::BLAME, Instruction::Blame(variables.collect()));
+    }
+
     /// The same steps with fewer checks. A word that is only ever added to, and that has no range, can be checked
     /// at the end: once it is not finite it stays so.
     fn sprint(mut self) {
@@ -309,7 +340,7 @@ impl Listing {
         let [tables, table_warps] = team.map_or([0; 2], Team::tables);
         let sprints = kernel == Kernel::Stream
             && program.shown.is_empty()
-            && program.explanation.compiled.instructions <= LONGEST_SPRINT
+            && program.is_brief()
             && program.words.len() == program.limits.len();
         let constants = [
             (port::SPRINTS, sprints.into()),
@@ -334,6 +365,7 @@ impl Listing {
             (Kernel::Resident | Kernel::Stream, _) => {
                 Writer::new(program, &mut listing, None).in_registers()
             }
+            (Kernel::March, _) => Writer::new(program, &mut listing, None).in_a_strip(),
             (Kernel::Direct, _) => {
                 Writer::new(program, &mut listing, Some(Memory::Frozen)).direct()
             }

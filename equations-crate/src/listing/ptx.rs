@@ -119,10 +119,22 @@ impl Printer<'_> {
             self.text.extend([&*line.replace("\tret;", "\tbra RETURNED;"), "\n"]);
         }
         self.text.push_str("RETURNED:\n\t}\n");
-        let value = register_of(port::VALUE);
-        match self.program.precision.is_wide() {
-            true => line!(self, "mov.b64 {target}, {value}"),
-            false => line!(self, "cvt.u32.u64 %narrow, {value};\n\tmov.b32 {target}, %narrow"),
+        self.take(target, port::VALUE, None);
+    }
+
+    /// Gives a register the bits in a port, of this lane or of the one that another port names.
+    fn take(&mut self, target: &str, from: Port, lane: Option<Port>) {
+        let is_wide = self.program.precision.is_wide();
+        line!(self, "mov.b64 {{%narrow, %high}}, {}", register_of(from));
+        if let Some(lane) = lane {
+            line!(self, "cvt.u32.u64 %lane, {}", register_of(lane));
+            for half in &["%narrow", "%high"][..1 + usize::from(is_wide)] {
+                line!(self, "shfl.sync.idx.b32 {half}, {half}, %lane, 31, -1");
+            }
+        }
+        match is_wide {
+            true => line!(self, "mov.b64 {target}, {{%narrow, %high}}"),
+            false => line!(self, "mov.b32 {target}, %narrow"),
         }
     }
 
@@ -246,6 +258,11 @@ impl Printer<'_> {
                 let guard = if unless.is_some() { "@%test " } else { "" };
                 line!(self, "{guard}st.{space}.{float} {address}, {value}");
             }
+            Instruction::Take(id, from, lane) => self.take(&self.register(id), from, lane),
+            Instruction::Give(id, to) => {
+                let value = self.operand(id, 0);
+                self.give(to, &value);
+            }
             Instruction::Convert(id, from) => {
                 line!(self, "cvt.rn.{float}.u64 %value{}, {}", id.0, register_of(from))
             }
@@ -347,7 +364,7 @@ pub fn fill(
     let nodes = program.graph.len();
     line!(printer, ".reg .{float} %value<{nodes}>, %next<{nodes}>, %spare<4>");
     line!(printer, ".reg .pred %holds<{nodes}>, %test");
-    line!(printer, ".reg .b64 %address;\n\t.reg .b32 %narrow");
+    line!(printer, ".reg .b64 %address;\n\t.reg .b32 %narrow, %high, %lane");
     for line in body.lines() {
         match line.trim().strip_prefix(MARK).and_then(|number| number.trim().parse().ok()) {
             Some(number) => listing.part(number).iter().for_each(|one| printer.instruction(one)),

@@ -3,6 +3,7 @@
 use perennial_kernels::contract::equations::port;
 use perennial_kernels::contract::platform::hole::{Filling, PORTS};
 use perennial_kernels::contract::platform::{global, shared};
+use perennial_kernels::warp::shuffle;
 
 use super::{Instruction, Listing, Memory, Part, Place, high_half, screen};
 use crate::graph::{Id, Node};
@@ -95,6 +96,13 @@ impl<T: Number> Simulation<'_, T> {
                         _ => global::store(address(place), width, self.get(id).to_word()),
                     }
                 },
+                Instruction::Take(id, from, lane) => {
+                    let own = ports[from as usize];
+                    // SAFETY: the whole warp runs a part that names lanes.
+                    let beside = |lane| unsafe { shuffle(own, ports[lane as usize] as u32) };
+                    self.set(id, T::from_word(lane.map_or(own, beside)));
+                }
+                Instruction::Give(id, to) => ports[to as usize] = self.get(id).to_word(),
                 Instruction::Convert(id, from) => self.set(id, T::of_count(ports[from as usize])),
                 Instruction::Choose(id, by, ref values) => {
                     let chosen = values.get(ports[by as usize] as usize).unwrap_or(&values[0]);

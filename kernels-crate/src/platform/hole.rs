@@ -6,7 +6,7 @@
 /// What starts the line of a hole. The number of its part follows.
 pub const MARK: &str = "// hole:";
 /// The ports of a thread.
-pub const PORTS: usize = 64;
+pub const PORTS: usize = 88;
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub use host::{Filling, Hole};
@@ -47,6 +47,32 @@ mod ptx {
                 asm!("mov.b64 {}, %port{};", out(reg64) word, const PORT, options(nomem, nostack))
             };
             word
+        }
+
+        /// As [`give`](Self::give), from the word's low and high halves.
+        #[inline(always)]
+        pub fn give_halves<const PORT: u32>(&mut self, [low, high]: [u32; 2]) {
+            // SAFETY: as for `give`.
+            unsafe {
+                asm!(
+                    "mov.b64 %port{}, {{{}, {}}};",
+                    const PORT, in(reg32) low, in(reg32) high, options(nomem, nostack)
+                )
+            }
+        }
+
+        /// As [`take`](Self::take), in such halves.
+        #[inline(always)]
+        pub fn take_halves<const PORT: u32>(&self) -> [u32; 2] {
+            let (low, high);
+            // SAFETY: as for `give`.
+            unsafe {
+                asm!(
+                    "mov.b64 {{{}, {}}}, %port{};",
+                    out(reg32) low, out(reg32) high, const PORT, options(nomem, nostack)
+                )
+            };
+            [low, high]
         }
 
         /// Runs a part.
@@ -94,6 +120,16 @@ mod host {
         /// The word in a port.
         pub fn take<const PORT: u32>(&self) -> u64 {
             self.ports[PORT as usize]
+        }
+
+        /// As [`give`](Self::give), from the word's low and high halves.
+        pub fn give_halves<const PORT: u32>(&mut self, halves: [u32; 2]) {
+            self.give::<PORT>(bytemuck::cast(halves));
+        }
+
+        /// As [`take`](Self::take), in such halves.
+        pub fn take_halves<const PORT: u32>(&self) -> [u32; 2] {
+            bytemuck::cast(self.take::<PORT>())
         }
 
         /// Runs a part.

@@ -1,6 +1,7 @@
 //! Estimates of the cycles that a round takes on an H100. They say which plans to try first, and
 //! which not at all; the [trial](super::trial) decides.
 
+use perennial_kernels::contract::equations::Strip;
 use perennial_kernels::contract::platform::WARP_SIZE;
 use perennial_kernels::contract::stencil::{Kernel, March, Outline, Patch, Tiling};
 
@@ -60,6 +61,7 @@ impl Costs<'_> {
             Kernel::Team | Kernel::Split | Kernel::Resident => self.resident(plan, warps),
             Kernel::Stream => self.streaming(plan, blocks, warps),
             Kernel::Fine | Kernel::Coarse => self.tiled(plan, blocks, warps),
+            Kernel::March if self.model.is_generated => self.in_strips(plan, blocks, warps),
             Kernel::March => self.marching(plan, blocks, warps),
             _ => self.direct(plan, warps),
         }
@@ -207,11 +209,29 @@ impl Costs<'_> {
         let idle = waves * blocks - (tiling.tiles - columns);
         let left = columns.saturating_sub(idle.saturating_mul((long / short) as u32));
         let pass = f64::from(waves) * long + f64::from(left.div_ceil(blocks)) * short;
+        (pass + LAUNCH / 2.0) * self.passes(tiling, march.levels)
+    }
+
+    /// What a round takes of a pass, in a march that was compiled for so many `levels`.
+    fn passes(&self, tiling: &Tiling, levels: u32) -> f64 {
         let rounds = self.request.rounds_unrecorded;
-        let full = if tiling.rounds == march.levels { rounds / tiling.rounds } else { 0 };
-        let passes =
-            f64::from(full) + SHORT_PASS * f64::from(rounds.div_ceil(tiling.rounds) - full);
-        (pass + LAUNCH / 2.0) * passes / f64::from(rounds)
+        let full = if tiling.rounds == levels { rounds / levels } else { 0 };
+        let short = rounds.div_ceil(tiling.rounds) - full;
+        (f64::from(full) + SHORT_PASS * f64::from(short)) / f64::from(rounds)
+    }
+
+    fn in_strips(&self, plan: &Plan, blocks: u32, warps: u32) -> f64 {
+        let (tiling, [_, rows, row, _]) = (&plan.tiling, &plan.tiling.cuts);
+        let halves = self.visible_words() * f64::from(self.model.word_bytes / 4);
+        let work = f64::from(Strip::LEVELS) * (self.weight() + 4.0 * halves) + 2.0 * BOOKKEEPING;
+        let cells = blocks.div_ceil(self.sm_count) * (row.side + row.owned);
+        let bytes = f64::from(cells) * self.model.cell_bytes as f64 * self.waste(plan, row.owned);
+        let each = (issue(work, warps) + f64::from(Strip::LEVELS) * SHUFFLE)
+            .max(bytes / self.bandwidth())
+            .max(2.0 * CACHE_LATENCY);
+        let tile = f64::from(rows.side) * each + issue(2.0 * SEATING, warps) + CACHE_LATENCY;
+        let pass = f64::from(tiling.tiles.div_ceil(blocks)) * tile + LAUNCH / 2.0;
+        pass.max(LAUNCH) * self.passes(tiling, Strip::LEVELS)
     }
 
     fn direct(&self, plan: &Plan, warps: u32) -> f64 {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::iter;
 
+use perennial_kernels::contract::equations::Strip;
 use perennial_kernels::contract::platform::WARP_SIZE;
 use perennial_kernels::contract::stencil::{Kernel, March, Outline, Patch, Tiling};
 
@@ -135,6 +136,7 @@ impl<'a> Planner<'a> {
             Kernel::Fine | Kernel::Coarse => {
                 shapes::tiled(model, space, &Patch::new(model, kernel == Kernel::Coarse))
             }
+            Kernel::March if model.is_generated => return self.survey_strips(warps),
             Kernel::March => return self.survey_marches(warps),
             _ => {
                 let turns: &[u32] = match model.is_light() {
@@ -184,6 +186,24 @@ impl<'a> Planner<'a> {
                 for tiling in lens.filter_map(tiling) {
                     let waves = u64::from(tiling.tiles).div_ceil(resident);
                     self.consider(Kernel::March, tiling, waves.ilog2())?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Strips are cut so that their tiles just fill some number of waves, or in a small field part of one.
+    fn survey_strips(&mut self, most_warps: u32) -> Result<()> {
+        let Request { space, slab_rounds, .. } = self.request;
+        let rounds = slab_rounds.map_or(Strip::LEVELS, |most| most.min(Strip::LEVELS));
+        for warps in (0..=most_warps.ilog2()).map(|power| 1 << power) {
+            let tiling = |rows: u64| Strip::tiling(&space, [rounds, warps, rows as u32]);
+            let Some(whole) = tiling(space.shape[1]) else { continue };
+            let resident = self.resident_blocks(self.block(Kernel::March, &whole))?;
+            for eighths in ladder(64) {
+                let stretches = (eighths * resident / 8 / whole.tiles).max(1);
+                if let Some(tiling) = tiling(space.shape[1].div_ceil(stretches.into())) {
+                    self.consider(Kernel::March, tiling, eighths.ilog2())?;
                 }
             }
         }

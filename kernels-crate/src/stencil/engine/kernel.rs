@@ -1,6 +1,7 @@
 //! A model's kernels: which can serve it, and the blocks that each is compiled for.
 
 use super::cellwise::{Layout, SPLIT_PARTS};
+use super::equations::Strip;
 use super::{March, Outline, Patch, Tiling};
 use crate::bounds::Bounds;
 use crate::grid::{mailbox, status};
@@ -33,7 +34,8 @@ impl Kernel {
         match self {
             Self::Team | Self::Resident | Self::Stream if model.is_masked => false,
             Self::Team => is_shared && model.parts > 0,
-            Self::Split | Self::Fine | Self::Coarse | Self::March if model.is_generated => false,
+            Self::Split | Self::Fine | Self::Coarse if model.is_generated => false,
+            Self::March if model.is_generated => Strip::fits(model),
             // A heavy step overflows the instruction cache. A model with parts has said how it divides.
             Self::Split => {
                 is_shared && model.is_heavy() && model.cell_bytes <= 512 && model.parts < 2
@@ -69,6 +71,7 @@ impl Kernel {
             Self::Resident => [if model.cell_bytes <= 96 { 512 } else { 256 }, 1],
             Self::Stream => [threads, 1],
             Self::Fine | Self::Coarse => [Patch::new(model, false).most_threads(), 1],
+            Self::March if model.is_generated => Strip::shape(model),
             Self::March => [March::new(model).patch.most_threads(), 1],
             Self::Direct if model.cell_bytes <= 96 => [512, 0],
             // 128 registers are 5% faster than 168, and 8% faster than 96 (`rust-slab`, H100).
@@ -86,7 +89,7 @@ impl Kernel {
         model.words() > 1
             && match self {
                 Self::Stream | Self::Direct => true,
-                Self::March => March::new(model).patch.takes_columns(),
+                Self::March => model.is_generated || March::new(model).patch.takes_columns(),
                 _ => false,
             }
     }
@@ -127,8 +130,10 @@ impl Kernel {
             Self::Team | Self::Split | Self::Resident | Self::Stream => of_layout,
             Self::Fine => Patch::new(model, false).shared_bytes(model.visible_bytes, threads),
             Self::Coarse => Patch::new(model, true).shared_bytes(model.visible_bytes, threads),
-            Self::March => March::new(model).shared_bytes(threads),
-            Self::Direct | Self::Gather | Self::Observe | Self::Weigh => status::SHARED_BYTES,
+            Self::March if !model.is_generated => March::new(model).shared_bytes(threads),
+            Self::March | Self::Direct | Self::Gather | Self::Observe | Self::Weigh => {
+                status::SHARED_BYTES
+            }
         }
     }
 

@@ -14,6 +14,8 @@ pub struct Outline {
     pub is_generated: bool,
     /// Whether its field is one row of the live cells of a mask, which find each other in memory.
     pub is_masked: bool,
+    /// Whether it is of equations whose stage is so short that a kernel may have several copies of it.
+    pub is_brief: bool,
     /// From 1 to 3.
     pub dimensions: usize,
     /// How far a cell sees.
@@ -87,6 +89,7 @@ impl Outline {
         Self {
             is_generated: false,
             is_masked: false,
+            is_brief: false,
             dimensions: D,
             radius: M::RADIUS as u32,
             stages: M::STAGES as u32,

@@ -12,6 +12,7 @@ mod cell;
 mod export;
 mod function;
 mod lattice;
+mod march;
 mod memory;
 mod registers;
 mod team;
@@ -22,6 +23,7 @@ use super::Outline;
 use crate::{Near, Site, Stencil};
 pub use function::{Function, NEAR_ZERO};
 pub use lattice::{Lattice, WORD_PLACES, index_at};
+pub use march::{Strip, march};
 pub use memory::{direct, gather, observe};
 pub use registers::{resident, stream};
 pub use team::{MAX_TABLES, MAX_WORKERS, ROW_BYTES, team};
@@ -99,6 +101,17 @@ pub mod port {
     /// The neighbour at an offset: its first word in the source, or its item of the first plane.
     pub const fn near([plane, row, column]: [i8; 3]) -> u32 {
         (40 + 9 * plane + 3 * row + column) as u32
+    }
+
+    /// In a strip, the lane that has the cell before this one's, or after it.
+    pub const fn beside(side: i8) -> u32 {
+        60 + (side > 0) as u32
+    }
+
+    /// There, a word of this lane's cell of the row before, of its own row, or of the next. `LOAD` and `STEP` leave
+    /// their results in its own, and `STORE` finds them there.
+    pub const fn held(row: i8, word: u32) -> u32 {
+        64 + (row + 1) as u32 * super::Strip::WORDS + word
     }
 }
 
