@@ -229,7 +229,7 @@ impl Tiling {
     /// Square tiles, of which a block holds two.
     fn square(side: Side) -> Self {
         let with = |len| Self { near: side, far: side, lines: len, len, skewed: false };
-        let step = if side.is_aligned(LINE) { LINE } else { 2 * SECTOR } / side.element;
+        let step = if side.is_aligned(LINE) { LINE } else { SECTOR } / side.element;
         with(largest(step, side.len.min(256), |len| with(len).fits()))
     }
 

@@ -40,7 +40,7 @@ pub mod bounds {
 
     /// Those of [`swap`](super::swap()), which has two images.
     pub const fn swap<T>() -> Bounds {
-        Bounds { shared_bytes: 2 * gather::<T>().shared_bytes, ..gather::<T>() }
+        Bounds::new([THREADS, 2], 2 * THREADS * TURNS * WORD, 255)
     }
 
     pub use {gather as batch, gather as scatter};
@@ -93,7 +93,7 @@ pub unsafe fn gather<T>(Arguments(pass, _): &Arguments<'_, T>) {
     let (image, crossing) = Tile::of_block(pass).locate::<T>(pass, 0);
     // SAFETY: the module's duties. The tiles' shares of a far line do not overlap.
     unsafe {
-        image.copy_in::<false>();
+        image.fill(image.fetch::<false>());
         thread::sync_threads();
         image.cross_out(pass, crossing);
     }
@@ -133,8 +133,12 @@ pub unsafe fn batch<T>(Arguments(pass, _): &Arguments<'_, T>) {
     };
     // SAFETY: the module's duties. A block reads and writes exactly its own matrices.
     unsafe {
-        image.copy_in::<true>();
+        image.fill(image.fetch::<true>());
         thread::sync_threads();
+        if image.is_ragged() {
+            image.fill_ends();
+            thread::sync_threads();
+        }
         matrices(pass.far, columns.value, rows.value).for_words(|word, line| {
             let start = (line * rows.value * bytes).wrapping_add_signed(-word.start);
             let anywhere = |offset| image.read(in_image(start.wrapping_add(offset)).0);
@@ -170,11 +174,15 @@ pub unsafe fn swap<T>(Arguments(pass, _): &Arguments<'_, T>) {
         Tile { matrix, down: across, across: down }.locate::<T>(pass, 1);
     // SAFETY: the module's duties. A block reads and writes exactly its own pair of tiles.
     unsafe {
-        own.copy_in::<true>();
-        if distance > 0 {
-            mirror.copy_in::<true>();
-        }
+        let words = (own.fetch::<true>(), mirror.fetch::<true>());
+        own.fill(words.0);
+        mirror.fill(words.1);
         thread::sync_threads();
+        if own.is_ragged() | mirror.is_ragged() {
+            own.fill_ends();
+            mirror.fill_ends();
+            thread::sync_threads();
+        }
         own.cross_out(pass, own_crossing);
         if distance > 0 {
             mirror.cross_out(pass, mirror_crossing);

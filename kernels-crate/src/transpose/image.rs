@@ -134,32 +134,36 @@ impl<T> Image<T> {
         unsafe { shared::load(self.piece(offset), piece::<T>()) }
     }
 
-    /// Fills the image from the near side. If `EXACT`, it reads nothing beside the lines.
+    /// This thread's words of the near side. If `EXACT`, it reads nothing beside the lines.
+    #[inline(always)]
+    pub unsafe fn fetch<const EXACT: bool>(&self) -> [u64; TURNS as usize] {
+        // SAFETY: the module's duties.
+        array::from_fn(|turn| unsafe { self.rectangle.word(turn).0.load::<EXACT>() })
+    }
+
+    /// Fills the image with those.
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "an iterator would put the words in memory")]
-    pub unsafe fn copy_in<const EXACT: bool>(&self) {
-        // SAFETY: the module's duties. Each word of the image has one thread, or else each of its pieces.
-        unsafe {
-            let in_transit: [(u64, bool); TURNS as usize] = array::from_fn(|turn| {
-                let word = self.rectangle.word(turn).0;
-                (word.load::<EXACT>(), word.is_loaded::<EXACT>())
-            });
-            for turn in 0..TURNS as usize {
-                let ((address, pass), (bits, is_loaded)) = (self.word(turn), in_transit[turn]);
-                if is_loaded || !EXACT || piece::<T>() == WORD {
-                    shared::store(address, WORD, pass(bits));
-                }
-            }
-            if EXACT && piece::<T>() < WORD {
-                self.copy_ends();
-            }
+    pub unsafe fn fill(&self, words: [u64; TURNS as usize]) {
+        for turn in 0..TURNS as usize {
+            let (address, pass) = self.word(turn);
+            // SAFETY: the module's duties. Each word of the image has one thread.
+            unsafe { shared::store(address, WORD, pass(words[turn])) };
         }
     }
 
-    /// Fills in what lies before and after the whole words of each line, with a thread for each such end. All wait
-    /// for memory once, and not in each turn.
+    /// Whether a line may start or end within a word, which an exact fetch then leaves out.
     #[inline(always)]
-    unsafe fn copy_ends(&self) {
+    pub fn is_ragged(&self) -> bool {
+        let Rectangle { lines, lead, run_bytes, .. } = self.rectangle;
+        let pitch = if lines.joined { 0 } else { lines.pitch as u32 };
+        piece::<T>() < WORD && !(lead | run_bytes | pitch).is_multiple_of(WORD)
+    }
+
+    /// Adds what was so left out, with a thread for each end of each line, so that all wait for memory just once.
+    /// A barrier lies between the filling and this.
+    #[inline(always)]
+    pub unsafe fn fill_ends(&self) {
         let Rectangle { lines, address, lead, runs, run_bytes, .. } = self.rectangle;
         let mut number = thread::thread_idx_x();
         while number < 2 * runs {

@@ -54,21 +54,16 @@ impl Word {
         }
     }
 
-    /// Whether a load reads it. An `EXACT` one leaves out a word that is not all the line's.
-    #[inline(always)]
-    pub fn is_loaded<const EXACT: bool>(self) -> bool {
-        if EXACT { self.is_whole() } else { self.exists() }
-    }
-
-    /// Reads the word. What is not the line's is unspecified.
+    /// Reads the word. What is not the line's is unspecified. If `EXACT`, one that is not whole is left unread.
     ///
     /// # Safety
     /// Nobody writes the line meanwhile, nor, unless `EXACT`, the rest of the word, which is
     /// allocated too.
     #[inline(always)]
     pub unsafe fn load<const EXACT: bool>(self) -> u64 {
+        let is_read = if EXACT { self.is_whole() } else { self.exists() };
         // SAFETY: the caller's facts.
-        if self.is_loaded::<EXACT>() { unsafe { global::load(self.address, WORD) } } else { 0 }
+        if is_read { unsafe { global::load(self.address, WORD) } } else { 0 }
     }
 
     /// Writes the line's share of the word: all that `whole` gives, or else the `part` at each offset.
