@@ -17,6 +17,7 @@ use super::worker::Typed;
 use super::{Descended, End, Engine, Job, Starts, cpu};
 use crate::error::require;
 use crate::machine::{self, Awaited, Block};
+use crate::memory::Allocation;
 use crate::pool::Shape;
 use crate::progress::OnProgress;
 use crate::search::setup::{self, Setup};
@@ -28,7 +29,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 /// What a model's descent comes to.
 type Outcome<M> = Descended<<M as Descent>::Element, <M as Descent>::Gain>;
 
-/// A descent on a device, with its settings. A GPU keeps the slots from run to run.
+/// A descent on a device, with its settings. It keeps its memory from run to run.
 ///
 /// ```
 /// # use perennial_kernels::descent::{Move, State, Trial};
@@ -62,6 +63,7 @@ pub struct Descender<'a, M> {
     on_progress: OnProgress<'a>,
     loaded: Option<Awaited>,
     workspace: Option<Workspace>,
+    records: Option<Allocation>,
     /// The starts of all runs so far.
     starts: u64,
 }
@@ -90,6 +92,7 @@ impl Device {
             on_progress: Box::new(|_| ControlFlow::Continue(())),
             loaded: self.machine.as_deref().map(load).transpose()?,
             workspace: None,
+            records: None,
             starts: 0,
         })
     }
@@ -209,7 +212,8 @@ impl<'a, M: ExportedDescent> Descender<'a, M> {
         let (began, job, model, count) = (Instant::now(), &self.job, self.model, origins.len());
         require_short("state", elements)?;
         let layout = [elements, align_of::<M::Element>()];
-        let mut starts = Starts::new(job, origins, layout, [max_moves, self.starts + 1])?;
+        let mut starts =
+            Starts::new((job, &mut self.records), origins, layout, [max_moves, self.starts + 1])?;
         self.starts += count as u64;
         let mut run = |engine: &mut dyn Engine| {
             job.run(engine, &mut starts, &mut self.on_progress).map(|()| engine.report())

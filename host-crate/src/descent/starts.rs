@@ -28,7 +28,7 @@ pub struct Starts<'a> {
     pub courses: Vec<Course>,
     /// Those of each.
     pub moves: Vec<Vec<Candidate>>,
-    records: Allocation,
+    records: &'a mut Allocation,
     /// Where a record has its elements, and each array of its scratch.
     elements: Range<usize>,
     arrays: [Range<usize>; MAX_ARRAYS],
@@ -36,9 +36,9 @@ pub struct Starts<'a> {
 
 impl<'a> Starts<'a> {
     /// Of states of so many `elements`, which have an `alignment`. The `first_identity` is above that of
-    /// any start which the job's slots have had.
+    /// any start which the job's slots have had. The records take the `memory` of the last run, if that is enough.
     pub fn new(
-        job: &Job<'a>,
+        (job, memory): (&Job<'a>, &'a mut Option<Allocation>),
         origins: Vec<Origin<'_>>,
         [elements, alignment]: [usize; 2],
         [max_moves, first_identity]: [u64; 2],
@@ -52,7 +52,7 @@ impl<'a> Starts<'a> {
         });
         let record_bytes = end.max(1).next_multiple_of(alignment.max(8));
         let bytes = origins.len().saturating_mul(2 * record_bytes);
-        let records = Allocation::new(&job.setup.device.memory, Space::Device, bytes)?;
+        let records = Allocation::reuse(memory, &job.setup.device.memory, Space::Device, bytes)?;
         let problem = Problem {
             order: job.setup.order,
             batches: job.setup.order.batches(),
@@ -121,7 +121,7 @@ impl<'a> Starts<'a> {
         mut self,
         mut each: impl FnMut(Course, Vec<Candidate>, &[u8], Vec<u8>),
     ) -> Result<()> {
-        HostMemory::check(self.records.bytes() as u128 / 2)?;
+        HostMemory::check(self.courses.len() as u128 * u128::from(self.problem.record_bytes))?;
         let ([bytes, count], mut moves) =
             (self.transfer(), std::mem::take(&mut self.moves).into_iter());
         for (number, some) in self.courses.chunks(count).enumerate() {

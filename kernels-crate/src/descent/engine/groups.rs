@@ -72,7 +72,7 @@ impl Group {
     }
 
     #[inline(always)]
-    pub fn band(self) -> u32 {
+    fn band(self) -> u32 {
         self.first / WARP_SIZE
     }
 

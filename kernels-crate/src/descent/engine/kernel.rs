@@ -2,7 +2,7 @@
 
 use core::mem::offset_of;
 
-use super::search::Search;
+use super::search::{Search, Share};
 use super::team::{self, Post, Team};
 use super::{Course, Pace, Problem, has_slots};
 use crate::descent::Descent;
@@ -123,8 +123,7 @@ struct Member<'a, M: Descent> {
     deadline: u64,
     /// The team's moves in this launch.
     listed: u64,
-    /// As for a [`Search`].
-    band: u32,
+    last: Share,
 }
 
 impl<M: Descent> Member<'_, M> {
@@ -227,7 +226,7 @@ impl<M: Descent> Member<'_, M> {
             let (records, stage) = (self.records(course), own + window_bytes::<M::Scratch>());
             let mut handle = M::Scratch::open(&self.slots(course), self.place());
             let state = problem.state::<M>(records, course);
-            let search = Search { model, problem, state, pass, warps, stage, band: &mut self.band };
+            let search = Search { model, problem, state, pass, warps, stage, last: &mut self.last };
             let scratch = M::Scratch::get_mut(&mut handle);
             let best = if has_slots::<M>() {
                 search.by_slots(scratch, window::<M::Scratch>(own), self.team.drawn(0))
@@ -330,7 +329,7 @@ pub unsafe fn descend<M: Descent>(Arguments { slice, model }: &Arguments<'_, M>)
         let team = Team::new(slice.control, watch, slice.teams);
         let deadline = thread::nanoseconds().saturating_add(slice.nanoseconds);
         let (mut number, writes) = (u64::from(team.number), team.threads()[0] == 0);
-        let mut member = Member { model, slice, team, deadline, listed: 0, band: 0 };
+        let mut member = Member { model, slice, team, deadline, listed: 0, last: Share::default() };
         while number < slice.course_count {
             let mut course: Course = words::load(slice.courses, number);
             if writes {

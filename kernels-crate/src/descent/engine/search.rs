@@ -11,9 +11,7 @@ use crate::descent::gain::sealed::Term;
 use crate::descent::{Descent, State, Trial};
 use crate::platform::{WARP_SIZE, compiler};
 use crate::pool::slot::Window;
-use crate::search::engine::{
-    Candidate, Row, Stage, Stretch, draw, least_range, peeled, require_whole_warp,
-};
+use crate::search::engine::{Candidate, Row, Stage, draw, least_range, peeled, require_whole_warp};
 use crate::warp::{self, lane};
 
 /// # Safety
@@ -27,32 +25,54 @@ pub struct Search<'a, M: Descent> {
     pub warps: [u32; 2],
     /// Where the warp's [`Stage`] is.
     pub stage: u32,
-    /// The band in which the warp's last share began, as the next is likely to.
-    pub band: &'a mut u32,
+    pub last: &'a mut Share,
+}
+
+/// What a warp took of its last pass. Most passes are a whole search, and so give it the same again.
+#[derive(Clone, Copy, Default)]
+pub struct Share {
+    is_of_whole: bool,
+    /// Where it starts: a batch's band and second item, or a group's items.
+    start: [u32; 2],
+    /// Its batches or groups, of which there are fewer than 2^32.
+    len: u32,
 }
 
 impl<M: Descent> Search<'_, M> {
-    /// This warp's even share of some tasks.
+    /// This warp's even share of the pass's `tasks`. `find` says where one of those starts, given the likeliest band.
     #[inline(always)]
-    fn share(&self, tasks: Range<u64>) -> Range<u64> {
-        let ([own, all], len) = (self.warps.map(u64::from), tasks.end - tasks.start);
-        let boundary = |warp: u64| tasks.start + len * warp / all.max(1);
-        boundary(own)..boundary(own + 1)
+    fn share(
+        &mut self,
+        tasks: impl Fn(u64) -> u64,
+        find: impl FnOnce(u64, u32) -> [u32; 2],
+    ) -> Share {
+        let is_of_whole = self.pass == (0..self.problem.batches);
+        if !(is_of_whole & self.last.is_of_whole) {
+            let (first, [own, all]) = (tasks(self.pass.start), self.warps.map(u64::from));
+            let len = tasks(self.pass.end) - first;
+            let [start, end] = [own, own + 1].map(|warp| first + len * warp / all.max(1));
+            let (len, start) = ((end - start) as u32, find(start, self.last.start[0] / WARP_SIZE));
+            *self.last = Share { is_of_whole, start, len };
+        }
+        *self.last
     }
 
     /// This lane's best pair, for a model without scratch. It keeps a second item, and the warp stages
     /// the first items.
     #[inline(always)]
-    pub unsafe fn by_lanes(self, scratch: &mut M::Scratch) -> Candidate {
-        let (mut batches, order, mut best) =
-            (self.share(self.pass.clone()), self.problem.order, Candidate::NONE);
-        let (model, state) = (self.model, self.state);
-        let mut number = order.band_of(batches.start, *self.band);
-        *self.band = number;
-        while !batches.is_empty() {
-            let Stretch { first: band, second: place, len } =
-                order.stretch_in(number, batches.start, batches.end);
-            (batches.start, number) = (batches.start + u64::from(len), number + 1);
+    pub unsafe fn by_lanes(mut self, scratch: &mut M::Scratch) -> Candidate {
+        let (model, state, order) = (self.model, self.state, self.problem.order);
+        let find = |batch, guess| {
+            let band = order.band_of(batch, guess);
+            let (first, before) = (band * WARP_SIZE, order.batches_before(band.into()));
+            [first, (order.lowest_second(first) + (batch - before)) as u32]
+        };
+        let Share { start: [mut band, mut place], len: mut batches, .. } =
+            self.share(|batch| batch, find);
+        let mut best = Candidate::NONE;
+        while batches > 0 {
+            // No second item is 0, so this is right for 2^32 items too.
+            let len = batches.min((order.items as u32).wrapping_sub(place));
             let has_pairs = band + lane() < order.bound(place + (len - 1));
             // No item is below 0, so a lane with that one has no pairs.
             let item = if has_pairs { self.problem.mirrored(band + lane()) } else { 0 };
@@ -72,21 +92,25 @@ impl<M: Descent> Search<'_, M> {
                 best = best.or_better(found);
                 (lowest, left) = (lowest.wrapping_add(count), left - count);
             }
+            (batches, band) = (batches - len, band.wrapping_add(WARP_SIZE));
+            place = order.lowest_second(band) as u32;
         }
         best
     }
 
     /// The same for a model with terms. The lanes share the terms of each pair.
     #[inline(always)]
-    pub unsafe fn by_terms(self, scratch: &mut M::Scratch) -> Candidate {
+    pub unsafe fn by_terms(mut self, scratch: &mut M::Scratch) -> Candidate {
         let (model, state, order) = (self.model, self.state, self.problem.order);
-        let groups =
-            self.share(groups_before(order, self.pass.start)..groups_before(order, self.pass.end));
-        let (mut group, mut best) = (Group::at(order, groups.start, *self.band), Candidate::NONE);
-        *self.band = group.band();
+        let find = |number, guess| {
+            let Group { first, second } = Group::at(order, number, guess);
+            [first, second]
+        };
+        let Share { start: [first, second], len, .. } =
+            self.share(|batch| groups_before(order, batch), find);
+        let (mut group, mut best) = (Group { first, second }, Candidate::NONE);
         let (mut applied, mut first) = (None, Zeroable::zeroed());
-        // A share has fewer than 2^32.
-        for _ in 0..(groups.end - groups.start) as u32 {
+        for _ in 0..len {
             let item = self.problem.mirrored(group.second);
             if applied.replace(item) != Some(item) {
                 first = model.first(item, scratch, state);

@@ -13,7 +13,7 @@ use crate::grid::mailbox::{self, Mailbox};
 use crate::grid::status::{self, Status, Watch};
 use crate::platform::{SharedArray, WARP_SIZE, atomic, thread, warp};
 use crate::search::Score;
-use crate::search::engine::{Candidate, require_whole_warp};
+use crate::search::engine::Candidate;
 use crate::warp::lane;
 
 /// The largest block has a thread for each one's post.
@@ -51,11 +51,14 @@ impl Post {
         unsafe { mailbox.post(tag, &[key, rank, flags], |piece| piece < 2 || !S::IS_NARROW) }
     }
 
+    /// The whole warp calls this, and polls until it votes to stop. That keeps it together.
     #[inline(always)]
     unsafe fn receive<S: Score>(mailbox: Mailbox<[u64; 3]>, tag: u32, watch: Watch) -> Self {
-        // SAFETY: as for `send`.
-        let poll = || unsafe { mailbox.poll(tag, &[0; 3], |piece| piece < 2 || !S::IS_NARROW) };
-        let words @ [key, rank, _] = watch.wait(poll);
+        // SAFETY: as for `send`, and the whole warp is here.
+        let words @ [key, rank, _] = watch.wait(|| unsafe {
+            let words = mailbox.poll(tag, &[0; 3], |piece| piece < 2 || !S::IS_NARROW);
+            (warp::ballot(words.is_none()) == 0).then(|| words.unwrap_or_default())
+        });
         bytemuck::cast(if S::IS_NARROW { [(key as u32).into(), rank, key >> 32] } else { words })
     }
 
@@ -218,13 +221,12 @@ impl Team {
                     self.meet_leaders();
                 }
                 let (mut all, mut block) = (Post::NONE, thread::thread_idx_x());
-                while block < self.blocks {
-                    let Post { best, flags } =
-                        Post::receive::<S>(Mailbox::at(posts, first + block), tag, self.watch);
+                while block - lane() < self.blocks {
+                    let mailbox = Mailbox::at(posts, first + block.min(self.blocks - 1));
+                    let Post { best, flags } = Post::receive::<S>(mailbox, tag, self.watch);
                     all = Post { best: all.best.or_better(best), flags: all.flags | flags };
                     block += threads;
                 }
-                require_whole_warp();
                 post = all.of_block::<S>(level(1), self.blocks.min(threads).div_ceil(WARP_SIZE));
             }
             self.passes = self.passes.wrapping_add(1);

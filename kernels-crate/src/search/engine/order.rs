@@ -107,12 +107,7 @@ impl Order {
     /// The batches from `start` to `end` or to the end of its band. `start < end <= batches()`.
     #[inline(always)]
     pub fn stretch(self, start: u64, end: u64) -> Stretch {
-        self.stretch_in(self.band_of(start, 0), start, end)
-    }
-
-    /// The same, if that band is known.
-    #[inline(always)]
-    pub fn stretch_in(self, band: u32, start: u64, end: u64) -> Stretch {
+        let band = self.band_of(start, 0);
         let first = band * WARP_SIZE;
         let second = self.lowest_second(first) + (start - self.batches_before(band.into()));
         Stretch { first, second: second as u32, len: (end - start).min(self.items - second) as u32 }
