@@ -17,7 +17,7 @@ crate::cases! {
     ALL: parameters_vary_by_member_and_by_cell,
     ALL: a_bad_state_ends_the_run_with_its_name_step_and_cell,
     ALL: a_lone_cell_that_blows_up_is_named_with_its_first_bad_step,
-    ALL: a_marching_plane_names_its_first_bad_cell,
+    ALL: a_light_plane_names_its_first_bad_cell,
     ALL: a_run_ends_on_a_condition,
     ALL: a_checkpoint_resumes_with_the_same_bits,
     CPU: mistakes_are_named,
@@ -280,8 +280,10 @@ fn a_lone_cell_that_blows_up_is_named_with_its_first_bad_step(device: &Device) {
 }
 
 /// The state strays for one step, in the rows at an end and in between, and at each level of a pass.
-fn a_marching_plane_names_its_first_bad_cell(device: &Device) {
-    for (stray, [y, x]) in [(4, [0, 23]), (5, [17, 24]), (6, [39, 0]), (7, [20, 49]), (8, [9, 9])] {
+fn a_light_plane_names_its_first_bad_cell(device: &Device) {
+    let strays = [(4, [0, 23]), (5, [17, 24]), (6, [39, 0]), (7, [20, 49]), (8, [9, 9])];
+    let each = |strategy| strays.map(|stray| (strategy, stray));
+    for (strategy, (stray, [y, x])) in [Strategy::Tiled, Strategy::Marching].map(each).concat() {
         let mut equations = Equations::new();
         let (u, w) = (equations.state("u", 1.0), equations.state("w", 0.0).within(0.0..=1.0));
         let when = equations.parameter("when", -1.0).varying();
@@ -293,8 +295,8 @@ fn a_marching_plane_names_its_first_bad_cell(device: &Device) {
         field
             .set_from_fn(when, |at| f64::from(if at == cell { stray } else { later(at) }))
             .unwrap();
-        let integrator = device.equations(&step).unwrap().strategy(Strategy::Marching);
-        let error = integrator.tile([48, 56]).run(&mut field, 10).unwrap_err();
+        let integrator = device.equations(&step).unwrap().strategy(strategy);
+        let error = integrator.tile([32, 48]).run(&mut field, 10).unwrap_err();
         assert!(
             matches!(&error, Error::InvalidState { name, step, cell: at, .. }
                 if (&**name, *step, *at) == ("w", stray as u64 + 1, cell)),

@@ -15,7 +15,7 @@ use crate::ranks::among;
 
 crate::cases! {
     ALL: random_equations_give_the_same_bits,
-    ALL: light_planes_march_with_the_same_bits,
+    ALL: light_planes_give_the_same_bits,
     ALL: split_equations_give_the_same_bits,
 }
 
@@ -26,7 +26,7 @@ const STRATEGIES: [Strategy; 4] =
 #[derive(Clone, Copy)]
 struct Family(fn(&mut Rng) -> Step, &'static [Strategy]);
 
-const LIGHT: Family = Family(light_system, &[Strategy::Marching]);
+const LIGHT: Family = Family(light_system, &[Strategy::Tiled, Strategy::Marching]);
 
 fn any_family<const D: usize>() -> Family {
     Family(system::<D>, &STRATEGIES)
@@ -76,19 +76,20 @@ fn system<const D: usize>(random: &mut Rng) -> Step {
 fn light_system(random: &mut Rng) -> Step {
     let mut equations = Equations::new();
     let method = random.choice([Method::Euler, Method::Euler, Method::Rk4]).unwrap();
-    let count = if method == Method::Rk4 { 2 } else { random.usize(2..5) };
-    let states = Vec::from_iter((0..count).map(|at| equations.state(&format!("x{at}"), 0.0)));
+    let count = if method == Method::Rk4 { 1 } else { random.usize(1..4) };
+    let states = Vec::from_iter((1..=count).map(|at| equations.state(&format!("x{at}"), 0.0)));
     let own = equations.parameter("own", 1.0).varying();
     let drive = own + equations.time() + equations.position(0) - 0.5 * equations.position(1);
     let offset = [(); 2].map(|()| random.i32(-1..=1));
-    equations.rate(states[0], 0.2 * laplacian(states[0]) + 0.1 * drive - states[0]);
+    let (last, spread) = (states[count - 1], laplacian(states[0]) + near(states[0], offset));
+    equations.rate(states[0], 0.2 * spread + 0.1 * drive - states[0]);
     for pair in states.windows(2) {
         let seen = if random.bool() { near(pair[0], offset) } else { pair[0] };
         equations.rate(pair[1], 0.9 * seen - pair[1]);
     }
-    let values = [(); 2].map(|()| random.bool().then(|| 0.5 * states[1]));
+    let values = [(); 2].map(|()| random.bool().then(|| 0.5 * last));
     equations.boundary(states[0], random.usize(..2), values);
-    equations.observe(states[0] * states[1]);
+    equations.observe(states[0] * last);
     equations.method(method);
     equations.step(0.25).unwrap()
 }
@@ -103,11 +104,11 @@ fn outcome<T: Number, const D: usize>(
     let random = &mut Rng::with_seed(seed);
     let (step, members) = (system(random), random.choice([1, 1, 3]).unwrap());
     let extent = (largest as f64 / members as f64).powf(1.0 / D as f64) as usize;
-    let marches = strategies == LIGHT.1;
+    let is_light = strategies == LIGHT.1;
     let shape: [usize; D] =
-        array::from_fn(|_| random.usize(if marches { 4 } else { 1 }..=extent + 1));
+        array::from_fn(|_| random.usize(if is_light { 8 } else { 1 }..=extent + 1));
     let cells = members * shape.iter().product::<usize>();
-    let is_masked = members == 1 && !marches && random.u8(..3) == 0;
+    let is_masked = members == 1 && !is_light && random.u8(..3) == 0;
     let mask = Mask::new(&shape, (0..cells).map(|place| place == 0 || random.bool()))
         .ok()
         .filter(|_| is_masked);
@@ -129,8 +130,10 @@ fn outcome<T: Number, const D: usize>(
         if let Some((random, _)) = &mut plan {
             integrator = integrator.max_slice_steps(random.u64(1..16));
             // Ranks cannot go on after a strategy that does not fit.
-            if device.ranks() == Ranks::ALONE || marches {
+            if device.ranks() == Ranks::ALONE {
                 integrator = integrator.strategy(*random.choice(strategies).unwrap());
+            } else if is_light {
+                integrator = integrator.strategy(Strategy::Marching);
             }
             if random.bool() {
                 integrator = integrator
@@ -152,7 +155,7 @@ fn outcome<T: Number, const D: usize>(
         match integrator.record(&mut field, steps, series.into_iter().filter(|_| is_recorded)) {
             // Then another is tried.
             Err(error @ Error::Argument { .. })
-                if plan.is_some() && !marches && error.to_string().contains("strategy") =>
+                if plan.is_some() && !is_light && error.to_string().contains("strategy") =>
             {
                 continue;
             }
@@ -225,9 +228,9 @@ fn split_equations_give_the_same_bits(device: &Device) {
     );
 }
 
-fn light_planes_march_with_the_same_bits(device: &Device) {
+fn light_planes_give_the_same_bits(device: &Device) {
     let largest = if device.kind() == DeviceKind::Simulator { 3_000 } else { 200_000 };
-    oracle::for_some(12, (any::<u64>(), any::<bool>(), 0..4_usize), |(seed, is_wide, ranks)| {
+    oracle::for_some(20, (any::<u64>(), any::<bool>(), 0..4_usize), |(seed, is_wide, ranks)| {
         let bits = |device: &Device, is_planned: bool| {
             let (random, seen) = (&mut Rng::with_seed(!seed), &mut HashSet::new());
             let (case, plan) = ((seed, largest, LIGHT), is_planned.then_some((random, seen)));
@@ -237,10 +240,10 @@ fn light_planes_march_with_the_same_bits(device: &Device) {
             };
             Ok(Vec::from_iter(values.into_iter().map(f64::to_bits)))
         };
-        let marched = match ranks {
+        let found = match ranks {
             0 | 1 => bits(device, true).unwrap(),
             _ => among(ranks, device, |device| bits(device, true)),
         };
-        assert_same(&marched, &bits(&Device::cpu(), false).unwrap());
+        assert_same(&found, &bits(&Device::cpu(), false).unwrap());
     });
 }

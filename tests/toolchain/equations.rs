@@ -8,10 +8,11 @@ use perennial_kernels::contract::stencil::Kernel;
 
 use crate::{Effort, assemble, finish, library, target_dir, traps};
 
-const KERNELS: [(Kernel, &str); 7] = [
+const KERNELS: [(Kernel, &str); 8] = [
     (Kernel::Team, "team"),
     (Kernel::Resident, "resident"),
     (Kernel::Stream, "stream"),
+    (Kernel::Coarse, "coarse"),
     (Kernel::March, "march"),
     (Kernel::Direct, "direct"),
     (Kernel::Gather, "gather"),
@@ -73,7 +74,7 @@ fn the_plain_cable_is_straight_line_code_that_hardly_spills() {
 
 #[test]
 #[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
-fn a_light_plane_marches_in_registers() {
+fn a_light_plane_stays_in_registers() {
     let mut equations = Equations::new();
     let [u, v, w] = ["u", "v", "w"].map(|name| equations.state(name, 0.5));
     for [a, b, c] in [[u, v, w], [v, w, u], [w, u, v]] {
@@ -81,11 +82,13 @@ fn a_light_plane_marches_in_registers() {
     }
     let step = equations.step(0.1).unwrap();
     for modules in [modules::<f64, 2>, modules::<f32, 2>] {
-        let (_, ptx) =
-            modules(&step, "sm_90", false).into_iter().find(|&(name, _)| name == "march").unwrap();
-        traps::check_engine(traps::entry(&ptx, "equations__march"));
-        let report = assemble(&ptx, "sm_90", Effort::Full);
-        assert!(report.contains(" 0 bytes spill stores"), "{report}");
+        let modules = modules(&step, "sm_90", false);
+        for wanted in ["coarse", "march"] {
+            let (name, ptx) = modules.iter().find(|&&(name, _)| name == wanted).unwrap();
+            traps::check_engine(traps::entry(ptx, &format!("equations__{name}")));
+            let report = assemble(ptx, "sm_90", Effort::Full);
+            assert!(report.contains(" 0 bytes spill stores"), "{name}: {report}");
+        }
     }
 }
 

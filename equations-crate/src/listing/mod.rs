@@ -58,6 +58,12 @@ impl Place {
     fn word(memory: Memory, base: Port, word: u32) -> Self {
         Self { memory, base, index: port::PITCH, times: word, offset: 0 }
     }
+
+    /// A word that the cell at an offset shows in shared memory.
+    fn shown(program: &Program, word: u32, offset: [i8; 3]) -> Self {
+        let (base, times) = (port::near(offset), program.plane(word));
+        Self { memory: Memory::Shared, base, index: port::PLANE, times, offset: 0 }
+    }
 }
 
 #[derive(Clone)]
@@ -155,11 +161,7 @@ impl<'a> Writer<'a> {
                 Instruction::Load(id, Place::word(Memory::Frozen, port::near(offset), word))
             }
             (Input::Near(word, offset), _) => {
-                let (base, times) = (port::near(offset), self.program.plane(word));
-                Instruction::Load(
-                    id,
-                    Place { memory: Memory::Shared, base, index: port::PLANE, times, offset: 0 },
-                )
+                Instruction::Load(id, Place::shown(self.program, word, offset))
             }
             (Input::Step, _) => Instruction::Convert(id, port::STEP),
             (Input::Stage, _) => Instruction::Convert(id, port::STAGE),
@@ -261,31 +263,45 @@ impl<'a> Writer<'a> {
         self.check(changes.map(|(word, [own, _])| (word, own)));
     }
 
-    /// A step of a cell whose words, and its neighbours', pass through ports.
-    fn in_a_strip(mut self) {
-        let Program { graph, words, next, limits, .. } = self.program;
+    /// A step of a cell that the kernel holds, with those before and after it. A strip has the others in the lanes
+    /// beside it, and a stack in shared memory.
+    fn held(mut self, is_strip: bool) {
+        let program @ Program { graph, words, next, shown, limits, .. } = self.program;
+        let source = if is_strip { Memory::Frozen } else { Memory::Global };
         for (word, &id) in (0..).zip(words) {
-            let (own, place) =
-                (port::held(0, word), Place::word(Memory::Frozen, port::SOURCE, word));
-            self.push(part::LOAD, Instruction::Load(id, place));
+            let own = port::held(0, word);
+            self.push(part::LOAD, Instruction::Load(id, Place::word(source, port::SOURCE, word)));
             self.push(part::LOAD, Instruction::Give(id, own));
-            self.push(part::STEP, Instruction::Take(id, own, None));
-            self.push(part::STORE, Instruction::Take(id, own, None));
+            for part in [part::STEP, part::CHECK, part::STORE] {
+                self.push(part, Instruction::Take(id, own, None));
+            }
             self.store(part::STORE, word, id);
         }
+        for &word in shown {
+            let (id, own) = (words[word as usize], port::held(0, word));
+            let place = Place::shown(program, word, [0; 3]);
+            self.push(part::SHOW, Instruction::Take(id, own, None));
+            self.push(part::SHOW, Instruction::Store(id, place, None));
+            self.push(part::FETCH, Instruction::Load(id, place));
+            self.push(part::FETCH, Instruction::Give(id, own));
+        }
         for (id, input) in graph.inputs(next) {
-            if let Input::Near(word, [_, row, side]) = input {
+            if let Input::Near(word, [_, row, side]) = input
+                && (is_strip || side == 0)
+            {
                 let lane = (side != 0).then(|| port::beside(side));
                 self.push(part::STEP, Instruction::Take(id, port::held(row, word), lane));
             }
         }
         self.compute(part::STEP, next);
-        for (word, id) in self.program.changes() {
+        for (word, id) in program.changes() {
             self.push(part::STEP, Instruction::Give(id, port::held(0, word)));
         }
-        let variables = self.program.changes().filter(|&(word, _)| (word as usize) < limits.len());
-        self.push(part::STEP, Instruction::Check(variables.clone().collect()));
-        self.push(part::BLAME, Instruction::Blame(variables.collect()));
+        let variables = program.changes().filter(|&(word, _)| (word as usize) < limits.len());
+        let taken = Vec::from_iter(variables.clone().map(|(word, _)| (word, words[word as usize])));
+        self.push(part::STEP, Instruction::Check(variables.collect()));
+        self.push(part::CHECK, Instruction::Check(taken.clone()));
+        self.push(part::BLAME, Instruction::Blame(taken));
     }
 
     /// The same steps with fewer checks. A word that is only ever added to, and that has no range, can be checked
@@ -365,7 +381,9 @@ impl Listing {
             (Kernel::Resident | Kernel::Stream, _) => {
                 Writer::new(program, &mut listing, None).in_registers()
             }
-            (Kernel::March, _) => Writer::new(program, &mut listing, None).in_a_strip(),
+            (Kernel::Coarse | Kernel::March, _) => {
+                Writer::new(program, &mut listing, None).held(kernel == Kernel::March)
+            }
             (Kernel::Direct, _) => {
                 Writer::new(program, &mut listing, Some(Memory::Frozen)).direct()
             }

@@ -48,6 +48,7 @@ fn simulated<const D: usize>(
                 Kernel::Team => engine::team(arguments, hole),
                 Kernel::Resident => engine::resident(arguments, hole),
                 Kernel::Stream => engine::stream(arguments, hole),
+                Kernel::Coarse => engine::coarse(arguments, hole),
                 Kernel::March => engine::march(arguments, hole),
                 Kernel::Direct => engine::direct(arguments, hole),
                 Kernel::Gather => engine::gather(arguments, hole),

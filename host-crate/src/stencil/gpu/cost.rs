@@ -1,7 +1,7 @@
 //! Estimates of the cycles that a round takes on an H100. They say which plans to try first, and
 //! which not at all; the [trial](super::trial) decides.
 
-use perennial_kernels::contract::equations::Strip;
+use perennial_kernels::contract::equations::{Stack, Strip};
 use perennial_kernels::contract::platform::WARP_SIZE;
 use perennial_kernels::contract::stencil::{Kernel, March, Outline, Patch, Tiling};
 
@@ -60,6 +60,7 @@ impl Costs<'_> {
         match plan.kernel {
             Kernel::Team | Kernel::Split | Kernel::Resident => self.resident(plan, warps),
             Kernel::Stream => self.streaming(plan, blocks, warps),
+            Kernel::Coarse if self.model.is_generated => self.stacked(plan, blocks, warps),
             Kernel::Fine | Kernel::Coarse => self.tiled(plan, blocks, warps),
             Kernel::March if self.model.is_generated => self.in_strips(plan, blocks, warps),
             Kernel::March => self.marching(plan, blocks, warps),
@@ -184,6 +185,17 @@ impl Costs<'_> {
             fetches * issue(instructions, warps) + latency,
             EXCHANGE + bytes / CACHED_BYTES_PER_CYCLE,
         ];
+        Self::overlapping(&plan.tiling, blocks, self.request.rounds_unrecorded, costs)
+    }
+
+    fn stacked(&self, plan: &Plan, blocks: u32, warps: u32) -> f64 {
+        // Each word that a cell shows is written once and read twice.
+        let (rows, accesses) = (f64::from(Stack::ROWS), 3.0 * self.visible_words());
+        let work = issue(rows * (self.weight() + accesses) + BOOKKEEPING, warps);
+        let sharing = rows * accesses * f64::from(warps * self.model.word_bytes / 4);
+        let bytes = 2.0 * rows * f64::from(warps * WARP_SIZE) * self.model.cell_bytes as f64;
+        let exchange = EXCHANGE + bytes / self.bandwidth() + issue(2.0 * SEATING, warps);
+        let costs = [work.max(sharing) + 2.0 * BARRIER, exchange];
         Self::overlapping(&plan.tiling, blocks, self.request.rounds_unrecorded, costs)
     }
 

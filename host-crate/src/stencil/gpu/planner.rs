@@ -133,6 +133,7 @@ impl<'a> Planner<'a> {
             Kernel::Stream => {
                 blocks.flat_map(|threads| shapes::streaming(model, space, threads)).collect()
             }
+            Kernel::Coarse if model.is_generated => shapes::stacked(space),
             Kernel::Fine | Kernel::Coarse => {
                 shapes::tiled(model, space, &Patch::new(model, kernel == Kernel::Coarse))
             }

@@ -2,6 +2,7 @@
 
 use std::iter;
 
+use perennial_kernels::contract::equations::Stack;
 use perennial_kernels::contract::platform::WARP_SIZE;
 use perennial_kernels::contract::stencil::{Cut, MEMBERS, Outline, Patch, Space, Tiling};
 
@@ -93,6 +94,15 @@ pub fn tiled(model: &Outline, space: &Space, patch: &Patch) -> Vec<Tiling> {
         .flat_map(|planes| (1..=warps / planes).map(move |rows| [planes, rows, WARP_SIZE]));
     blocks
         .flat_map(|threads| time_blocks(1.., move |rounds| patch.tiling(space, threads, rounds)))
+        .collect()
+}
+
+/// Tiles with a stack in each thread.
+pub fn stacked(space: &Space) -> Vec<Tiling> {
+    let down = |across: u32| (1..=Stack::THREADS / across).map(move |down| [down, across]);
+    let blocks = [WARP_SIZE, 3 * WARP_SIZE / 2, Stack::WIDTH].into_iter().flat_map(down);
+    blocks
+        .flat_map(|stacks| time_blocks(1.., move |rounds| Stack::tiling(space, stacks, rounds)))
         .collect()
 }
 

@@ -1,7 +1,7 @@
 //! A model's kernels: which can serve it, and the blocks that each is compiled for.
 
 use super::cellwise::{Layout, SPLIT_PARTS};
-use super::equations::Strip;
+use super::equations::{Stack, Strip};
 use super::{March, Outline, Patch, Tiling};
 use crate::bounds::Bounds;
 use crate::grid::{mailbox, status};
@@ -34,7 +34,8 @@ impl Kernel {
         match self {
             Self::Team | Self::Resident | Self::Stream if model.is_masked => false,
             Self::Team => is_shared && model.parts > 0,
-            Self::Split | Self::Fine | Self::Coarse if model.is_generated => false,
+            Self::Split | Self::Fine if model.is_generated => false,
+            Self::Coarse if model.is_generated => Stack::fits(model),
             Self::March if model.is_generated => Strip::fits(model),
             // A heavy step overflows the instruction cache. A model with parts has said how it divides.
             Self::Split => {
@@ -70,9 +71,19 @@ impl Kernel {
             Self::Resident if model.dimensions == 1 => [WARP_SIZE, 1],
             Self::Resident => [if model.cell_bytes <= 96 { 512 } else { 256 }, 1],
             Self::Stream => [threads, 1],
+            Self::Coarse if model.is_generated => [Stack::THREADS, 1],
             Self::Fine | Self::Coarse => [Patch::new(model, false).most_threads(), 1],
             Self::March if model.is_generated => Strip::shape(model),
             Self::March => [March::new(model).patch.most_threads(), 1],
+            // A run's loads would take all the registers there are. With 96 they do not yet spill (`wave-4`).
+            Self::Direct if model.run_cells() > 1 => [
+                128,
+                if model.radius * model.visible_bytes as u32 <= 16 && model.cell_bytes <= 8 {
+                    5
+                } else {
+                    4
+                },
+            ],
             Self::Direct if model.cell_bytes <= 96 => [512, 0],
             // 128 registers are 5% faster than 168, and 8% faster than 96 (`rust-slab`, H100).
             // But a local half in parts needs room for its results.
@@ -89,6 +100,7 @@ impl Kernel {
         model.words() > 1
             && match self {
                 Self::Stream | Self::Direct => true,
+                Self::Coarse => model.is_generated,
                 Self::March => model.is_generated || March::new(model).patch.takes_columns(),
                 _ => false,
             }
@@ -114,6 +126,9 @@ impl Kernel {
         let threads = match self {
             Self::Team | Self::Gather | Self::Observe | Self::Weigh => self.shape(model)[0],
             Self::Split | Self::Resident | Self::Stream | Self::Direct => tiling.seated_threads(),
+            Self::Coarse if model.is_generated => {
+                return [tiling.seated_threads(), Stack::shared_bytes(model, tiling)];
+            }
             Self::Fine | Self::Coarse | Self::March => Patch::block_threads(tiling),
         };
         let of_layout = match self {

@@ -99,7 +99,7 @@ impl<'a, 'h, const D: usize> Cell<'a, 'h, D> {
 
     /// Gives each neighbour's address. The assembler drops those that go unused.
     #[inline(always)]
-    fn set_neighbours(&mut self, address: impl Fn([i32; 3]) -> u64) {
+    pub fn set_neighbours(&mut self, address: impl Fn([i32; 3]) -> u64) {
         macro_rules! give {
             ($($plane:literal)+) => {$(give!($plane: -1 0 1);)+};
             ($plane:literal: $($row:literal)+) => {$(give!($plane $row: -1 0 1);)+};

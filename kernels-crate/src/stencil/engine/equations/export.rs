@@ -10,6 +10,7 @@ macro_rules! export_equations {
         #[unsafe(export_name = "equations__fingerprint")]
         static FINGERPRINT: u64 = $crate::contract::equations::fingerprint();
         $crate::export_equations!(team resident stream direct gather observe);
+        $crate::export_equations!(@kernel coarse: 2);
         $crate::export_equations!(@kernel march: 2);
         $crate::with_functions!($crate::export_equations);
     };

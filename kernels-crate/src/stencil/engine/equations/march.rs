@@ -10,6 +10,7 @@ use core::array;
 use super::super::tiling::Stretch;
 use super::super::{Cut, MEMBERS, Outline, Space, Tiling};
 use super::cell::Cell;
+use super::words::{self, Words};
 use super::{Arguments, part, port};
 use crate::platform::hole::Hole;
 use crate::platform::{WARP_SIZE, compiler, global, thread};
@@ -21,8 +22,6 @@ pub struct Strip;
 impl Strip {
     /// The most rounds of a pass.
     pub const LEVELS: u32 = 4;
-    /// The most words of a cell.
-    pub const WORDS: u32 = 8;
     /// The cells of a row that a warp stores.
     pub const OWNED: u32 = WARP_SIZE - 2 * Self::LEVELS;
     /// What the levels' rows may take of a thread's registers.
@@ -30,17 +29,12 @@ impl Strip {
 
     /// What they take. A level keeps one row whole, and what another shows.
     const fn registers(model: &Outline) -> usize {
-        let shown_bytes = model.visible_bytes / 8 * model.word_bytes as usize;
-        Self::LEVELS as usize * (model.cell_bytes + shown_bytes) / 4
+        Self::LEVELS as usize * (model.cell_bytes + words::shown_bytes(model)) / 4
     }
 
     /// Whether equations can march.
     pub const fn fits(model: &Outline) -> bool {
-        model.dimensions == 2
-            && model.radius > 0
-            && model.is_brief
-            && model.words() <= Self::WORDS as usize
-            && Self::registers(model) <= Self::QUEUED_REGISTERS
+        words::suits(model) && Self::registers(model) <= Self::QUEUED_REGISTERS
     }
 
     /// The most threads of a block, and the blocks that must fit on an SM.
@@ -68,8 +62,6 @@ impl Strip {
 /// The rows from one that is fetched into the L2 cache to the one that is loaded.
 const FETCHED_AHEAD: u32 = 3;
 
-/// A lane's cell of a row. The assembler drops the words that the model lacks, and the high halves of narrow ones.
-type Words = [[u32; 2]; Strip::WORDS as usize];
 /// For each level, the row before the one that it moves next, and that one.
 type Queue = [[Words; 2]; Strip::LEVELS as usize];
 
@@ -81,9 +73,6 @@ type Queue = [[Words; 2]; Strip::LEVELS as usize];
 /// this launch alone, and the hole is filled for this kernel.
 #[inline(always)]
 pub unsafe fn march<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_>) {
-    if D != 2 {
-        return;
-    }
     let Arguments { pass, world, .. } = arguments;
     // SAFETY: the whole block is here.
     let mut cell = unsafe { Cell::begin(arguments, hole) };
@@ -120,17 +109,6 @@ struct Pipeline<'a, 'h, const D: usize> {
     is_own: bool,
     /// The source, from the word that this lane fetches early.
     fetched: u64,
-}
-
-/// Visits the words of a cell, each as a constant.
-macro_rules! each_word {
-    ($WORD:ident => $work:expr) => {{
-        const { assert!(Strip::WORDS == 8) };
-        each_word!($WORD => $work; 0 1 2 3 4 5 6 7)
-    }};
-    ($WORD:ident => $work:expr; $($number:literal)+) => {
-        [$({ const $WORD: u32 = $number; $work }),+]
-    };
 }
 
 impl<const D: usize> Pipeline<'_, '_, D> {
@@ -186,12 +164,6 @@ impl<const D: usize> Pipeline<'_, '_, D> {
         row.wrapping_sub(self.rows.first_owned) < self.rows.owned
     }
 
-    /// What the generated code has left.
-    #[inline(always)]
-    fn taken(&self) -> Words {
-        each_word!(WORD => self.cell.hole.take_halves::<{ port::held(0, WORD) }>())
-    }
-
     /// A row of the source, or the tile's last if it is beyond that.
     #[inline(always)]
     unsafe fn load<const WARY: bool>(&mut self, row: u32) -> Words {
@@ -207,7 +179,7 @@ impl<const D: usize> Pipeline<'_, '_, D> {
             self.cell.hole.run::<{ part::LOAD }>();
             global::prefetch(self.address(self.fetched, early));
         }
-        self.taken()
+        self.cell.held()
     }
 
     /// Feeds the pipeline a row, which was loaded `ahead`, and stores what comes out. It says whether all that moved is
@@ -240,7 +212,7 @@ impl<const D: usize> Pipeline<'_, '_, D> {
                 self.cell
                     .hole
                     .give::<{ port::TARGET }>(self.address(pass.target, self.y::<false>(done)));
-                each_word!(WORD => self.cell.hole.give_halves::<{ port::held(0, WORD) }>(cells[WORD as usize]));
+                self.cell.hold(&cells);
                 self.cell.hole.run::<{ part::STORE }>();
             }
         }
@@ -266,19 +238,15 @@ impl<const D: usize> Pipeline<'_, '_, D> {
         let clock = cell.clock(cell.arguments.pass.first_round + level);
         cell.set_time(clock);
         cell.set_position(position);
-        each_word!(WORD => {
-            cell.hole.give_halves::<{ port::held(-1, WORD) }>(above[WORD as usize]);
-            cell.hole.give_halves::<{ port::held(0, WORD) }>(middle[WORD as usize]);
-            cell.hole.give_halves::<{ port::held(1, WORD) }>(below[WORD as usize]);
-        });
+        cell.hold_between([&above, &middle, &below]);
         // SAFETY: the whole warp is here, and the ports have three rows. Arithmetic takes any values.
         let is_valid = unsafe { cell.step() };
+        *cells = cell.held();
         if WARY && !is_valid & is_own {
             let world = &cell.arguments.world;
             cell.forget();
-            cell.report(clock.steps, || world.index(self.member, position));
+            cell.blame(cells, clock.steps, || world.index(self.member, position));
         }
-        *cells = self.taken();
         is_valid
     }
 }

@@ -9,6 +9,7 @@
 //! and a mailbox for each. An invalid word is reported by its index in the field's records.
 
 mod cell;
+mod coarse;
 mod export;
 mod function;
 mod lattice;
@@ -16,11 +17,13 @@ mod march;
 mod memory;
 mod registers;
 mod team;
+mod words;
 
 use bytemuck::{Pod, Zeroable};
 
 use super::Outline;
 use crate::{Near, Site, Stencil};
+pub use coarse::{Stack, coarse};
 pub use function::{Function, NEAR_ZERO};
 pub use lattice::{Lattice, WORD_PLACES, index_at};
 pub use march::{Strip, march};
@@ -108,10 +111,10 @@ pub mod port {
         60 + (side > 0) as u32
     }
 
-    /// There, a word of this lane's cell of the row before, of its own row, or of the next. `LOAD` and `STEP` leave
-    /// their results in its own, and `STORE` finds them there.
+    /// In a strip or a stack, a word of this thread's cell of the row before, of its own row, or of the next. Parts
+    /// there find the cell in its own, and leave it there.
     pub const fn held(row: i8, word: u32) -> u32 {
-        64 + (row + 1) as u32 * super::Strip::WORDS + word
+        64 + (row + 1) as u32 * super::words::MOST_WORDS + word
     }
 }
 
@@ -123,7 +126,7 @@ pub mod part {
     pub const BEGIN: u32 = 0;
     /// Reads the cell into its registers, from the source.
     pub const LOAD: u32 = 1;
-    /// Gives the chosen one of the words that it shows.
+    /// Gives the chosen one of the words that it shows, or in a stack writes them all.
     pub const SHOW: u32 = 2;
     /// Gives its chosen word, or the chosen observable of its batch as an `f64`.
     pub const PICK: u32 = 3;
@@ -135,17 +138,19 @@ pub mod part {
     pub const BLAME: u32 = 6;
     /// Writes the cell from its registers, to the target.
     pub const STORE: u32 = 7;
-    /// Gives whether the chosen word of a team's cell is valid, or whether those are that a sprint left unchecked.
+    /// Gives whether the chosen word of a team's cell is valid, those that a sprint left unchecked, or a stack's cell.
     pub const CHECK: u32 = 8;
     /// Chooses a table warp's constants.
     pub const TABLE_BEGIN: u32 = 9;
     /// A whole step of a light cell that sees no others. It gives whether the cell is valid, but for words that
     /// once invalid stay so.
     pub const SPRINT: u32 = 10;
+    /// Reads what `SHOW` wrote of a cell of a stack.
+    pub const FETCH: u32 = 11;
 
     /// Its calls in one of the tables.
     pub const fn table(level: u32) -> u32 {
-        11 + level
+        12 + level
     }
 
     /// A worker's operands for one of the tables.
