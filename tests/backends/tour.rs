@@ -96,7 +96,7 @@ impl Tour<'_> {
         self.add(&first.unwrap());
     }
 
-    /// The heart cell, with each strategy that equations have.
+    /// The heart cell, with each strategy that suits it.
     fn equations<const D: usize>(&mut self, shape: [usize; D]) {
         let (step, mut first) = (crate::heart::plain(&shape), None);
         for strategy in [Strategy::Team, Strategy::Resident, Strategy::Streaming, Strategy::Direct]
@@ -123,6 +123,21 @@ impl Tour<'_> {
             );
         }
         self.add(&first.unwrap());
+    }
+
+    /// Light equations, with the strategies that only those have.
+    fn light_plane(&mut self) {
+        let mut equations = Equations::new();
+        let [u, v] = ["u", "v"].map(|name| equations.state(name, 0.5));
+        equations.rate(u, laplacian(u) + near(v, [1, -1]) - equations.position(0));
+        equations.rate(v, u - v);
+        let step = equations.step(0.1).unwrap();
+        for strategy in [Strategy::Tiled, Strategy::Marching] {
+            let mut field = self.device.states::<f32, 2>(&step, [19, 70]).unwrap();
+            let integrator = self.device.equations(&step).unwrap().periodic([false, true]);
+            integrator.strategy(strategy).run(&mut field, 6).unwrap();
+            self.add(&field.get(u).unwrap());
+        }
     }
 
     /// Equations in a mask, with more observables than one warp takes.
@@ -263,6 +278,7 @@ fn tour(device: &Device) -> Vec<u64> {
     tour.equations([70]);
     tour.equations([9, 11]);
     tour.equations([2, 3, 7]);
+    tour.light_plane();
     tour.masked();
     let warm = |index| (index % 7) as f32;
     tour.stencil(Heat::<1> { rate: 0.1 }, [250], warm);
