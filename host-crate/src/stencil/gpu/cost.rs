@@ -194,7 +194,9 @@ impl Costs<'_> {
         let work = issue(rows * (self.weight() + accesses) + BOOKKEEPING, warps);
         let sharing = rows * accesses * f64::from(warps * self.model.word_bytes / 4);
         let bytes = 2.0 * rows * f64::from(warps * WARP_SIZE) * self.model.cell_bytes as f64;
-        let exchange = EXCHANGE + bytes / self.bandwidth() + issue(2.0 * SEATING, warps);
+        let overlap = f64::from(blocks.div_ceil(self.sm_count)).sqrt();
+        let exchange =
+            (EXCHANGE + bytes / self.bandwidth()) / overlap + issue(2.0 * SEATING, warps);
         let costs = [work.max(sharing) + 2.0 * BARRIER, exchange];
         Self::overlapping(&plan.tiling, blocks, self.request.rounds_unrecorded, costs)
     }
@@ -255,6 +257,9 @@ impl Costs<'_> {
             run if run > turns => (1.0, 8.0),
             run => (run, 4.0),
         };
+        // A warp's load takes a turn for each row that it lies in.
+        let length = &tiling.cuts[2];
+        let read = read * f64::from(WARP_SIZE.div_ceil(length.threads).min(length.tiles));
         let instructions = SEATING
             + turns * (self.weight() + read * self.reads() + 4.0 * self.model.words() as f64);
         let blocks = (f64::from(tiling.tiles) / sms).ceil();

@@ -43,8 +43,9 @@ pub unsafe fn direct<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_
     // Words that no neighbour sees stay where the chain of passes will end, so that less of L2 holds the field.
     let home = if pass.ends_in_source { pass.source } else { pass.target };
     cell.set_time(clock);
+    let mut index = world.index(place(MEMBERS), position);
+    let stride = world.index(0, array::from_fn(|axis| u64::from(axis == first)));
     loop {
-        let index = world.index(place(MEMBERS), position);
         // SAFETY: the cell is in the field.
         unsafe { cell.look_at(index, position) };
         let of = |copy: u64| arguments.cells(copy).from(index).word(0);
@@ -61,6 +62,7 @@ pub unsafe fn direct<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_
         }
         position[first] =
             narrow::<D>(compiler::afresh(position[first]) + u64::from(cuts[first].threads));
+        index = compiler::afresh(index) + stride * u64::from(cuts[first].threads);
         // The assembler then sees that a heavy cell has no loop to keep values for.
         if !cell.model.is_light() || position[first] >= end {
             break;
