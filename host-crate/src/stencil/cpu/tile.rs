@@ -12,6 +12,10 @@ use super::sweep::{Sweep, each_row};
 use crate::stencil::pages::Pages;
 use crate::stencil::slice::Slice;
 
+/// A CPU at first takes addresses that are so far apart for the same. A line whose cells show themselves at nearly such
+/// an address steps several times slower, so the two are kept half of that apart.
+const ALIASED: usize = 4096;
+
 /// A thread's room for a [`Sweep`].
 #[derive(Default)]
 pub struct Scratch {
@@ -66,7 +70,10 @@ impl TilePass<'_> {
             }
         });
         let padded: usize = axes.iter().map(|axis| axis.len + 2 * axis.radius).product();
-        let shown = shown.resize(padded * visible_bytes);
+        let shown = shown.resize(ALIASED + padded * visible_bytes);
+        let start =
+            (cells.as_ptr().addr() + ALIASED / 2).wrapping_sub(shown.as_ptr().addr()) % ALIASED;
+        let shown = &mut shown[start..][..padded * visible_bytes];
 
         let mut tile = Sweep { job, row: self.model.row, member, form, axes, cells, shown };
         let mut clock = Clock::new(job.outline.stages, job.colours.count(), self.first_round);
