@@ -56,20 +56,15 @@ pub(super) fn takes_any_values<M: Stencil<D>, const D: usize>(
     arguments: &Arguments<'_, M, D>,
 ) -> bool {
     let Arguments { pass, model, .. } = arguments;
-    compiler::is_harmless(
-        #[inline(always)]
-        // SAFETY: this is never run.
-        || {
-            _ = model
-                .show(&unsafe { specimen(arguments, *(pass.source as *const _), pass.target) }.0)
-        },
-        #[inline(always)]
-        // SAFETY: nor is this.
-        || {
-            _ = model
-                .show(&unsafe { specimen(arguments, *(pass.target as *const _), pass.source) }.0)
-        },
-    )
+    // SAFETY: neither is ever run.
+    unsafe {
+        compiler::is_harmless(
+            #[inline(always)]
+            || _ = model.show(&specimen(arguments, *(pass.source as *const _), pass.target).0),
+            #[inline(always)]
+            || _ = model.show(&specimen(arguments, *(pass.target as *const _), pass.source).0),
+        )
+    }
 }
 
 /// A step on zeros, of which only its checks remain. If the model [`takes_any_values`], the real
