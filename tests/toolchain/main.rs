@@ -206,7 +206,9 @@ fn the_transposes_cannot_panic_and_suit_every_architecture() {
         for name in ["gather", "scatter", "batch", "swap"] {
             let kernel = traps::entry(&ptx, &format!("transpose_{bytes}__{name}"));
             traps::check_engine(kernel);
-            assert_eq!(["exit", "bar.sync"].map(|opcode| traps::count(kernel, opcode)), [0, 1]);
+            // In place, the ragged ends of narrow elements come after a barrier of their own.
+            let barriers = 1 + usize::from(bytes < 8 && matches!(name, "batch" | "swap"));
+            assert_eq!(["exit", "bar.sync"].map(|opcode| traps::count(kernel, opcode)), [0, barriers]);
         }
     }
     for architecture in ["sm_75", "sm_120"] {

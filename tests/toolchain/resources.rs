@@ -113,23 +113,7 @@ fn nested_inclusive_loops_over_neighbours_need_no_local_memory() {
 #[test]
 #[ignore = "needs rust-src: run `cargo xtask test`"]
 fn a_leapfrog_scheme_finds_its_last_values_in_the_other_copy() {
-    let scratch = Scratch::new();
-    scratch.model(
-        "use perennial_kernels::{Near, Site, Stencil};
-        fn work(_: &[u32]) -> u32 { 0 }
-        impl Stencil<1> for Model {
-            type Cell = [f32; 2];
-            type Visible = f32;
-            type Local = ();
-            const RADIUS: usize = 1;
-            fn show(&self, cell: &[f32; 2]) -> f32 { cell[0] }
-            #[inline(always)]
-            fn step(&self, cell: &mut [f32; 2], _: (), near: Near<f32, 1>, _: Site<1>) {
-                *cell = [near[-1] + near[1] - cell[1], cell[0]];
-            }
-        }
-        perennial_kernels::export_stencil!(string: Model);",
-    );
-    let ptx = scratch.ptx_of("string", &mut scratch.cargo("check"));
-    assert!(traps::count(traps::entry(&ptx, "string__direct"), "ld.global.u32") > 0);
+    let ptx = crate::compile("perennial-test-stencils", "tests/stencils", "sm_75");
+    let plain_loads = |name| traps::count(traps::entry(&ptx, name), "ld.global.u32");
+    assert!(plain_loads("wave__direct") > plain_loads("wide_solid__direct"));
 }

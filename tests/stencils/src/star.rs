@@ -7,7 +7,7 @@ use crate::mixer::absorb_place;
 
 /// A cell of `WORDS` words that shows the first `SEEN`, and has no local half. It sees along its axes
 /// and one diagonal, and also at an offset that depends on its state if it `WANDERS`. Its last word
-/// never changes.
+/// never changes, unless it `REMEMBERS` the first, as in a leapfrog scheme.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Star<
@@ -17,6 +17,7 @@ pub struct Star<
     const SEEN: usize,
     const STAGES: usize,
     const WANDERS: bool,
+    const REMEMBERS: bool = false,
 >(pub [u32; WORDS]);
 
 impl<
@@ -26,7 +27,8 @@ impl<
     const SEEN: usize,
     const STAGES: usize,
     const WANDERS: bool,
-> Stencil<D> for Star<D, RADIUS, WORDS, SEEN, STAGES, WANDERS>
+    const REMEMBERS: bool,
+> Stencil<D> for Star<D, RADIUS, WORDS, SEEN, STAGES, WANDERS, REMEMBERS>
 {
     type Cell = [u32; WORDS];
     type Visible = [u32; SEEN];
@@ -63,6 +65,9 @@ impl<
             cell[word] = (before[(word + 1) % WORDS] ^ self.0[word])
                 .wrapping_add(state.rotate_left(word as u32));
         }
+        if REMEMBERS {
+            cell[WORDS - 1] = before[0];
+        }
     }
 }
 
@@ -71,7 +76,7 @@ pub type Flow = Star<2, 1, 9, 9, 2, false>;
 pub type Wanderer = Star<2, 2, 3, 2, 1, true>;
 pub type Heavy = Star<2, 1, 21, 1, 2, false>;
 pub type Yee = Star<3, 1, 6, 6, 2, false>;
-pub type Wave = Star<3, 2, 2, 1, 1, false>;
+pub type Wave = Star<3, 2, 2, 1, 1, false, true>;
 pub type WidePlane = Star<2, 8, 1, 1, 1, false>;
 pub type WideSolid = Star<3, 8, 2, 1, 1, false>;
 pub type LargeSolid = Star<3, 1, 64, 64, 1, false>;
