@@ -208,7 +208,10 @@ fn the_transposes_cannot_panic_and_suit_every_architecture() {
             traps::check_engine(kernel);
             // In place, the ragged ends of narrow elements come after a barrier of their own.
             let barriers = 1 + usize::from(bytes < 8 && matches!(name, "batch" | "swap"));
-            assert_eq!(["exit", "bar.sync"].map(|opcode| traps::count(kernel, opcode)), [0, barriers]);
+            assert_eq!(
+                ["exit", "bar.sync"].map(|opcode| traps::count(kernel, opcode)),
+                [0, barriers]
+            );
         }
     }
     for architecture in ["sm_75", "sm_120"] {

@@ -8,7 +8,7 @@ use super::{Course, Pace, Problem, has_slots};
 use crate::descent::Descent;
 use crate::fingerprint::{hash, model_bytes};
 use crate::grid::status::{Status, Watch};
-use crate::platform::{WARP_SIZE, shared, thread, words};
+use crate::platform::{WARP_SIZE, compiler, shared, thread, words};
 use crate::pool::slot::{self, Layout, Place, Slot};
 use crate::search::engine::{Stage, window, window_bytes};
 use crate::warp::lane;
@@ -127,9 +127,17 @@ struct Member<'a, M: Descent> {
 }
 
 impl<M: Descent> Member<'_, M> {
+    /// Its place in its block. With slots, all that follows from that would otherwise be worked out before the first
+    /// pass, and spilled.
+    #[inline(always)]
+    fn thread() -> u32 {
+        let own = thread::thread_idx_x();
+        if has_slots::<M>() { compiler::afresh(own.into()) as u32 } else { own }
+    }
+
     #[inline(always)]
     fn place(&self) -> Place {
-        let slot = thread::block_idx_x() * thread::block_dim_x() + thread::thread_idx_x();
+        let slot = thread::block_idx_x() * thread::block_dim_x() + Self::thread();
         Place { slot, lanes: WARP_SIZE, stored: self.slice.slots.slot_count }
     }
 
@@ -160,7 +168,7 @@ impl<M: Descent> Member<'_, M> {
     unsafe fn copy_record(&self, course: &Course, records: [u64; 2]) {
         let problem = &self.slice.problem;
         let [source, target] = records.map(|at| problem.record(at, course.moves) as *mut u64);
-        let mut word = thread::thread_idx_x() as usize;
+        let mut word = Self::thread() as usize;
         // SAFETY: the caller's facts. A record is whole words, of which each has one thread.
         unsafe {
             while word < problem.record_bytes as usize / 8 {
@@ -201,8 +209,8 @@ impl<M: Descent> Member<'_, M> {
             }
             // Structs that mean the same may differ in their bytes, so all of the template is from one.
             if has_slots::<M>() && !M::Scratch::LOGGED && self.team.block == 0 {
-                let first = Place { slot: place.slot - thread::thread_idx_x(), ..place };
-                let share = [thread::thread_idx_x(), thread::block_dim_x()];
+                let first = Place { slot: place.slot - Self::thread(), ..place };
+                let share = [Self::thread(), thread::block_dim_x()];
                 slot::store_template::<M::Scratch>(&self.slots(course), first, share);
             }
             if self.keeps_records() && self.team.block == 0 {
@@ -215,11 +223,11 @@ impl<M: Descent> Member<'_, M> {
     #[inline(always)]
     unsafe fn search(&mut self, course: &mut Course) -> u64 {
         let Self { model, slice, deadline, .. } = *self;
-        let began = if thread::thread_idx_x() == 0 { thread::nanoseconds() } else { 0 };
+        let began = if Self::thread() == 0 { thread::nanoseconds() } else { 0 };
         let (problem, warps) = (&slice.problem, self.team.threads().map(|count| count / WARP_SIZE));
         let pass = course.pass(warps[1], problem.batches);
         let (end, own) =
-            (pass.end, team::SHARED_BYTES + thread::thread_idx_x() / WARP_SIZE * warp_bytes::<M>());
+            (pass.end, team::SHARED_BYTES + Self::thread() / WARP_SIZE * warp_bytes::<M>());
         // SAFETY: the whole team is here, and has met since the state was written. The slot is this
         // thread's and is as the template, and the shared memory from `own` on is this warp's.
         unsafe {
@@ -270,7 +278,7 @@ impl<M: Descent> Member<'_, M> {
         // SAFETY: the team's part of the list has room. Each thread writes its own slot and its own share
         // of the next record, which nobody has used since the last barrier.
         unsafe {
-            let of_block = [thread::thread_idx_x(), thread::block_dim_x()];
+            let of_block = [Self::thread(), thread::block_dim_x()];
             let elements = if self.keeps_records() { of_block } else { share };
             problem.move_elements(self.model, (self.records(course), course), elements);
             if has_slots::<M>() {

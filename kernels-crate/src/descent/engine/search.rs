@@ -11,7 +11,9 @@ use crate::descent::gain::sealed::Term;
 use crate::descent::{Descent, State, Trial};
 use crate::platform::{WARP_SIZE, compiler};
 use crate::pool::slot::Window;
-use crate::search::engine::{Candidate, Row, Stage, draw, least_range, peeled, require_whole_warp};
+use crate::search::engine::{
+    Candidate, Order, Row, Stage, draw, least_range, peeled, require_whole_warp,
+};
 use crate::warp::{self, lane};
 
 /// # Safety
@@ -180,10 +182,14 @@ impl<M: Descent> Search<'_, M> {
                         return best;
                     }
                 }
-                let stretch = self.problem.order.stretch(batches.start, batches.end);
+                // What follows from the order then takes no registers during a stretch.
+                let Order { items, split } = self.problem.order;
+                let order =
+                    Order { items: compiler::afresh(items), split: compiler::afresh(split) };
+                let stretch = order.stretch(batches.start, batches.end);
                 batches.start += u64::from(stretch.len);
                 let (item, mut row) = (stretch.first + lane(), Row::new(scratch, window));
-                let has_pairs = item < self.problem.order.bound(stretch.second + (stretch.len - 1));
+                let has_pairs = item < order.bound(stretch.second + (stretch.len - 1));
                 let (mut stage, mut taken) = (Stage::<M::Second>::empty(self.stage), 0);
                 while taken < stretch.len {
                     let other = stretch.second + taken;
