@@ -8,7 +8,7 @@ use core::array;
 
 use super::super::overlap::{self, Work};
 use super::super::tiling::wrapped;
-use super::super::{Clock, Cut, MEMBERS, Outline, Space, Tiling};
+use super::super::{Clock, Cut, EdgeKind, MEMBERS, Outline, Space, Tiling};
 use super::cell::Cell;
 use super::words::{self, Words};
 use super::{Arguments, part, port};
@@ -85,11 +85,8 @@ pub unsafe fn coarse<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_
         let around = |axis: usize, [first, last]: [u32; 2]| {
             let (cut, space) = (&pass.tiling.cuts[axis], &arguments.world.space);
             let is_ring = space.wraps(axis) & (u64::from(cut.side) == space.shape[axis]);
-            let beyond = if is_ring { [cut.side - 1, 0] } else { [first, last] };
-            [
-                if first == 0 { beyond[0] } else { first - 1 },
-                if last == cut.side - 1 { beyond[1] } else { last + 1 },
-            ]
+            let edge = if is_ring { EdgeKind::Periodic } else { EdgeKind::Clamped };
+            [edge.walk(first, cut.side - 1, -1).0, edge.walk(last, cut.side - 1, 1).0]
         };
         let top = seat[1] * Stack::ROWS;
         let ([above, below], [left, right]) =
@@ -134,9 +131,7 @@ impl<const D: usize> Stacks<'_, '_, D> {
     /// That of the first word of one of the stack's cells, in a copy of the field.
     #[inline(always)]
     fn address(&self, copy: u64, place: &Place, row: u32) -> u64 {
-        let (arguments, [_, y, x]) = (self.cell.arguments, self.position(place, row));
-        let top = arguments.cells(copy).from(arguments.world.index(place.member.into(), [0, 0, x]));
-        top.shifted::<D>([0, y as i64, 0]).word(0)
+        self.cell.address(copy, place.member.into(), self.position(place, row))
     }
 
     /// Points the code at the lines around one of the stack's rows, or at those of the row before or after it.

@@ -154,9 +154,7 @@ impl<const D: usize> Pipeline<'_, '_, D> {
     /// That of the first word of this lane's cell at some `y`, in a copy of the field.
     #[inline(always)]
     fn address(&self, copy: u64, y: u32) -> u64 {
-        let arguments = self.cell.arguments;
-        let top = arguments.cells(copy).from(arguments.world.index(self.member, [0, 0, self.x]));
-        top.shifted::<D>([0, y.into(), 0]).word(0)
+        self.cell.address(copy, self.member, [0, y.into(), self.x])
     }
 
     #[inline(always)]

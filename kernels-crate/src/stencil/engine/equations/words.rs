@@ -35,6 +35,13 @@ macro_rules! each_word {
 }
 
 impl<const D: usize> Cell<'_, '_, D> {
+    /// That of the first word of a member's cell, in a copy of the field. The rows of one column share all but a product.
+    #[inline(always)]
+    pub fn address(&self, copy: u64, member: u64, [_, y, x]: [u64; 3]) -> u64 {
+        let top = self.arguments.cells(copy).from(self.arguments.world.index(member, [0, 0, x]));
+        top.shifted::<D>([0, y as i64, 0]).word(0)
+    }
+
     /// Gives the generated code a cell.
     #[inline(always)]
     pub fn hold(&mut self, own: &Words) {
