@@ -13,6 +13,7 @@ const POOL_LEN: usize = 4096;
 
 pub fn rewrite(ptx: &str, architecture: Architecture) -> String {
     let ptx = unalign_called_barriers(&wrap_short_negations(&retarget(ptx, architecture)));
+    let ptx = if architecture.number() < 80 { shuffle_maxima(&ptx) } else { ptx };
     pool_constants(&hoist_bounds(&clamps::bypass(&ptx), architecture.sm_threads()))
 }
 
@@ -43,6 +44,26 @@ fn wrap_short_negations(ptx: &str) -> String {
             ),
             _ => line.to_owned(),
         }
+    };
+    ptx.split_inclusive('\n').map(change).collect()
+}
+
+/// Writes shuffles for each maximum over a warp, for a GPU that has no such instruction.
+fn shuffle_maxima(ptx: &str) -> String {
+    let change = |line: &str| {
+        let operands = line.trim().strip_prefix("redux.sync.max.u32 ");
+        let operands = Vec::from_iter(operands.into_iter().flat_map(|all| all.split(", ")));
+        let [target, source, "-1;"] = operands[..] else { return line.to_owned() };
+        let levels = [1, 2, 4, 8, 16].map(|distance| {
+            format!(
+                "\tshfl.sync.bfly.b32 \t%other, {target}, {distance}, 31, -1;\n\
+                 \tmax.u32 \t{target}, {target}, %other;\n"
+            )
+        });
+        format!(
+            "\t{{\n\t.reg .b32 %other;\n\tmov.b32 \t{target}, {source};\n{}\t}}\n",
+            levels.concat()
+        )
     };
     ptx.split_inclusive('\n').map(change).collect()
 }
@@ -164,6 +185,18 @@ mod tests {
             "\tsub.u16 \t%b, 0, %a;\n\tsub.u16 \t%c, %b, %a;\n\t{\n\t.reg .b16 %negative;\n\
              \tsub.u16 \t%negative, 0, %c;\n\tmax.s16 \t%d, %negative, %c;\n\t}\n"
         );
+    }
+
+    #[test]
+    fn only_an_old_gpu_takes_a_maximum_by_shuffles() {
+        let ptx = "\tredux.sync.max.u32 %b, %a, -1;\n";
+        let [old, new] = ["sm_75", "sm_80"].map(|name| rewrite(ptx, name.parse().unwrap()));
+        assert_eq!(new, ptx);
+        assert!(old.contains("mov.b32 \t%b, %a;") && !old.contains("redux"), "{old}");
+        for distance in [1, 2, 4, 8, 16] {
+            let level = format!("%other, %b, {distance}, 31, -1;\n\tmax.u32 \t%b, %b, %other;");
+            assert!(old.contains(&level), "{old}");
+        }
     }
 
     #[test]

@@ -19,6 +19,8 @@ use crate::{Error, PoolLimit, PoolReport, Result};
 const MAX_COURSES: usize = 1 << 17;
 /// A block keeps a start's records if that leaves no more than this many elements of a move to each thread.
 const KEPT_ELEMENTS: u64 = 4;
+/// So many moves come back with the courses, which saves a short descent a transfer.
+const EARLY_MOVES: usize = 1024;
 /// What the slots of a warp hold.
 type Content = [u64; 2];
 
@@ -186,8 +188,10 @@ impl Engine for Launches<'_> {
             slice,
         )?;
 
-        exchange.download(0, bytemuck::cast_slice_mut(&mut courses))?;
-        exchange.download(firsts, bytemuck::cast_slice_mut(&mut first_moves))?;
+        let mut image = vec![0; bytes.min(list + EARLY_MOVES * size_of::<Candidate>())];
+        exchange.download(0, &mut image)?;
+        bytemuck::cast_slice_mut(&mut courses).copy_from_slice(&image[..firsts]);
+        bytemuck::cast_slice_mut(&mut first_moves).copy_from_slice(&image[firsts..list]);
         let new_moves = |(course, &first): (&Course, &u64)| {
             first as usize
                 ..(first + course.moves - starts.courses[course.start as usize].moves) as usize
@@ -195,7 +199,11 @@ impl Engine for Launches<'_> {
         let ranges = Vec::from_iter(courses.iter().zip(&first_moves).map(new_moves));
         let mut moves =
             vec![Candidate::zeroed(); ranges.iter().map(|range| range.end).max().unwrap_or(0)];
-        exchange.download(list, bytemuck::cast_slice_mut(&mut moves))?;
+        let wanted: &mut [u8] = bytemuck::cast_slice_mut(&mut moves);
+        match image[list..].get(..wanted.len()) {
+            Some(early) => wanted.copy_from_slice(early),
+            None => exchange.download(list, wanted)?,
+        }
         for (course, range) in courses.into_iter().zip(ranges) {
             starts.moves[course.start as usize].extend_from_slice(&moves[range]);
             starts.courses[course.start as usize] = course;

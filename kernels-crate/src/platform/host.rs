@@ -2,10 +2,10 @@
 //! functions are listed in the parent module, and each passes them on to its caller.
 #![allow(clippy::missing_safety_doc)]
 
-use super::Operation;
 use super::driver::Address::{Global, Shared, System};
 use super::driver::Order::{Acquire, Plain, Relaxed, Release};
 use super::driver::{Access, Change, Request, Scope, access, ask, position};
+use super::{Operation, WARP_SIZE};
 
 /// Where a thread is, and how it waits.
 pub mod thread {
@@ -105,6 +105,16 @@ pub mod warp {
     #[track_caller]
     pub unsafe fn ballot(vote: bool) -> u32 {
         ask(Request::Ballot(vote)) as u32
+    }
+
+    /// The greatest `value` that a lane passed.
+    #[track_caller]
+    pub unsafe fn greatest(mut value: u32) -> u32 {
+        for level in 0..WARP_SIZE.ilog2() {
+            let lane = (thread::thread_idx_x() % WARP_SIZE) ^ (1 << level);
+            value = value.max(ask(Request::Shuffle { value, lane }) as u32);
+        }
+        value
     }
 }
 

@@ -215,6 +215,17 @@ pub mod warp {
         // SAFETY: the caller sees that the whole warp arrives.
         unsafe { vote_ballot_sync(u32::MAX, vote) }
     }
+
+    /// The greatest `value` that a lane passed. Before sm_80 the builder writes shuffles for this.
+    #[inline(always)]
+    pub unsafe fn greatest(value: u32) -> u32 {
+        let most;
+        // SAFETY: the caller sees that the whole warp arrives. Its lanes may do so at different copies of this.
+        unsafe {
+            asm!("redux.sync.max.u32 {}, {}, -1;", out(reg32) most, in(reg32) value, options(nostack))
+        };
+        most
+    }
 }
 
 /// `load` and `store` for one state space. PTX lets an integer register be wider than the access:

@@ -62,31 +62,35 @@ impl Post {
         bytemuck::cast(if S::IS_NARROW { [(key as u32).into(), rank, key >> 32] } else { words })
     }
 
-    /// Combines those of a warp, for each lane. The whole warp calls this.
+    /// Combines those of a warp, with so many of their `flags`, for each lane. The whole warp calls this.
     #[inline(always)]
-    unsafe fn of_warp<S: Score>(self) -> Self {
+    unsafe fn of_warp<S: Score>(self, flags: u32) -> Self {
         // SAFETY: the caller's fact.
         unsafe {
             let any = |bit: u32| u64::from(warp::ballot(self.flags >> bit & 1 == 1) != 0) << bit;
-            Self { best: self.best.best_of_warp::<S>(), flags: (0..POSTED_FLAGS).map(any).sum() }
+            Self { best: self.best.best_of_warp::<S>(), flags: (0..flags).map(any).sum() }
         }
     }
 
-    /// Combines those of a block's first so many `warps`, for its first thread. The whole block calls this, and a
+    /// The same for those of a block's first so many `warps`, for its first thread. The whole block calls this, and a
     /// barrier lies between two uses of a `level`.
     #[inline(always)]
-    unsafe fn of_block<S: Score>(self, level: SharedArray<Self>, warps: u32) -> Self {
+    unsafe fn of_block<S: Score>(self, level: SharedArray<Self>, [warps, flags]: [u32; 2]) -> Self {
         let own = thread::thread_idx_x() / WARP_SIZE;
         // SAFETY: the caller's facts. Each item of the level has one writer, before the barrier.
         unsafe {
             if own < warps {
-                let post = self.of_warp::<S>();
+                let post = self.of_warp::<S>(flags);
                 if lane() == 0 {
                     level.write(own, &post);
                 }
             }
             thread::sync_threads();
-            if own == 0 { level.read(lane().min(warps - 1)).of_warp::<S>() } else { Self::NONE }
+            if own == 0 {
+                level.read(lane().min(warps - 1)).of_warp::<S>(flags)
+            } else {
+                Self::NONE
+            }
         }
     }
 }
@@ -205,7 +209,8 @@ impl Team {
         // between any two uses of a level.
         unsafe {
             self.watch.check_at(self.passes);
-            let mut post = Post { best, flags: 0 }.of_block::<S>(level(0), threads / WARP_SIZE);
+            let mut post =
+                Post { best, flags: 0 }.of_block::<S>(level(0), [threads / WARP_SIZE, 0]);
             if is_leader() {
                 post.flags = flags();
                 if draws && self.block == 0 {
@@ -227,7 +232,8 @@ impl Team {
                     all = Post { best: all.best.or_better(best), flags: all.flags | flags };
                     block += threads;
                 }
-                post = all.of_block::<S>(level(1), self.blocks.min(threads).div_ceil(WARP_SIZE));
+                let warps = self.blocks.min(threads).div_ceil(WARP_SIZE);
+                post = all.of_block::<S>(level(1), [warps, POSTED_FLAGS]);
             }
             self.passes = self.passes.wrapping_add(1);
             from_leader(|| judge(post))

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use crate::descent::Move;
 use crate::platform::{self, WARP_SIZE};
 use crate::search::Score;
-use crate::warp::{lane, shuffle};
+use crate::warp::shuffle;
 
 /// The greater is the better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
@@ -53,11 +53,7 @@ impl Candidate {
         // SAFETY: the whole warp is here, and leaves the loop together.
         unsafe {
             for &word in &words[usize::from(S::IS_NARROW)..] {
-                let mut most = if is_ahead { word } else { 0 };
-                for level in 0..WARP_SIZE.ilog2() {
-                    most = most.max(shuffle(most, lane() ^ 1 << level));
-                }
-                is_ahead &= word == most;
+                is_ahead &= word == platform::warp::greatest(if is_ahead { word } else { 0 });
                 lanes = platform::warp::ballot(is_ahead);
                 if lanes & lanes.wrapping_sub(1) == 0 {
                     break;
