@@ -3,8 +3,13 @@
 //! The log's traffic would be most of a search's, so its first entries can lie in a *window* of
 //! shared memory.
 
+use core::array;
+
 use super::slot::{ENTRY_BYTES, MAX_ARRAYS, Window};
 use crate::platform::{WARP_SIZE, shared};
+
+/// So many entries beyond the window are read before any is undone, so that a GPU waits once for them all.
+const READ_TOGETHER: usize = 4;
 
 /// What a word of an array was.
 #[derive(Clone, Copy)]
@@ -82,10 +87,15 @@ impl Log {
     /// The log's memory is this thread's.
     #[inline(always)]
     pub unsafe fn unwind(&mut self, len: u32, undo: impl Fn(Change)) {
-        while self.len > len.max(self.window.entries) {
-            self.len -= 1;
-            // SAFETY: `push` wrote the entry there.
-            undo(Change::unpack(unsafe { self.top().read() }));
+        let floor = len.max(self.window.entries);
+        while self.len > floor {
+            // The last stands in for any that are lacking, since undoing it again changes nothing.
+            let entries: [u64; READ_TOGETHER] = array::from_fn(|_| {
+                self.len = self.len.max(floor + 1) - 1;
+                // SAFETY: `push` wrote the entry there.
+                unsafe { self.top().read() }
+            });
+            entries.iter().for_each(|&entry| undo(Change::unpack(entry)));
         }
         while self.window.entries > 0 && self.len > len {
             self.len -= 1;

@@ -5,12 +5,15 @@ use bytemuck::{Pod, Zeroable};
 use crate::platform::atomic;
 use crate::warp::{lane, shuffle};
 
-/// A range is this many times less than a warp's fair share of what is left, so that all warps
-/// end together even where some pairs cost more than others. Each range applies its first items
-/// anew: 3 is 6% slower (`pairs`, H100).
-const RANGES_PER_SHARE: u64 = 2;
-/// Towards the end of a large search, ranges shrink to this many batches (`pairs`, H100).
-const LEAST_RANGE: u64 = 128;
+/// Towards the end of a large search, ranges shrink to this many batches (`pairs`, H200).
+const LEAST_RANGE: u64 = 192;
+
+/// A range is two thirds of a warp's fair share of the batches `left`, so that all `warps` end together even where
+/// some pairs cost more than others. Each range applies its first items anew: a half is 1% slower (`pairs`, H200).
+#[inline(always)]
+fn range(left: u64, warps: u32) -> u64 {
+    left / (u64::from(warps) * 3).div_ceil(2).max(1)
+}
 
 /// The batches that a warp has drawn and not yet taken.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -24,7 +27,7 @@ pub struct Claim {
 /// The fewest batches that one of so many warps draws, of so many in all.
 #[inline(always)]
 pub fn least_range(batches: u64, warps: u32) -> u64 {
-    (batches / (RANGES_PER_SHARE * u64::from(warps)).max(1)).clamp(1, LEAST_RANGE)
+    range(batches, warps).clamp(1, LEAST_RANGE)
 }
 
 /// The next range before an `end` for one of so many `warps`, which is empty if none is left. Unless
@@ -40,8 +43,7 @@ pub unsafe fn draw(counter: u64, end: u64, [least, grain]: [u64; 2], warps: u32)
     unsafe {
         if lane() == 0 {
             let left = end.saturating_sub(atomic::load_relaxed(counter));
-            let len =
-                least.max(left / (RANGES_PER_SHARE * u64::from(warps)).max(1) / grain * grain);
+            let len = least.max(range(left, warps) / grain * grain);
             let start = atomic::fetch_add_relaxed(counter, len);
             claim = Claim { start: start.min(end), end: end.min(start + len) };
         }

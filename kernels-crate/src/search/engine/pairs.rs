@@ -111,7 +111,7 @@ pub mod bounds {
 
     /// Those of [`pairs`](super::pairs()). A search on arrays waits for memory, and gains more from
     /// further warps than it loses by keeping its rarely used state on the stack. 8 blocks
-    /// are 11% faster than 6, and 7% faster than 10 (`pairs`, H100).
+    /// are 11% faster than 6, and 7% faster than 10 (`pairs`, H100). 9 gain 2%, for three times the spills.
     pub const fn pairs<M: PairSearch>() -> Bounds {
         let blocks = if M::Scratch::LOGGED { 8 } else { 4 };
         Bounds::new([super::THREADS, blocks], super::shared_bytes::<M>(), M::MAX_REGISTERS)
