@@ -23,6 +23,8 @@ const CLOSE: f64 = 1.5;
 const ENOUGH_HALVES: u32 = 4;
 /// A plan can slow down as its warps drift apart, so the winner is timed over this many seconds too.
 const LONG_SLICE: f64 = 10.0 * SLICE;
+/// So is a plan that took less than this times the best, since the start of a kernel is part of a short slice.
+const RIVAL: f64 = 1.1;
 
 struct Candidate {
     plan: Plan,
@@ -126,14 +128,27 @@ impl Trial {
         }
     }
 
-    /// A long slice of the best plan, unless it has had two. One alone may have been disturbed.
+    /// A long slice of the best plan or a rival, unless they have had two. One alone may have been disturbed.
     fn confirmation(&self, left: u64, longest: u64) -> Option<Attempt> {
-        let (number, seconds) = self.fastest(None).filter(|_| self.is_timed)?;
-        let candidate = &self.candidates[number];
-        let block = u64::from(candidate.plan.time_block().unwrap_or(1));
+        let (_, best) = self.fastest(None).filter(|_| self.is_timed)?;
+        let is_due = |&(number, seconds): &(usize, f64)| {
+            seconds < RIVAL * best && self.candidates[number].long_slices.len() < 2
+        };
+        let (number, seconds) =
+            self.timed(None).filter(is_due).min_by(|a, b| a.1.total_cmp(&b.1))?;
+        let block = u64::from(self.plan(number).time_block().unwrap_or(1));
         let steps = ((LONG_SLICE / seconds) as u64).max(1).next_multiple_of(block);
-        let is_due = candidate.long_slices.len() < 2 && steps <= left.min(longest);
-        is_due.then_some(Attempt { number, steps, length: Length::Long })
+        let is_free = seconds == best || self.affords((seconds - best) * steps as f64, left, best);
+        (is_free && steps <= left.min(longest)).then_some(Attempt {
+            number,
+            steps,
+            length: Length::Long,
+        })
+    }
+
+    /// Whether a run may `risk` so many seconds, with steps `left` that take the `best` time at least.
+    fn affords(&self, risk: f64, left: u64, best: f64) -> bool {
+        self.lost + risk <= BUDGET * (self.spent + left as f64 * best)
     }
 
     /// The plan to time next, if one is worth it with so many steps `left` in slices of up to
@@ -167,8 +182,7 @@ impl Trial {
         let attempt = self.attempt(number, longest);
         let risk =
             candidate.seconds.map_or(best / 2.0, |seconds| seconds - best) * attempt.steps as f64;
-        let allowed = BUDGET * (self.spent + left as f64 * best);
-        (attempt.steps <= left && self.lost + risk <= allowed).then_some(attempt)
+        (attempt.steps <= left && self.affords(risk, left, best)).then_some(attempt)
     }
 
     /// Learns from a slice of `steps`. If it was an `attempt`, so many more seconds went into
@@ -182,8 +196,9 @@ impl Trial {
 
         let each = seconds / steps as f64 + self.in_seconds(plan.conversion_cycles);
         if let Some((_, best)) = self.fastest(None).filter(|&(best, _)| best != attempt.number) {
-            self.lost +=
-                (each - best).max(0.0) * steps as f64 + if self.is_timed { preparing } else { 0.0 };
+            // A change of layout takes a few steps' time. Any more went into loading a kernel, which happens once.
+            let preparing = if self.is_timed { preparing.min(SLICE + 8.0 * each) } else { 0.0 };
+            self.lost += (each - best).max(0.0) * steps as f64 + preparing;
         }
         let candidate = &mut self.candidates[attempt.number];
         candidate.seconds = Some(candidate.seconds.map_or(each, |least| least.min(each)));
