@@ -124,7 +124,8 @@ impl Display for Plan {
         if let Some(threads) = self.cpu_threads {
             writeln!(
                 formatter,
-                "no kernels: the CPU runs the job, limited by its {threads} threads"
+                "no kernels: the CPU runs the job, limited by its {threads} thread{}",
+                if threads == 1 { "" } else { "s" }
             )?;
         }
         for kernel in &self.kernels {
