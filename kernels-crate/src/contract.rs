@@ -31,6 +31,7 @@ pub mod status {
 
 /// The stencil engines, and what the CPU shares with them.
 pub mod stencil {
+    pub use crate::grid::mailbox::bytes as mailbox_bytes;
     pub use crate::stencil::engine::observe::{Groups, NOTHING, merged, values_in};
     pub use crate::stencil::engine::{
         Arguments, AxisColours, CellTables, Clock, Colours, Cut, EdgeKind, FLAG_BYTES, Kernel,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use bytemuck::Zeroable;
-use perennial::{Device, DeviceKind, Edge, Observed, Snapshots, Stepper, Strategy};
+use perennial::{Device, DeviceKind, Edge, Launch, Observed, Snapshots, Stepper, Strategy};
 use perennial_hand_tuned::{Cable, Cell};
 use perennial_kernels::ExportedStencil;
 use perennial_test_models::mix;
@@ -19,6 +19,7 @@ crate::cases! {
     KERNELS: a_run_that_changes_its_plan_keeps_its_bits,
     SIMULATOR: each_strategy_serves_its_sizes,
     SIMULATOR: light_cells_get_tiles_unless_every_step_is_recorded,
+    KERNELS: tiles_that_stay_get_their_margins_by_mailbox,
     KERNELS: runs_of_direct_cells_match_the_cpu,
     ALL: wishes_for_tiles_are_met_where_they_can_be,
     ALL: observables_have_the_same_bits_everywhere,
@@ -117,8 +118,27 @@ fn matches_the_cpu<M: ExportedStencil<D>, const D: usize>(
     assert_same(&on(device), &on(&Device::cpu()));
 }
 
-/// Tiles that stay on the GPU for many time blocks, tiles that stream through it, and tiles too
-/// many for flags.
+/// Tiles that wait by flags would have the field transposed to columns.
+fn tiles_that_stay_get_their_margins_by_mailbox(device: &Device) {
+    let flow: (star::Flow, fn(usize) -> _) = (Star([5; 9]), |index| [index as u32; 9]);
+    let wall = Edge::Fixed { low: [3; 9], high: [4; 9] };
+    for (rounds, edges) in
+        [(1, [Edge::Periodic; 2]), (2, [wall, Edge::Periodic]), (3, [Edge::Clamped, wall])]
+    {
+        // The simulator holds four of its tiles.
+        let (tile, shape, steps) = match device.kind() {
+            DeviceKind::Gpu => ([16, 32], [131, 203], 2_001),
+            _ => ([16, 12], [16, 12].map(|side| 2 * (side - 2 * rounds as usize) - 1), 31),
+        };
+        matches_the_cpu(device, flow, (1, shape), steps, |stepper| {
+            stepper.edges(edges).strategy(Strategy::Streaming).tile(tile).exchange_every(rounds)
+        });
+    }
+    let launches = device.launches();
+    let is_mailed = |launch: &Launch| launch.kernel == "stream" && launch.blocks > 1;
+    assert!(!launches.is_empty() && launches.iter().all(is_mailed), "{launches:?}");
+}
+
 /// Models that see far step four cells at a time, but for those at the ends of the first axis.
 fn runs_of_direct_cells_match_the_cpu(device: &Device) {
     fn check<M: ExportedStencil<D>, const D: usize>(
@@ -154,6 +174,8 @@ fn runs_of_direct_cells_match_the_cpu(device: &Device) {
     );
 }
 
+/// Tiles that stay on the GPU for many time blocks, tiles that stream through it, and tiles too
+/// many for flags.
 fn large_fields_match_the_cpu(device: &Device) {
     fn heat<const D: usize>() -> (Heat<D>, fn(usize) -> f32) {
         (Heat { rate: 0.16 }, |index| (mix::mix(index as u64, 1) >> 40) as f32)

@@ -60,20 +60,20 @@ impl<T: Pod> Mailbox<T> {
             packet::write(tag, &piece, |half, word| pair[half as usize] = word);
             if wanted(index) {
                 // SAFETY: the piece is within the mailbox, where all accesses are atomic.
-                // ORDERING: Relaxed, device scope. Read in `poll`; a word publishes only itself.
+                // ORDERING: Relaxed, device scope. Read in `look`; a word publishes only itself.
                 unsafe { atomic::store_relaxed_pair(self.piece(tag, index), pair) }
             }
         });
     }
 
-    /// `known`, with the pieces that are `wanted` from the packet with this tag, if they have come.
+    /// Reads the pieces that are `wanted` into `known`, and says whether they are all of the packet with this tag.
     ///
     /// # Safety
     /// The mailbox is in bounds.
     #[inline(always)]
-    pub unsafe fn poll(self, tag: u32, known: &T, wanted: impl Fn(u32) -> bool) -> Option<T> {
+    pub unsafe fn look(self, tag: u32, known: &mut T, wanted: impl Fn(u32) -> bool) -> bool {
         let mut complete = true;
-        let value = words::join(8, |index| {
+        *known = words::join(8, |index| {
             if !wanted(index) {
                 return words::at(known, 8, index);
             }
@@ -82,7 +82,18 @@ impl<T: Pod> Mailbox<T> {
             let pair = unsafe { atomic::load_relaxed_pair(self.piece(tag, index)) };
             packet::unpack(tag, &mut complete, |half| pair[half as usize])
         });
-        complete.then_some(value)
+        complete
+    }
+
+    /// `known`, with the pieces that are `wanted` from the packet with this tag, if they have come.
+    ///
+    /// # Safety
+    /// The mailbox is in bounds.
+    #[inline(always)]
+    pub unsafe fn poll(self, tag: u32, known: &T, wanted: impl Fn(u32) -> bool) -> Option<T> {
+        let mut value = *known;
+        // SAFETY: the caller's fact.
+        unsafe { self.look(tag, &mut value, wanted) }.then_some(value)
     }
 
     /// Waits for the whole packet with this tag.

@@ -19,7 +19,7 @@ const SHUFFLE: f64 = 30.0;
 const BARRIER: f64 = 60.0;
 /// What each instruction takes a warp that has its scheduler to itself.
 const LONE_WARP: f64 = 1.5;
-/// A longer loop falls out of the instruction cache, and a lone warp takes it at half speed.
+/// A longer loop falls out of the instruction cache, and runs at half speed.
 const CACHED_INSTRUCTIONS: f64 = 3000.0;
 const SCHEDULERS: u32 = 4;
 /// What an SM gets of the bandwidth of memory, and of the L2 cache.
@@ -49,7 +49,12 @@ pub struct Costs<'a> {
 /// The time in which each of `warps` on an SM issues `instructions`.
 fn issue(instructions: f64, warps: u32) -> f64 {
     let fetches = if instructions > CACHED_INSTRUCTIONS { 2.0 } else { 1.0 };
-    instructions * f64::from(warps.div_ceil(SCHEDULERS)).max(LONE_WARP * fetches)
+    instructions * fetches * f64::from(warps.div_ceil(SCHEDULERS)).max(LONE_WARP)
+}
+
+/// The time in which an SM sends and receives so many values of a size, with their tags.
+fn messages(count: u32, bytes: usize) -> f64 {
+    f64::from(count) * 2.0 * bytes as f64 / CACHED_BYTES_PER_CYCLE
 }
 
 impl Costs<'_> {
@@ -119,16 +124,13 @@ impl Costs<'_> {
         let seats = tiling.volume(|cut| cut.threads);
         let halo = tiling.volume(|cut| cut.side) - seats;
         let turns = f64::from(halo.div_ceil(tiling.seated_threads()));
-        let messages = |count: u32, bytes: usize| {
-            blocks * f64::from(count) * 4.0 * bytes as f64 / CACHED_BYTES_PER_CYCLE / 2.0
-        };
         let latency = if halo > 0 { PACKET + (turns - 1.0) * CACHE_LATENCY } else { 0.0 };
-        let exchange = latency + messages(halo, self.model.visible_bytes);
+        let exchange = latency + blocks * messages(halo, self.model.visible_bytes);
         let round = match (plan.kernel, self.model.parts) {
             (Kernel::Split, _) => {
                 let exchange = PACKET
                     + turns * CACHE_LATENCY
-                    + messages(seats + halo, self.model.cell_bytes) / 2.0;
+                    + blocks * messages(seats + halo, self.model.cell_bytes) / 2.0;
                 exchange + issue(self.cellwise() / 2.0, warps)
             }
             (Kernel::Team, parts) => {
@@ -159,6 +161,16 @@ impl Costs<'_> {
         // While one block waits, the others on its SM go on.
         let exchange = (EXCHANGE + traffic) / side_by_side.sqrt() + issue(2.0 * SEATING, warps);
         let round = issue(self.cellwise(), warps) + BARRIER;
+        if plan.mails_margins {
+            let margin = tiling.volume(|cut| cut.side) - tiling.volume(|cut| cut.owned);
+            let exchange = PACKET + side_by_side * messages(margin, self.model.cell_bytes) / 2.0;
+            return Self::overlapping(
+                tiling,
+                blocks,
+                self.request.rounds_unobserved,
+                [round, exchange],
+            );
+        }
         let rounds = f64::from(tiling.rounds.min(self.request.rounds_unobserved));
         let exchange = exchange.max(traffic - rounds * round);
         Self::overlapping(tiling, blocks, self.request.rounds_unobserved, [round, exchange])
@@ -176,15 +188,11 @@ impl Costs<'_> {
         let share = if patch.volume() == 1 { colours.sqrt().recip() } else { colours.recip() };
         let instructions =
             f64::from(patch.volume()) * self.weight() * share + f64::from(halo * words) + 10.0;
-        let fetches =
-            if instructions > CACHED_INSTRUCTIONS && warps > SCHEDULERS { 2.0 } else { 1.0 };
         let latency = SHUFFLE + if patch.slot_count > 0 { BARRIER } else { 0.0 };
         let bytes =
             f64::from(2 * warps * WARP_SIZE * patch.volume()) * self.model.cell_bytes as f64;
-        let costs = [
-            fetches * issue(instructions, warps) + latency,
-            EXCHANGE + bytes / CACHED_BYTES_PER_CYCLE,
-        ];
+        let costs =
+            [issue(instructions, warps) + latency, EXCHANGE + bytes / CACHED_BYTES_PER_CYCLE];
         Self::overlapping(&plan.tiling, blocks, self.request.rounds_unrecorded, costs)
     }
 

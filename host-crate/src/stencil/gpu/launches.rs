@@ -118,6 +118,15 @@ impl GpuEngine<'_> {
             job.passes(segment, plan.rounds).filter(|&(_, rounds)| rounds > 0)
         {
             let counts = self.counts.expect("a slice of steps is prepared before it is submitted");
+            let [mailed_rounds, stored_rounds] = match plan.mails_margins {
+                true => [plan.tiling.rounds, u32::MAX],
+                false => [0, plan.tiling.rounds],
+            };
+            let tiling = Tiling {
+                rounds: stored_rounds,
+                first_time_block: counts.time_blocks,
+                ..plan.tiling
+            };
             let pass = Pass {
                 mailboxes: self.workspace.signals.as_ref().map_or(0, |signals| signals.address()),
                 is_chained: [first_round > start, first_round + rounds < end],
@@ -127,15 +136,20 @@ impl GpuEngine<'_> {
                 first_tag: counts.tag,
                 recorder_count,
                 recorders,
-                tiling: Tiling { first_time_block: counts.time_blocks, ..plan.tiling },
+                mailed_rounds,
+                tiling,
                 ..self.pass(batch)
             };
             // SAFETY: the plan was made for this kernel, field and number of recorders, the field is
             // laid out for it, and the engine borrows all the memory.
             unsafe { self.launch((plan.block, plan.grid), pass)? };
 
-            let time_blocks = rounds.div_ceil(plan.tiling.rounds);
-            let tag = counts.tag.wrapping_add(rounds + u32::from(plan.kernel == Kernel::Split));
+            let time_blocks = rounds.div_ceil(stored_rounds);
+            let messages = match mailed_rounds {
+                0 => rounds + u32::from(plan.kernel == Kernel::Split),
+                _ => (rounds - 1) / mailed_rounds,
+            };
+            let tag = counts.tag.wrapping_add(messages);
             self.counts = Some(Counts {
                 tag,
                 time_blocks: counts.time_blocks + u64::from(time_blocks),

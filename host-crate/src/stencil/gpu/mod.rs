@@ -13,7 +13,7 @@ use std::mem;
 use std::time::{Duration, Instant};
 
 use perennial_kernels::contract::status::{Failure, Status};
-use perennial_kernels::contract::stencil::{CellTables, FLAG_BYTES, Groups, Pass};
+use perennial_kernels::contract::stencil::{CellTables, Groups, Pass};
 use perennial_kernels::stencil::Observed;
 
 use super::engine::{Copies, Engine, Settled};
@@ -155,9 +155,7 @@ impl<'a> GpuEngine<'a> {
         if self.counts.is_none_or(|counts| counts.plan != number) {
             self.plan = self.workspace.trials[0].plan(number);
             let Setup { job, device, .. } = &self.setup;
-            let flag_bytes = u64::from(self.plan.flag_count()) * FLAG_BYTES;
-            let mailbox_bytes = self.plan.kernel.mailbox_bytes(job.outline, job.space.cells());
-            let bytes = mailbox_bytes.unwrap_or(flag_bytes) as usize;
+            let bytes = self.plan.signal_bytes(job.outline, job.space.cells()) as usize;
             Allocation::reuse(&mut self.workspace.signals, &device.memory, Space::Device, bytes)?
                 .zero(bytes)?;
             self.counts = Some(Counts { plan: number, tag: FIRST_TAG, time_blocks: 0 });

@@ -1,6 +1,8 @@
 //! What a run asks of the planner, and one way to launch it.
 
-use perennial_kernels::contract::stencil::{Kernel, Space, Tiling};
+use perennial_kernels::contract::stencil::{
+    FLAG_BYTES, Kernel, Outline, Space, Tiling, mailbox_bytes,
+};
 
 use crate::machine::{Block, Grid};
 use crate::stencil::Strategy;
@@ -36,6 +38,8 @@ pub struct Plan {
     /// The most rounds of a pass.
     pub rounds: u32,
     pub in_columns: bool,
+    /// Whether its streaming tiles stay in their blocks, and get their margins by mailbox.
+    pub mails_margins: bool,
     /// Estimates for a round: of its own cycles, and of its share in changing to columns and back.
     pub cycles: f64,
     pub conversion_cycles: f64,
@@ -56,7 +60,17 @@ impl Plan {
         self.strategy().overlaps().then(|| Tiles { shape, exchange_every: self.time_block() })
     }
 
-    /// The flags that its tiles need.
+    /// The size of the mailboxes or the flags that its tiles need, in a field of so many cells.
+    pub fn signal_bytes(&self, model: &Outline, cells: u64) -> u64 {
+        match self.kernel {
+            Kernel::Team | Kernel::Resident => mailbox_bytes(model.visible_bytes, cells),
+            Kernel::Split => mailbox_bytes(model.cell_bytes, cells),
+            _ if self.mails_margins => mailbox_bytes(model.cell_bytes, cells),
+            _ => u64::from(self.flag_count()) * FLAG_BYTES,
+        }
+    }
+
+    /// Its tiles, if they wait for each other between the time blocks of a pass.
     pub fn flag_count(&self) -> u32 {
         if self.time_block().is_some_and(|rounds| rounds < self.rounds) {
             self.tiling.tiles

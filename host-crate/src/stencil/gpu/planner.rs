@@ -251,7 +251,12 @@ impl<'a> Planner<'a> {
             tiling.rotation = 0;
         }
         let passes = self.request.rounds / tiling.rounds;
+        let mails_margins = kernel == Kernel::Stream
+            && self.model.mails_margins()
+            && blocks <= resident
+            && tiling.rounds < rounds;
         let in_columns = kernel.takes_columns(self.model)
+            && !mails_margins
             && self.request.rounds >= LEAST_ROUNDS_IN_COLUMNS
             && passes > 2;
         let mut plan = Plan {
@@ -261,6 +266,7 @@ impl<'a> Planner<'a> {
             tiling,
             rounds,
             in_columns,
+            mails_margins,
             cycles: 0.0,
             conversion_cycles: 0.0,
         };

@@ -105,6 +105,8 @@ pub struct Pass {
     pub first_round: u32,
     /// The rounds of this pass.
     pub rounds: u32,
+    /// Unless it is 0, streaming tiles renew their margins by mailbox after every so many, within one time block.
+    pub mailed_rounds: u32,
     /// The tag of this pass's first packets. It counts on from pass to pass.
     pub first_tag: u32,
     /// How many of `recorders` are in use.

@@ -4,7 +4,7 @@ use super::cellwise::{Layout, SPLIT_PARTS};
 use super::equations::{Stack, Strip};
 use super::{March, Outline, Patch, Tiling};
 use crate::bounds::Bounds;
-use crate::grid::{mailbox, status};
+use crate::grid::status;
 use crate::platform::WARP_SIZE;
 
 /// With more neighbours than a plane of radius 8 has, a tile in shared memory is nearly all margin.
@@ -55,7 +55,9 @@ impl Kernel {
     pub const fn shape(self, model: &Outline) -> [u32; 2] {
         // What an SM holds, if a step needs some three times the registers of its cell. 384 threads
         // of 168 registers are 5% faster than 256 or 512 threads (`cable-4m`, H100).
+        // 896 of 72 are 4% faster than 1,024 (`lbm-2d-small`, H200).
         let threads = match model.cell_bytes {
+            0..=40 if model.dimensions == 2 && model.mails_margins() => 896,
             0..=40 if model.dimensions == 2 => 1024,
             0..=96 if model.dimensions > 1 => 512,
             0..=192 => 384,
@@ -109,15 +111,6 @@ impl Kernel {
     /// The blocks of each tile.
     pub const fn blocks_per_tile(self) -> u32 {
         if matches!(self, Self::Split) { SPLIT_PARTS } else { 1 }
-    }
-
-    /// The size of the mailboxes of a field of so many cells, if its tiles send messages.
-    pub const fn mailbox_bytes(self, model: &Outline, cells: u64) -> Option<u64> {
-        match self {
-            Self::Team | Self::Resident => Some(mailbox::bytes(model.visible_bytes, cells)),
-            Self::Split => Some(mailbox::bytes(model.cell_bytes, cells)),
-            _ => None,
-        }
     }
 
     /// The threads and the shared memory of a block, in a run with so many series of snapshots of

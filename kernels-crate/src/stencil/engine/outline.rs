@@ -82,6 +82,12 @@ impl Outline {
         self.cell_bytes >= 80 && self.visible_bytes <= 32
     }
 
+    /// Whether a streaming tile can get its margin by mailbox. A cell on its way takes twice its registers, and the
+    /// smallest are faster in patches.
+    pub const fn mails_margins(&self) -> bool {
+        !self.is_generated && matches!(self.cell_bytes, 9..=64)
+    }
+
     /// That of a model in Rust.
     #[inline(always)]
     pub const fn of<M: Stencil<D>, const D: usize>() -> Self {

@@ -39,16 +39,13 @@ impl<'a, M: Stencil<D>, const D: usize> Halo<'a, M, D> {
     /// All seated threads call this once, each with its own seat.
     #[inline(always)]
     pub unsafe fn new(seat: Seat<'a, M, D>) -> Self {
-        let (tile, cuts) = (&seat.tile, &seat.arguments.pass.tiling.cuts);
-        let (mut held, mut owned, mut is_seen) = (tile[MEMBERS].len, tile[MEMBERS].len, false);
-        for axis in 3 - D..3 {
-            let from_start = seat.at[axis] - tile[axis].first_owned;
-            let from_end = tile[axis].owned - 1 - from_start;
-            is_seen |= cuts[axis].tiles > 1 && from_start.min(from_end) < M::RADIUS as u32;
-            (held, owned) = (held * tile[axis].len, owned * tile[axis].owned);
+        let (tile, mailboxes) = (&seat.tile, seat.arguments.pass.mailboxes);
+        let (mut held, mut owned) = (tile[MEMBERS].len, tile[MEMBERS].len);
+        for stretch in &tile[3 - D..3] {
+            (held, owned) = (held * stretch.len, owned * stretch.owned);
         }
-        let mailboxes = seat.arguments.pass.mailboxes;
-        let halo = Self { seat, mailboxes, len: held - owned, is_seen: is_seen & seat.is_own };
+        let is_seen = seat.is_seen(M::RADIUS as u32);
+        let halo = Self { seat, mailboxes, len: held - owned, is_seen };
         // SAFETY: the entries are this thread's own, and the layout has room for a full tile's.
         unsafe {
             seat.fix_edges();

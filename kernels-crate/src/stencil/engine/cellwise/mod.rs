@@ -3,6 +3,7 @@
 
 mod halo;
 mod layout;
+mod margin;
 mod mover;
 mod record;
 mod resident;

@@ -73,6 +73,17 @@ impl<'a, M: Stencil<D>, const D: usize> Seat<'a, M, D> {
         (3 - D..3).fold(0, |most, axis| most.max(self.tile[axis].distance(self.at[axis])))
     }
 
+    /// For a cell that the tile owns: whether this is its seat, and another tile may hold it in a `margin`.
+    #[inline(always)]
+    pub fn is_seen(&self, margin: u32) -> bool {
+        let is_near_end = |axis: usize| {
+            let from_start = self.at[axis] - self.tile[axis].first_owned;
+            let from_end = self.tile[axis].owned - 1 - from_start;
+            self.arguments.pass.tiling.cuts[axis].tiles > 1 && from_start.min(from_end) < margin
+        };
+        self.is_own & (3 - D..3).fold(false, |any, axis| any | is_near_end(axis))
+    }
+
     /// Where a cell's value is among a round's.
     #[inline(always)]
     pub fn entry_of(&self, at: [u32; 4]) -> u32 {

@@ -1,6 +1,9 @@
 //! Stepping a field of any size in tiles that [`overlap`], with a thread for each cell of a tile.
+//!
+//! If every tile has a block, a pass is one turn of each, within which it renews its [`Margin`].
 
 use super::Layout;
+use super::margin::Margin;
 use super::mover::Mover;
 use super::record::Recording;
 use super::seat::Seat;
@@ -14,7 +17,8 @@ use crate::stencil::engine::{Arguments, Outline};
 ///
 /// # Safety
 /// As for `overlap::time_blocks`. A block has the tiles' seated threads, one for each cell that a
-/// tile holds, and the shared memory of their `Layout`.
+/// tile holds, and the shared memory of their `Layout`. If the pass has mailed rounds, the margins are deep
+/// enough for so many, and all tiles are resident.
 #[inline(always)]
 pub unsafe fn stream<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) {
     let pass = &arguments.pass;
@@ -54,7 +58,7 @@ impl<'a, M: Stencil<D>, const D: usize> Work for Streaming<'a, M, D> {
 
     #[inline(always)]
     unsafe fn take(&mut self, seat: &Self::Place, cell: &mut M::Cell, first: u32, count: u32) {
-        let distance = seat.distance();
+        let (distance, mut margin) = (seat.distance(), Margin::of(seat));
         Mover::with(
             *seat,
             cell,
@@ -65,16 +69,23 @@ impl<'a, M: Stencil<D>, const D: usize> Work for Streaming<'a, M, D> {
             // the tile that owns a cell records it.
             |mover| unsafe {
                 let mut recording = Recording::start(seat, mover.clock.steps);
-                for to_come in (0..count).rev() {
-                    seat.show(self.rounds, &mover.show());
-                    thread::sync_threads();
-                    if distance <= overlap::needed(M::RADIUS, to_come) && mover.has_turn() {
-                        mover.step(self.rounds, mover.local());
-                        mover.check();
+                let mut left = count;
+                loop {
+                    let rounds = margin.as_ref().map_or(left, |margin| margin.rounds.min(left));
+                    for to_come in (0..rounds).rev() {
+                        seat.show(self.rounds, &mover.show());
+                        thread::sync_threads();
+                        if distance <= overlap::needed(M::RADIUS, to_come) && mover.has_turn() {
+                            mover.step(self.rounds, mover.local());
+                            mover.check();
+                        }
+                        self.rounds = self.rounds.wrapping_add(1);
+                        mover.clock.tick();
+                        recording.offer(mover.clock.steps, &mover.cell);
                     }
-                    self.rounds = self.rounds.wrapping_add(1);
-                    mover.clock.tick();
-                    recording.offer(mover.clock.steps, &mover.cell);
+                    left -= rounds;
+                    let (Some(margin), 1..) = (&mut margin, left) else { break };
+                    margin.renew(&mut mover.cell, self.watch);
                 }
             },
         );
