@@ -14,6 +14,9 @@ const TILE_BYTES: usize = 256 << 10;
 /// One thread moves this much in about the time that waking the others takes (`transpose-cpu`, Xeon).
 const ALONE_BYTES: usize = 2 << 20;
 const BAND_ROWS: usize = 16;
+/// With this many rows and columns, a band is of the target's rows, which are then written from end to end. That is
+/// up to three times as fast as a band of the source's on a Xeon, and up to a third slower on an EPYC (`transpose-cpu`).
+const BROAD: usize = 64;
 
 /// The elements of two vectors by turns.
 #[inline(always)]
@@ -76,15 +79,39 @@ impl<T: Pod> Corner<T> {
     /// transpose, which nobody else uses.
     #[inline(never)]
     unsafe fn transpose_to<const SIDE: usize>(self, target: Self, [rows, columns]: [usize; 2]) {
+        // SAFETY: the caller's facts.
+        unsafe {
+            match rows.min(columns) >= BROAD {
+                true => self.by_bands::<SIDE, true>(target, [columns, rows]),
+                false => self.by_bands::<SIDE, false>(target, [rows, columns]),
+            }
+        }
+    }
+
+    /// The same for a shape of this, or else `OF_TARGET`.
+    #[inline(always)]
+    unsafe fn by_bands<const SIDE: usize, const OF_TARGET: bool>(
+        self,
+        target: Self,
+        [rows, columns]: [usize; 2],
+    ) {
         const { assert!(SIDE * size_of::<T>() == size_of::<u8x16>()) };
-        // SAFETY: the caller's facts, and the loops stay within the shape.
-        let put = |row, column| unsafe { *target.at(column, row) = *self.at(row, column) };
+        let in_source = |row, column| if OF_TARGET { (column, row) } else { (row, column) };
+        let put = |row, column| {
+            let (row, column) = in_source(row, column);
+            // SAFETY: the caller's facts, and the loops stay within the shape.
+            unsafe { *target.at(column, row) = *self.at(row, column) }
+        };
+        let put_square = |row, column| {
+            let (row, column) = in_source(row, column);
+            // SAFETY: as for `put`.
+            unsafe { self.put_square::<SIDE>(target, row, column) }
+        };
         let (banded, squared) = (rows / BAND_ROWS * BAND_ROWS, columns / SIDE * SIDE);
         for band in (0..banded).step_by(BAND_ROWS) {
             for column in (0..squared).step_by(SIDE) {
                 for square in 0..BAND_ROWS / SIDE {
-                    // SAFETY: as for `put`.
-                    unsafe { self.put_square::<SIDE>(target, band + square * SIDE, column) };
+                    put_square(band + square * SIDE, column);
                 }
             }
             for column in squared..columns {
@@ -97,8 +124,7 @@ impl<T: Pod> Corner<T> {
             let end = columns.min(strip + BAND_ROWS * BAND_ROWS);
             for row in (banded..filled).step_by(SIDE) {
                 for column in (strip..end.min(squared)).step_by(SIDE) {
-                    // SAFETY: as for `put`.
-                    unsafe { self.put_square::<SIDE>(target, row, column) };
+                    put_square(row, column);
                 }
             }
             for row in banded..rows {
