@@ -6,8 +6,9 @@ use crate::platform::{WARP_SIZE, shared};
 use crate::pool::slot::{ENTRY_BYTES, Slot, Window};
 use crate::warp::lane;
 
-/// The entries of a lane's log in shared memory. 8 are 7% slower, and 24 are 2% (`pairs`, H100).
-const WINDOW_ENTRIES: u32 = 16;
+/// The entries of a lane's log in shared memory. 8 are 7% slower than 16, and more than 19 take from the L1 cache
+/// (`pairs`, H100).
+const WINDOW_ENTRIES: u32 = 19;
 
 const fn window_entries<S: Slot>() -> u32 {
     if S::LOGGED { WINDOW_ENTRIES } else { 0 }
