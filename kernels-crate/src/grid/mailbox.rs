@@ -4,6 +4,9 @@
 //! That is safe where blocks write to each other in every round: to get so far, it must have read
 //! the reader's packet of the round between, which the reader sent after reading the slot. A slot
 //! thus holds this round's tag or the one before last, and tags may wrap around.
+//!
+//! So a tag's lowest byte is enough to tell them apart. A value of several pieces that is sent whole travels *dense*,
+//! with seven of its bytes beside that one in each word, because large exchanges are bound by their traffic.
 
 use core::marker::PhantomData;
 
@@ -15,11 +18,16 @@ use crate::platform::{WARP_SIZE, atomic, words};
 
 /// A *piece* is 8 bytes of a value, and with its tags one access of 16.
 const PIECE_BYTES: u64 = packet::bytes(8);
+/// The bytes of a value in a dense word, and in one access.
+const DENSE_BYTES: u32 = 7;
+const DENSE_PIECE_BYTES: u32 = 2 * DENSE_BYTES;
+const DENSE_BITS: u32 = 8 * DENSE_BYTES;
+const DENSE_MASK: u64 = (1 << DENSE_BITS) - 1;
 /// The same piece of 32 mailboxes in a row is adjacent, so that a warp's accesses coalesce.
 const ROW_BYTES: u64 = WARP_SIZE as u64 * PIECE_BYTES;
 
 /// One sender's packets, for any number of readers. It starts as zeros, so neither of the first
-/// two tags may be 0.
+/// two tags may be a multiple of 256. It is used either whole or by pieces.
 #[derive(Clone, Copy)]
 pub struct Mailbox<T> {
     address: u64,
@@ -33,6 +41,8 @@ pub const fn bytes(value_bytes: usize, count: u64) -> u64 {
 
 impl<T: Pod> Mailbox<T> {
     const SLOT_BYTES: u64 = bytes(size_of::<T>(), 1) / 2;
+    const BYTES: u32 = size_of::<T>() as u32;
+    const IS_DENSE: bool = Self::BYTES > 8;
 
     /// One of an array of mailboxes.
     #[inline(always)]
@@ -49,40 +59,38 @@ impl<T: Pod> Mailbox<T> {
         self.address + u64::from(tag % 2) * Self::SLOT_BYTES + u64::from(index) * ROW_BYTES
     }
 
+    /// # Safety
+    /// The mailbox is in bounds, and has the piece.
+    #[inline(always)]
+    unsafe fn store(self, tag: u32, index: u32, pair: [u64; 2]) {
+        // SAFETY: the caller's facts, and all accesses to a mailbox are atomic.
+        // ORDERING: Relaxed, device scope. Read in `load`; a word publishes only itself.
+        unsafe { atomic::store_relaxed_pair(self.piece(tag, index), pair) }
+    }
+
+    /// # Safety
+    /// As for [`store`](Self::store).
+    #[inline(always)]
+    unsafe fn load(self, tag: u32, index: u32) -> [u64; 2] {
+        // SAFETY: the caller's facts, and all accesses to a mailbox are atomic.
+        // ORDERING: Relaxed, device scope. Written in `store`, and vouched for by its tags.
+        unsafe { atomic::load_relaxed_pair(self.piece(tag, index)) }
+    }
+
     /// Sends the pieces that are `wanted`. Each piece has only one sender.
     ///
     /// # Safety
     /// The mailbox is in bounds.
     #[inline(always)]
-    pub unsafe fn post(self, tag: u32, value: &T, wanted: impl Fn(u32) -> bool) {
+    pub unsafe fn post_pieces(self, tag: u32, value: &T, wanted: impl Fn(u32) -> bool) {
         words::split(value, 8, |index, piece| {
             let mut pair = [0; 2];
             packet::write(tag, &piece, |half, word| pair[half as usize] = word);
             if wanted(index) {
-                // SAFETY: the piece is within the mailbox, where all accesses are atomic.
-                // ORDERING: Relaxed, device scope. Read in `look`; a word publishes only itself.
-                unsafe { atomic::store_relaxed_pair(self.piece(tag, index), pair) }
+                // SAFETY: the caller's fact.
+                unsafe { self.store(tag, index, pair) }
             }
         });
-    }
-
-    /// Reads the pieces that are `wanted` into `known`, and says whether they are all of the packet with this tag.
-    ///
-    /// # Safety
-    /// The mailbox is in bounds.
-    #[inline(always)]
-    pub unsafe fn look(self, tag: u32, known: &mut T, wanted: impl Fn(u32) -> bool) -> bool {
-        let mut complete = true;
-        *known = words::join(8, |index| {
-            if !wanted(index) {
-                return words::at(known, 8, index);
-            }
-            // SAFETY: the piece is within the mailbox, where all accesses are atomic.
-            // ORDERING: Relaxed, device scope. Written in `post`, and vouched for by its tags.
-            let pair = unsafe { atomic::load_relaxed_pair(self.piece(tag, index)) };
-            packet::unpack(tag, &mut complete, |half| pair[half as usize])
-        });
-        complete
     }
 
     /// `known`, with the pieces that are `wanted` from the packet with this tag, if they have come.
@@ -90,10 +98,89 @@ impl<T: Pod> Mailbox<T> {
     /// # Safety
     /// The mailbox is in bounds.
     #[inline(always)]
-    pub unsafe fn poll(self, tag: u32, known: &T, wanted: impl Fn(u32) -> bool) -> Option<T> {
-        let mut value = *known;
-        // SAFETY: the caller's fact.
-        unsafe { self.look(tag, &mut value, wanted) }.then_some(value)
+    pub unsafe fn poll_pieces(
+        self,
+        tag: u32,
+        known: &T,
+        wanted: impl Fn(u32) -> bool,
+    ) -> Option<T> {
+        let mut complete = true;
+        let value = words::join(8, |index| {
+            if !wanted(index) {
+                return words::at(known, 8, index);
+            }
+            // SAFETY: the caller's fact.
+            let pair = unsafe { self.load(tag, index) };
+            packet::unpack(tag, &mut complete, |half| pair[half as usize])
+        });
+        complete.then_some(value)
+    }
+
+    /// Sends a whole value.
+    ///
+    /// # Safety
+    /// The mailbox is in bounds.
+    #[inline(always)]
+    pub unsafe fn post(self, tag: u32, value: &T) {
+        if !Self::IS_DENSE {
+            // SAFETY: the caller's fact.
+            return unsafe { self.post_pieces(tag, value, |_| true) };
+        }
+        let quarter = |index: u32| match 4 * index < Self::BYTES {
+            true => u128::from(words::at(value, 4, index)),
+            false => 0,
+        };
+        words::split(value, 8, |index, _| {
+            let start = index * DENSE_PIECE_BYTES;
+            if start < Self::BYTES {
+                let first = start / 4;
+                let [a, b, c, d] =
+                    [quarter(first), quarter(first + 1), quarter(first + 2), quarter(first + 3)];
+                let bits = (a | b << 32 | c << 64 | d << 96) >> (8 * (start % 4));
+                let word = |bits: u128| u64::from(tag) << DENSE_BITS | bits as u64 & DENSE_MASK;
+                // SAFETY: the caller's fact, and a value has no more dense pieces than others.
+                unsafe { self.store(tag, index, [word(bits), word(bits >> DENSE_BITS)]) }
+            }
+        });
+    }
+
+    /// What the mailbox holds, and whether all of that is the whole value with this tag.
+    ///
+    /// # Safety
+    /// The mailbox is in bounds.
+    #[inline(always)]
+    pub unsafe fn look(self, tag: u32) -> (T, bool) {
+        let mut complete = true;
+        if !Self::IS_DENSE {
+            let value = words::join(8, |index| {
+                // SAFETY: the caller's fact.
+                let pair = unsafe { self.load(tag, index) };
+                packet::unpack(tag, &mut complete, |half| pair[half as usize])
+            });
+            return (value, complete);
+        }
+        // What has been read and not yet handed out.
+        let mut left = 0_u128;
+        let value = words::join(4, |index| {
+            let (start, mut bits) = (4 * index, left as u64);
+            let (piece, unread) = (
+                start.div_ceil(DENSE_PIECE_BYTES),
+                start.next_multiple_of(DENSE_PIECE_BYTES) - start,
+            );
+            left >>= 32;
+            if start + unread < Self::BYTES.min(start + 4) {
+                // SAFETY: the caller's fact, and a value has no more dense pieces than others.
+                let [low, high] = unsafe { self.load(tag, piece) };
+                complete &= ((low >> DENSE_BITS) as u8 == tag as u8)
+                    & ((high >> DENSE_BITS) as u8 == tag as u8);
+                let read = (u128::from(low & DENSE_MASK)
+                    | u128::from(high & DENSE_MASK) << DENSE_BITS)
+                    << (8 * unread);
+                (bits, left) = (bits | read as u64, read >> 32);
+            }
+            bits
+        });
+        (value, complete)
     }
 
     /// Waits for the whole packet with this tag.
@@ -102,8 +189,11 @@ impl<T: Pod> Mailbox<T> {
     /// The mailbox is in bounds.
     #[inline(always)]
     pub unsafe fn receive(self, tag: u32, watch: Watch) -> T {
-        // SAFETY: the caller's fact.
-        watch.wait(|| unsafe { self.poll(tag, &T::zeroed(), |_| true) })
+        watch.wait(|| {
+            // SAFETY: the caller's fact.
+            let (value, complete) = unsafe { self.look(tag) };
+            complete.then_some(value)
+        })
     }
 }
 
@@ -139,7 +229,7 @@ mod tests {
                     return give_up();
                 }
                 let tag = (u32::MAX - 9).wrapping_add(round);
-                Mailbox::at(array, block).post(tag, &[round, block, !round], |_| true);
+                Mailbox::at(array, block).post(tag, &[round, block, !round]);
                 let packet: Packet = Mailbox::at(array, 1 - block).receive(tag, watch);
                 assert_eq!(packet, [round, 1 - block, !round], "seed {seed}");
             }
@@ -160,6 +250,36 @@ mod tests {
         for seed in 0..200 {
             assert_eq!(correspond(seed, 20, || ()).failure(), None, "seed {seed}");
         }
+    }
+
+    /// Each thread sends values of so many bytes to itself.
+    fn arrives_whole<const BYTES: usize>() {
+        let mut mailbox = vec![0_u128; bytes(BYTES, 1) as usize / 16];
+        let (array, size) = (mailbox.as_mut_ptr() as u64, size_of_val(&mailbox[..]));
+        // SAFETY: the mailbox outlives the launch.
+        let kernel = move || unsafe {
+            let mailbox = Mailbox::<[u8; BYTES]>::at(array, thread::thread_idx_x());
+            for tag in 254..260 {
+                let value = core::array::from_fn(|at| (251 * at as u32 + 7 * tag) as u8);
+                assert!(!mailbox.look(tag).1);
+                mailbox.post(tag, &value);
+                assert_eq!(mailbox.look(tag), (value, true));
+            }
+        };
+        let shape = Shape { blocks: 1, resident_blocks: 1, block_threads: 32, shared_bytes: 8 };
+        // SAFETY: it outlives the launch, and is removed after it.
+        unsafe { regions::add(array, size) };
+        regions::write(array, size);
+        Simulator::new(1).launch(shape, kernel).unwrap();
+        regions::remove(array);
+    }
+
+    #[test]
+    fn values_of_any_size_arrive_whole() {
+        macro_rules! sizes {
+            ($($bytes:literal)+) => { $(arrives_whole::<$bytes>();)+ };
+        }
+        sizes!(1 8 9 12 13 14 15 16 17 27 28 29 30 31 36 43 64 256);
     }
 
     #[test]

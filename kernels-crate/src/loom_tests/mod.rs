@@ -53,7 +53,7 @@ fn packets_arrive_whole_and_in_turn() {
         let own = thread::block_idx_x();
         let packet = |from: u32, tag: u32| 0x1_0000_0001 * u64::from(10 * from + tag);
         for tag in 1..=3 {
-            Mailbox::at(start, own).post(tag, &packet(own, tag), |_| true);
+            Mailbox::at(start, own).post(tag, &packet(own, tag));
             assert_eq!(
                 Mailbox::<u64>::at(start, 1 - own).receive(tag, watch),
                 packet(1 - own, tag)

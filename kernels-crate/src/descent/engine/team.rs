@@ -39,27 +39,47 @@ pub struct Post {
     pub flags: u64,
 }
 
+/// A post whose score is narrow.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Narrow {
+    rank: u64,
+    key: u32,
+    flags: u16,
+}
+
 impl Post {
     const NONE: Self = Self { best: Candidate::NONE, flags: 0 };
 
-    /// A narrow score leaves room in its key for the flags, and then two pieces of a packet are enough.
+    /// Sends it from a block. With a narrow score it is one piece of a mailbox.
     #[inline(always)]
-    unsafe fn send<S: Score>(self, mailbox: Mailbox<[u64; 3]>, tag: u32) {
+    unsafe fn send<S: Score>(self, (posts, block): (u64, u32), tag: u32) {
         let [key, rank, flags]: [u64; 3] = bytemuck::cast(self);
-        let key = if S::IS_NARROW { flags << 32 | key } else { key };
+        let narrow = Narrow { rank, key: key as u32, flags: flags as u16 };
         // SAFETY: the caller names a mailbox of the control area.
-        unsafe { mailbox.post(tag, &[key, rank, flags], |piece| piece < 2 || !S::IS_NARROW) }
+        unsafe {
+            match S::IS_NARROW {
+                true => Mailbox::at(posts, block).post(tag, &narrow),
+                false => Mailbox::at(posts, block).post(tag, &self),
+            }
+        }
     }
 
     /// The whole warp calls this, and polls until it votes to stop. That keeps it together.
     #[inline(always)]
-    unsafe fn receive<S: Score>(mailbox: Mailbox<[u64; 3]>, tag: u32, watch: Watch) -> Self {
+    unsafe fn receive<S: Score>((posts, block): (u64, u32), tag: u32, watch: Watch) -> Self {
         // SAFETY: as for `send`, and the whole warp is here.
-        let words @ [key, rank, _] = watch.wait(|| unsafe {
-            let words = mailbox.poll(tag, &[0; 3], |piece| piece < 2 || !S::IS_NARROW);
-            (warp::ballot(words.is_none()) == 0).then(|| words.unwrap_or_default())
-        });
-        bytemuck::cast(if S::IS_NARROW { [(key as u32).into(), rank, key >> 32] } else { words })
+        watch.wait(|| unsafe {
+            let (post, complete) = match S::IS_NARROW {
+                true => {
+                    let (Narrow { rank, key, flags }, complete) =
+                        Mailbox::at(posts, block).look(tag);
+                    (bytemuck::cast([key.into(), rank, flags.into()]), complete)
+                }
+                false => Mailbox::at(posts, block).look(tag),
+            };
+            (warp::ballot(!complete) == 0).then_some(post)
+        })
     }
 
     /// Combines those of a warp, with so many of their `flags`, for each lane. The whole warp calls this.
@@ -220,14 +240,14 @@ impl Team {
             }
             if self.blocks > 1 {
                 if is_leader() {
-                    post.send::<S>(Mailbox::at(posts, first + self.block), tag);
+                    post.send::<S>((posts, first + self.block), tag);
                 }
                 if draws {
                     self.meet_leaders();
                 }
                 let (mut all, mut block) = (Post::NONE, thread::thread_idx_x());
                 while block - lane() < self.blocks {
-                    let mailbox = Mailbox::at(posts, first + block.min(self.blocks - 1));
+                    let mailbox = (posts, first + block.min(self.blocks - 1));
                     let Post { best, flags } = Post::receive::<S>(mailbox, tag, self.watch);
                     all = Post { best: all.best.or_better(best), flags: all.flags | flags };
                     block += threads;

@@ -118,7 +118,7 @@ impl<'a, M: Stencil<D>, const D: usize> Halo<'a, M, D> {
         // SAFETY: the cell is in the field, and only this thread has its seat.
         unsafe {
             if self.is_seen {
-                self.mailbox().post(self.tag(round), shown, |_| true);
+                self.mailbox().post(self.tag(round), shown);
             }
             self.seat.show(round, shown);
         }

@@ -47,14 +47,15 @@ impl<C: bytemuck::Pod> Margin<C> {
         // until it votes to stop.
         unsafe {
             if self.posts {
-                self.mailbox.post(self.tag, cell, |_| true);
+                self.mailbox.post(self.tag, cell);
             }
             // Polls that come before the posts slow those down, by 2% to 6% of a round (`lbm-2d-small`, H200).
             thread::sync_threads();
             let mut lacks = self.collects;
             watch.wait(|| {
                 if lacks {
-                    lacks = !self.mailbox.look(self.tag, cell, |_| true);
+                    let (seen, complete) = self.mailbox.look(self.tag);
+                    (*cell, lacks) = (seen, !complete);
                 }
                 (warp::ballot(lacks) == 0).then_some(())
             });

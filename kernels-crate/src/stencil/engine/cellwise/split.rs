@@ -69,9 +69,9 @@ unsafe fn receive<C: Pod>(
         // SAFETY: the caller's mailbox is that of a cell.
         || unsafe {
             if !core::mem::take(&mut is_first) {
-                mailbox.poll(tag, &known, is_last)?;
+                mailbox.poll_pieces(tag, &known, is_last)?;
             }
-            mailbox.poll(tag, &known, is_wanted)
+            mailbox.poll_pieces(tag, &known, is_wanted)
         },
     )
 }
@@ -102,7 +102,7 @@ unsafe fn part<M: Stencil<D>, const D: usize, const PART: u32>(
                 loop {
                     let (mailbox, tag) = (halo.mailbox(), halo.tag(round));
                     if seat.is_own {
-                        mailbox.post(tag, &mover.cell, is_own);
+                        mailbox.post_pieces(tag, &mover.cell, is_own);
                     }
                     mover.cell = receive(mailbox, tag, Some((PART, &mover.cell)), watch);
                     if round > 0 {
