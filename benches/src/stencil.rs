@@ -32,7 +32,8 @@ pub fn against_fastest(
     let fastest = fastest(variants)?;
     let strategy = report.strategy.context("this row needs a GPU")?;
     let tiles = report.tiles.map_or_else(String::new, |tiles| {
-        format!(" {:?} for {} rounds", tiles.shape, tiles.exchange_every.unwrap_or(u32::MAX))
+        let rounds = tiles.exchange_every.map(|rounds| format!(" for {rounds} rounds"));
+        format!(" {:?}{}", tiles.shape, rounds.unwrap_or_default())
     });
     let note = format!("{strategy}{tiles} against {}", fastest.name);
     Ok(Comparison { ours, baseline: fastest.samples, unit: UNIT, note })
