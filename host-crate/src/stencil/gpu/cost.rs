@@ -154,25 +154,19 @@ impl Costs<'_> {
 
     fn streaming(&self, plan: &Plan, blocks: u32, warps: u32) -> f64 {
         let tiling = &plan.tiling;
-        let cells = tiling.volume(|cut| cut.side) + tiling.volume(|cut| cut.owned);
+        let (held, owned) = (tiling.volume(|cut| cut.side), tiling.volume(|cut| cut.owned));
         let side_by_side = f64::from(blocks.div_ceil(self.sm_count));
-        let bytes = side_by_side * f64::from(cells) * self.model.cell_bytes as f64;
-        let traffic = bytes * self.waste(plan, tiling.cuts[2].owned) / self.bandwidth();
-        // While one block waits, the others on its SM go on.
-        let exchange = (EXCHANGE + traffic) / side_by_side.sqrt() + issue(2.0 * SEATING, warps);
         let round = issue(self.cellwise(), warps) + BARRIER;
-        if plan.mails_margins {
-            let margin = tiling.volume(|cut| cut.side) - tiling.volume(|cut| cut.owned);
-            let exchange = PACKET + side_by_side * messages(margin, self.model.cell_bytes) / 2.0;
-            return Self::overlapping(
-                tiling,
-                blocks,
-                self.request.rounds_unobserved,
-                [round, exchange],
-            );
-        }
-        let rounds = f64::from(tiling.rounds.min(self.request.rounds_unobserved));
-        let exchange = exchange.max(traffic - rounds * round);
+        let exchange = if plan.mails_margins {
+            PACKET + side_by_side * messages(held - owned, self.model.cell_bytes) / 2.0
+        } else {
+            let bytes = side_by_side * f64::from(held + owned) * self.model.cell_bytes as f64;
+            let traffic = bytes * self.waste(plan, tiling.cuts[2].owned) / self.bandwidth();
+            // While one block waits, the others on its SM go on.
+            let waiting = (EXCHANGE + traffic) / side_by_side.sqrt() + issue(2.0 * SEATING, warps);
+            let rounds = f64::from(tiling.rounds.min(self.request.rounds_unobserved));
+            waiting.max(traffic - rounds * round)
+        };
         Self::overlapping(tiling, blocks, self.request.rounds_unobserved, [round, exchange])
     }
 

@@ -138,12 +138,10 @@ impl Trial {
             self.timed(None).filter(is_due).min_by(|a, b| a.1.total_cmp(&b.1))?;
         let block = u64::from(self.plan(number).time_block().unwrap_or(1));
         let steps = ((LONG_SLICE / seconds) as u64).max(1).next_multiple_of(block);
-        let is_free = seconds == best || self.affords((seconds - best) * steps as f64, left, best);
-        (is_free && steps <= left.min(longest)).then_some(Attempt {
-            number,
-            steps,
-            length: Length::Long,
-        })
+        let risk = (seconds - best) * steps as f64;
+        let is_allowed = seconds == best || self.affords(risk, left, best);
+        let attempt = Attempt { number, steps, length: Length::Long };
+        (is_allowed && steps <= left.min(longest)).then_some(attempt)
     }
 
     /// Whether a run may `risk` so many seconds, with steps `left` that take the `best` time at least.
