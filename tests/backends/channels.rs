@@ -13,6 +13,7 @@ use crate::oracle;
 crate::cases! {
     KERNELS: every_message_is_answered_once,
     KERNELS: a_full_channel_is_a_value,
+    KERNELS: messages_stay_apart_while_tags_wrap,
 }
 
 /// A lost message would otherwise leave both sides polling for ever.
@@ -91,4 +92,17 @@ fn a_full_channel_is_a_value(device: &Device) {
         assert_eq!(Vec::from_iter(std::iter::from_fn(|| receiver.try_receive())), expected);
     }
     assert!(device.inbox::<u8>(0).unwrap_err().to_string().contains("from 1 to 2^20"));
+}
+
+fn messages_stay_apart_while_tags_wrap(device: &Device) {
+    let ((mut inbox, mut sender), (mut outbox, mut receiver)) =
+        (device.inbox(1).unwrap(), device.outbox(1).unwrap());
+    let echo = Echo { spacing: u32::MAX, polls: 2 };
+    let mut runner = device.persistent(&echo).unwrap().blocks(1).unwrap();
+    let mut replies = device.zeroed(runner.threads() as usize).unwrap();
+    for number in 0..260 {
+        sender.try_send(message(number)).unwrap();
+        runner.run(1, (&mut inbox, &mut outbox, &mut replies)).unwrap();
+        assert_eq!([receiver.try_receive(), receiver.try_receive()], [Some(answer(number)), None]);
+    }
 }

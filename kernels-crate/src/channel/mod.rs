@@ -28,7 +28,7 @@
 //! ```
 //!
 //! A channel is a ring of slots in pinned memory. A message is a *packet*: words that each carry
-//! four of its bytes and a tag, here the ring's lap. A reader that finds the tag in every word has
+//! seven of its bytes and a tag, here the lowest byte of the ring's lap. A reader that finds the tag in every word has
 //! the whole message, so no access needs any ordering. The reader then writes a *receipt*, without
 //! which the writer does not use the slot again.
 //!

@@ -14,7 +14,7 @@ use crate::platform::system;
 #[derive(Clone, Copy, Zeroable)]
 #[repr(C)]
 pub struct Ring<T> {
-    /// In pinned memory: each slot's receipt, and then its packet.
+    /// In pinned memory: each slot's packet, and then each one's receipt.
     slots: u64,
     /// In device memory: the kernel's next message, and how many an outbox knows to have room for.
     pub(super) cursors: u64,
@@ -33,40 +33,48 @@ impl<T: Pod> Ring<T> {
         size_of::<T>()
     };
     /// The pinned memory for each message.
-    pub const SLOT_BYTES: u64 = 8 + packet::bytes(Self::MESSAGE_BYTES);
+    pub const SLOT_BYTES: u64 = Self::PACKET_BYTES + 8;
+    const PACKET_BYTES: u64 = packet::dense_bytes(Self::MESSAGE_BYTES);
     /// The device memory.
     pub const CURSOR_BYTES: usize = 16;
 
-    /// `capacity` is not zero.
+    /// `slots` is a multiple of 16, and `capacity` is not zero.
     pub fn new(slots: u64, cursors: u64, capacity: u64) -> Self {
         Self { slots, cursors, capacity, message: PhantomData }
     }
 
-    /// A message's slot and tag.
+    /// Where the pairs of a message's packet are, and its tag.
     #[inline(always)]
-    fn locate(self, number: u64) -> (u64, u32) {
+    fn locate(self, number: u64) -> (impl Fn(u32) -> u64, u32) {
+        let first = self.slots + number % self.capacity * Self::PACKET_BYTES;
         let lap = (number / self.capacity) as u32;
-        (self.slots + number % self.capacity * Self::SLOT_BYTES, lap.wrapping_add(1))
+        (move |index| first + packet::PAIR_BYTES * u64::from(index), lap.wrapping_add(1))
+    }
+
+    #[inline(always)]
+    fn receipt(self, number: u64) -> u64 {
+        self.slots + self.capacity * Self::PACKET_BYTES + number % self.capacity * 8
     }
 
     /// Writes a message, whose slot is free.
     #[inline(always)]
     pub unsafe fn write(self, number: u64, message: &T) {
-        let (slot, tag) = self.locate(number);
-        // SAFETY: the word is in the slot.
-        // ORDERING: Relaxed, system scope. Read in `read`; the word publishes only itself.
-        let store =
-            |index, word| unsafe { system::store_relaxed(slot + 8 + 8 * u64::from(index), word) };
-        packet::write(tag, message, store);
+        let (at, tag) = self.locate(number);
+        // SAFETY: the pair is in the slot.
+        // ORDERING: Relaxed, system scope. Read in `read`; a word publishes only itself.
+        let store = |index, pair| unsafe { system::store_relaxed_pair(at(index), pair) };
+        packet::write_dense(tag, message, store);
     }
 
-    /// A message, if it has come.
+    /// A message, if it has come. If another reader has taken it, this may be a later one.
     #[inline(always)]
     pub unsafe fn read(self, number: u64) -> Option<T> {
-        let (slot, tag) = self.locate(number);
-        // SAFETY: the word is in the slot.
-        // ORDERING: Relaxed, system scope. Written in `write`, and vouched for by its tag.
-        packet::read(tag, |index| unsafe { system::load_relaxed(slot + 8 + 8 * u64::from(index)) })
+        let (at, tag) = self.locate(number);
+        // SAFETY: the pair is in the slot.
+        // ORDERING: Relaxed, system scope. Written in `write`, and vouched for by its tags.
+        let load = |index| unsafe { system::load_relaxed_pair(at(index)) };
+        let (message, complete) = packet::unpack_dense(tag, load);
+        complete.then_some(message)
     }
 
     /// Frees the slot of a message that has been read.
@@ -74,7 +82,7 @@ impl<T: Pod> Ring<T> {
     pub unsafe fn acknowledge(self, number: u64) {
         // SAFETY: the word is in the slot.
         // ORDERING: Relaxed, system scope. It depends on what was read, so the reads are over.
-        unsafe { system::store_relaxed(self.locate(number).0, number + 1) }
+        unsafe { system::store_relaxed(self.receipt(number), number + 1) }
     }
 
     /// Whether a message's slot has been freed for it.
@@ -83,6 +91,6 @@ impl<T: Pod> Ring<T> {
         // SAFETY: the word is in the slot.
         // ORDERING: Relaxed, system scope. Written in `acknowledge`, and carries no data.
         number < self.capacity
-            || unsafe { system::load_relaxed(self.locate(number).0) } + self.capacity > number
+            || unsafe { system::load_relaxed(self.receipt(number)) } + self.capacity > number
     }
 }

@@ -5,8 +5,8 @@
 //! the reader's packet of the round between, which the reader sent after reading the slot. A slot
 //! thus holds this round's tag or the one before last, and tags may wrap around.
 //!
-//! So a tag's lowest byte is enough to tell them apart. A value of several pieces that is sent whole travels *dense*,
-//! with seven of its bytes beside that one in each word, because large exchanges are bound by their traffic.
+//! So a tag's lowest byte is enough to tell them apart, and a value that is sent whole travels as a dense packet:
+//! large exchanges are bound by their traffic.
 
 use core::marker::PhantomData;
 
@@ -17,12 +17,7 @@ use super::status::Watch;
 use crate::platform::{WARP_SIZE, atomic, words};
 
 /// A *piece* is 8 bytes of a value, and with its tags one access of 16.
-const PIECE_BYTES: u64 = packet::bytes(8);
-/// The bytes of a value in a dense word, and in one access.
-const DENSE_BYTES: u32 = 7;
-const DENSE_PIECE_BYTES: u32 = 2 * DENSE_BYTES;
-const DENSE_BITS: u32 = 8 * DENSE_BYTES;
-const DENSE_MASK: u64 = (1 << DENSE_BITS) - 1;
+const PIECE_BYTES: u64 = packet::PAIR_BYTES;
 /// The same piece of 32 mailboxes in a row is adjacent, so that a warp's accesses coalesce.
 const ROW_BYTES: u64 = WARP_SIZE as u64 * PIECE_BYTES;
 
@@ -41,8 +36,6 @@ pub const fn bytes(value_bytes: usize, count: u64) -> u64 {
 
 impl<T: Pod> Mailbox<T> {
     const SLOT_BYTES: u64 = bytes(size_of::<T>(), 1) / 2;
-    const BYTES: u32 = size_of::<T>() as u32;
-    const IS_DENSE: bool = Self::BYTES > 8;
 
     /// One of an array of mailboxes.
     #[inline(always)]
@@ -122,26 +115,8 @@ impl<T: Pod> Mailbox<T> {
     /// The mailbox is in bounds.
     #[inline(always)]
     pub unsafe fn post(self, tag: u32, value: &T) {
-        if !Self::IS_DENSE {
-            // SAFETY: the caller's fact.
-            return unsafe { self.post_pieces(tag, value, |_| true) };
-        }
-        let quarter = |index: u32| match 4 * index < Self::BYTES {
-            true => u128::from(words::at(value, 4, index)),
-            false => 0,
-        };
-        words::split(value, 8, |index, _| {
-            let start = index * DENSE_PIECE_BYTES;
-            if start < Self::BYTES {
-                let first = start / 4;
-                let [a, b, c, d] =
-                    [quarter(first), quarter(first + 1), quarter(first + 2), quarter(first + 3)];
-                let bits = (a | b << 32 | c << 64 | d << 96) >> (8 * (start % 4));
-                let word = |bits: u128| u64::from(tag) << DENSE_BITS | bits as u64 & DENSE_MASK;
-                // SAFETY: the caller's fact, and a value has no more dense pieces than others.
-                unsafe { self.store(tag, index, [word(bits), word(bits >> DENSE_BITS)]) }
-            }
-        });
+        // SAFETY: the caller's fact, and a value has no more dense pairs than pieces.
+        packet::write_dense(tag, value, |index, pair| unsafe { self.store(tag, index, pair) });
     }
 
     /// What the mailbox holds, and whether all of that is the whole value with this tag.
@@ -150,37 +125,8 @@ impl<T: Pod> Mailbox<T> {
     /// The mailbox is in bounds.
     #[inline(always)]
     pub unsafe fn look(self, tag: u32) -> (T, bool) {
-        let mut complete = true;
-        if !Self::IS_DENSE {
-            let value = words::join(8, |index| {
-                // SAFETY: the caller's fact.
-                let pair = unsafe { self.load(tag, index) };
-                packet::unpack(tag, &mut complete, |half| pair[half as usize])
-            });
-            return (value, complete);
-        }
-        // What has been read and not yet handed out.
-        let mut left = 0_u128;
-        let value = words::join(4, |index| {
-            let (start, mut bits) = (4 * index, left as u64);
-            let (piece, unread) = (
-                start.div_ceil(DENSE_PIECE_BYTES),
-                start.next_multiple_of(DENSE_PIECE_BYTES) - start,
-            );
-            left >>= 32;
-            if start + unread < Self::BYTES.min(start + 4) {
-                // SAFETY: the caller's fact, and a value has no more dense pieces than others.
-                let [low, high] = unsafe { self.load(tag, piece) };
-                complete &= ((low >> DENSE_BITS) as u8 == tag as u8)
-                    & ((high >> DENSE_BITS) as u8 == tag as u8);
-                let read = (u128::from(low & DENSE_MASK)
-                    | u128::from(high & DENSE_MASK) << DENSE_BITS)
-                    << (8 * unread);
-                (bits, left) = (bits | read as u64, read >> 32);
-            }
-            bits
-        });
-        (value, complete)
+        // SAFETY: the caller's fact, and a value has no more dense pairs than pieces.
+        packet::unpack_dense(tag, |index| unsafe { self.load(tag, index) })
     }
 
     /// Waits for the whole packet with this tag.

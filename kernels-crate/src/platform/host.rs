@@ -118,6 +118,28 @@ pub mod warp {
     }
 }
 
+/// Accesses of two words, from a module's accesses of one.
+macro_rules! pairs {
+    () => {
+        /// Reads two words. Each is atomic by itself.
+        #[track_caller]
+        pub unsafe fn load_relaxed_pair(address: u64) -> [u64; 2] {
+            let [low, high] = halves(address);
+            // SAFETY: the duties pass to the caller.
+            unsafe { [load_relaxed(low), load_relaxed(high)] }
+        }
+
+        /// Writes them.
+        #[track_caller]
+        pub unsafe fn store_relaxed_pair(address: u64, words: [u64; 2]) {
+            for (half, word) in halves(address).into_iter().zip(words) {
+                // SAFETY: the duties pass to the caller.
+                unsafe { store_relaxed(half, word) };
+            }
+        }
+    };
+}
+
 /// Functions that each make one access. They do what those of the GPU's side do.
 macro_rules! accesses {
     ($($name:ident($($argument:ident: $type:ty),+) $(-> $Word:ty)? = $address:expr, $width:expr, $order:expr, $change:expr;)+) => {$(
@@ -216,22 +238,7 @@ pub mod atomic {
             Global(at), width, Relaxed, Change::Fetch(operation, word);
     }
 
-    /// Reads two words. Each is atomic by itself.
-    #[track_caller]
-    pub unsafe fn load_relaxed_pair(address: u64) -> [u64; 2] {
-        let [low, high] = halves(address);
-        // SAFETY: the duties pass to the caller.
-        unsafe { [load_relaxed(low), load_relaxed(high)] }
-    }
-
-    /// Writes them.
-    #[track_caller]
-    pub unsafe fn store_relaxed_pair(address: u64, words: [u64; 2]) {
-        for (half, word) in halves(address).into_iter().zip(words) {
-            // SAFETY: the duties pass to the caller.
-            unsafe { store_relaxed(half, word) };
-        }
-    }
+    pairs!();
 
     /// Replaces a word if it is `expected`, and says whether it was.
     #[track_caller]
@@ -253,6 +260,7 @@ pub mod system {
         load_relaxed(at: u64) -> u64 = System(at), 8, Relaxed, Change::None;
         store_relaxed(at: u64, word: u64) = System(at), 8, Relaxed, Change::Store(word);
     }
+    pairs!();
 }
 
 /// What the optimiser has proved.

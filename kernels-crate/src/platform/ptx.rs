@@ -586,6 +586,32 @@ pub mod system {
             asm!("st.relaxed.sys.global.u64 [{}], {};", in(reg64) address, in(reg64) word, options(nostack));
         }
     }
+
+    /// Reads two words at a multiple of 16, in one trip across the bus. Each is atomic by itself.
+    #[inline(always)]
+    pub unsafe fn load_relaxed_pair(address: u64) -> [u64; 2] {
+        let (low, high);
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!(
+                "ld.relaxed.sys.global.v2.u64 {{{}, {}}}, [{}];",
+                out(reg64) low, out(reg64) high, in(reg64) address, options(nostack)
+            );
+        }
+        [low, high]
+    }
+
+    /// Writes them.
+    #[inline(always)]
+    pub unsafe fn store_relaxed_pair(address: u64, [low, high]: [u64; 2]) {
+        // SAFETY: the caller vouches for the address.
+        unsafe {
+            asm!(
+                "st.relaxed.sys.global.v2.u64 [{}], {{{}, {}}};",
+                in(reg64) address, in(reg64) low, in(reg64) high, options(nostack)
+            );
+        }
+    }
 }
 
 /// What the optimiser has proved.

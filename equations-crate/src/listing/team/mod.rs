@@ -6,6 +6,9 @@
 //! workers compute all else: before each table its operands, and after the last their *tasks*, none of which
 //! needs another or a neighbour. A short tail then puts the tasks' results together.
 //!
+//! Workers idle while a table's calls are made. Computing ahead there gains at most 2% on O'Hara-Rudy's model,
+//! 1% on ToR-ORd and 5% on Courtemanche's, and loses up to 9% on ten Tusscher's (H200).
+//!
 //! Values pass through rows of shared memory: first the cell's words, then the tables, then the results.
 
 mod share;

@@ -52,10 +52,47 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Halo<'a, M, D, COARS
         }
     }
 
-    /// Sets every value of the window.
+    #[inline(always)]
+    fn shared() -> SharedArray<M::Visible> {
+        SharedArray::at(
+            const { status::SHARED_BYTES + Self::PATCH.staging_bytes(Self::PATCH.most_threads()) },
+        )
+    }
+
+    /// Shows each cell to `keep`, and to the warps that see it. Returns where the round's slots start.
     ///
     /// # Safety
-    /// The whole block calls this, and has the patch's shared memory.
+    /// The whole block calls this in each round, and has the patch's shared memory.
+    #[inline(always)]
+    pub unsafe fn show(
+        &mut self,
+        model: &M,
+        cells: &[M::Cell; MAX_CELLS],
+        mut keep: impl FnMut([u32; 3], M::Visible),
+    ) -> u32 {
+        let (Patch { cells: shape, slots, .. }, stride) = (Self::PATCH, Self::PATCH.stride());
+        let start = self.slots;
+        // SAFETY: a thread writes its own slots, and the barrier comes before others read them.
+        unsafe {
+            each(shape, |at| {
+                let shown = model::show(model, &cells[number(at, shape)]);
+                keep(at, shown);
+                if let Some(own) = slots[number(at, shape)] {
+                    Self::shared().write(start + thread::thread_idx_x() * stride + own, &shown);
+                }
+            });
+            if stride > 0 {
+                thread::sync_threads_apart();
+            }
+        }
+        self.slots ^= thread::block_dim_x() * stride;
+        start
+    }
+
+    /// Shows the cells, and sets every value of the window.
+    ///
+    /// # Safety
+    /// As for [`show`](Self::show), and the whole warp is here.
     #[inline(always)]
     pub unsafe fn fill(
         &mut self,
@@ -63,26 +100,13 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Halo<'a, M, D, COARS
         model: &M,
         cells: &[M::Cell; MAX_CELLS],
     ) {
-        let (Patch { cells: shape, radius, slots, .. }, stride) =
-            (Self::PATCH, Self::PATCH.stride());
-        let shared = SharedArray::<M::Visible>::at(
-            const { status::SHARED_BYTES + Self::PATCH.staging_bytes(Self::PATCH.most_threads()) },
-        );
-        let slot = |thread: u32, slot: u32| self.slots + thread * stride + slot;
-
-        // SAFETY: a thread writes its own slots before the barrier and reads others' after it. Each
-        // stage reads only values that an earlier one has set.
+        let Patch { cells: shape, radius, slots, .. } = Self::PATCH;
+        // SAFETY: the caller's facts. Each stage reads only values that an earlier one has set.
         unsafe {
-            each(shape, |at| {
-                let shown = model::show(model, &cells[number(at, shape)]);
-                window.set(array::from_fn(|axis| at[axis] + radius[axis]), shown);
-                if let Some(own) = slots[number(at, shape)] {
-                    shared.write(slot(thread::thread_idx_x(), own), &shown);
-                }
+            let start = self.show(model, cells, |at, shown| {
+                window.set(array::from_fn(|axis| at[axis] + radius[axis]), shown)
             });
-            if stride > 0 {
-                thread::sync_threads();
-            }
+            let slot = |thread: u32, slot: u32| start + thread * Self::PATCH.stride() + slot;
 
             each([Self::SIDES[0], Self::SIDES[1], shape[2]], |at| {
                 let ((planes, plane), (rows, row)) =
@@ -93,7 +117,7 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Halo<'a, M, D, COARS
                     let warp = self.neighbour(0, planes)
                         * self.arguments.pass.tiling.cuts[1].threads
                         + self.neighbour(1, rows);
-                    let shown = shared.read(slot(warp * WARP_SIZE + self.seat[2], theirs));
+                    let shown = Self::shared().read(slot(warp * WARP_SIZE + self.seat[2], theirs));
                     window.set([at[0], at[1], at[2] + radius[2]], shown);
                 }
             });
@@ -106,7 +130,6 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Halo<'a, M, D, COARS
                 }
             });
         }
-        self.slots ^= thread::block_dim_x() * stride;
     }
 
     /// Replaces what lies beyond edges that are not periodic. The first axis comes last, and so

@@ -194,6 +194,15 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
         })
     }
 
+    /// How far the patch is from the cells that the tile owns, along the axes that run across warps.
+    #[inline(always)]
+    pub fn warp_distance(&self) -> u32 {
+        (3 - D..2).fold(0, |distance, axis| {
+            let (past, cells) = (self.past_owned[axis] as i32, Self::PATCH.cells[axis] as i32);
+            distance.max(1 - past - cells).max(past + 1 - self.owned[axis] as i32)
+        }) as u32
+    }
+
     /// Whether some row is no further than `distance` from one that the tile owns.
     #[inline(always)]
     pub fn has_row_within(&self, distance: u32) -> bool {

@@ -5,10 +5,11 @@ use super::movers::Movers;
 use super::patch::{MAX_CELLS, Patch};
 use super::place::{Place, Shape};
 use super::window::Window;
+use crate::platform::compiler;
 use crate::stencil::engine::overlap::{self, Work};
 use crate::stencil::engine::{Arguments, Outline, model};
 use crate::stencil::local::Parts;
-use crate::{Stencil, Update};
+use crate::{Stencil, Update, warp};
 
 pub struct Rounds<'a, M: Stencil<D>, const D: usize, const COARSE: bool> {
     arguments: &'a Arguments<'a, M, D>,
@@ -46,16 +47,23 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Work for Rounds<'a, 
         first: u32,
         count: u32,
     ) {
-        // SAFETY: the caller's facts, and the tile's member exists.
+        // SAFETY: the caller's facts, and the tile's member exists. Each warp shows its cells in every round.
         unsafe {
+            let idle = Self::idle_rounds(place).min(count);
             self.arguments.with_model(
                 place.member,
                 // With no branch in it, a round's arithmetic overlaps its shuffles. So there are two
                 // loops.
                 #[inline(always)]
-                |model| match place.is_at_edge() {
-                    true => self.take_as::<true>(model, place, cells, first, count),
-                    false => self.take_as::<false>(model, place, cells, first, count),
+                |model| {
+                    match place.is_at_edge() {
+                        true => self.take_as::<true>(model, place, cells, first, [count, idle]),
+                        false => self.take_as::<false>(model, place, cells, first, [count, idle]),
+                    }
+                    for _ in 0..idle {
+                        compiler::keep_rolled();
+                        self.halo.show(model, cells, |_, _| {});
+                    }
                 },
             );
         }
@@ -78,6 +86,20 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Rounds<'a, M, D, COA
         Self { arguments, halo: Halo::new(arguments), movers: Movers::new(arguments) }
     }
 
+    /// The last rounds of a time block, in which all cells of this warp have fallen behind. It then leaves
+    /// its scheduler to other warps.
+    ///
+    /// # Safety
+    /// The whole warp calls this.
+    #[inline(always)]
+    unsafe fn idle_rounds(place: &Place<'a, M, D, Self>) -> u32 {
+        if D == 1 || M::RADIUS == 0 {
+            return 0;
+        }
+        // SAFETY: the caller's fact. The shuffle shows the assembler that a warp stays together.
+        unsafe { warp::shuffle(place.warp_distance().div_ceil(M::RADIUS as u32), 0) }
+    }
+
     #[inline(always)]
     unsafe fn take_as<const AT_EDGE: bool>(
         &mut self,
@@ -85,11 +107,11 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Rounds<'a, M, D, COA
         place: &Place<'a, M, D, Self>,
         cells: &mut [M::Cell; MAX_CELLS],
         first: u32,
-        count: u32,
+        [count, idle]: [u32; 2],
     ) {
         let world = &self.arguments.world;
         let (mut clock, mut ahead) = (world.clock(first), M::Local::zeroed());
-        for round in 0..count {
+        for round in 0..count - idle {
             let (place, needed) = (&place.afresh(), overlap::needed(M::RADIUS, count - 1 - round));
             let position = place.position([0; 3]);
             if Self::LOCAL_AHEAD
