@@ -1,5 +1,5 @@
 //! Compiles the library's own kernels for the GPU, if the `cuda` feature is on.
 
 fn main() {
-    perennial_build::compile_library();
+    perennial_build::contract::compile_library();
 }

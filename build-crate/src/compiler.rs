@@ -53,13 +53,6 @@ impl Compiler {
         }
     }
 
-    /// For the kernels that the library has of its own.
-    #[doc(hidden)]
-    pub fn library(library: impl Into<PathBuf>, target_dir: impl Into<PathBuf>) -> Self {
-        let library = library.into();
-        Self::new(LIBRARY, &library, &library, target_dir)
-    }
-
     /// Turns on these features of the package. Its default ones are off unless `default` is named.
     #[must_use]
     pub fn features(mut self, features: impl IntoIterator<Item = impl Into<String>>) -> Self {

@@ -53,7 +53,7 @@ pub(crate) fn run(source: Source) -> Result<(), Error> {
     let target_dir = folder_setting("PERENNIAL_TARGET_DIR")?
         .map_or_else(|| variable("DEP_PERENNIAL_KERNELS_BUILDS"), Ok)?;
     let mut compiler = match source {
-        Source::Library => Compiler::library(library, target_dir),
+        Source::Library => crate::contract::library_compiler(library, target_dir),
         Source::ThisCrate => {
             let (package, folder) = (variable("CARGO_PKG_NAME")?, variable("CARGO_MANIFEST_DIR")?);
             Compiler::new(package, folder, library, target_dir)

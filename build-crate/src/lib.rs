@@ -22,6 +22,8 @@ mod audit;
 mod cargo;
 mod cause;
 mod compiler;
+#[doc(hidden)]
+pub mod contract;
 mod embed;
 mod files;
 mod flags;
@@ -44,12 +46,6 @@ pub use report::{KernelReport, Report};
 /// prints the cause and ends the build script.
 pub fn compile_kernels() {
     exit_on_failure(embed::run(embed::Source::ThisCrate));
-}
-
-/// The build script of `perennial` itself.
-#[doc(hidden)]
-pub fn compile_library() {
-    exit_on_failure(embed::run(embed::Source::Library));
 }
 
 fn exit_on_failure(outcome: Result<(), Error>) {

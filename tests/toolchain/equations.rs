@@ -1,7 +1,7 @@
 //! The kernels for equations, once their holes are filled.
 
 use perennial::equations::{Equations, Method, Number, Step, laplacian};
-use perennial_build::Compiler;
+use perennial_build::contract::library_compiler;
 use perennial_cardiac::{Membrane, Pulses, Scheme, Tissue};
 use perennial_equations::contract::{Listing, Program, fill};
 use perennial_kernels::contract::stencil::Kernel;
@@ -25,7 +25,7 @@ fn modules<T: Number, const D: usize>(
     architecture: &str,
     is_masked: bool,
 ) -> Vec<(&'static str, String)> {
-    let template = finish(Compiler::library(library(), target_dir()), architecture);
+    let template = finish(library_compiler(library(), target_dir()), architecture);
     let program = Program::new::<T>(step, D).unwrap();
     let outline = program.outline::<D>(is_masked);
     let module = |(kernel, name): (Kernel, &'static str)| {

@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use perennial_build::contract::library_compiler;
 use perennial_build::{Compiler, Module};
 
 fn workspace() -> &'static Path {
@@ -201,7 +202,7 @@ fn barriers_and_queues_order_at_device_scope_and_only_channels_reach_the_host() 
 #[test]
 #[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
 fn the_transposes_cannot_panic_and_suit_every_architecture() {
-    let ptx = finish(Compiler::library(library(), target_dir()), "sm_75");
+    let ptx = finish(library_compiler(library(), target_dir()), "sm_75");
     for bytes in [1, 2, 4, 8, 16] {
         for name in ["gather", "scatter", "batch", "swap"] {
             let kernel = traps::entry(&ptx, &format!("transpose_{bytes}__{name}"));
@@ -217,7 +218,7 @@ fn the_transposes_cannot_panic_and_suit_every_architecture() {
     for architecture in ["sm_75", "sm_120"] {
         assert!(assemble(&ptx, architecture, Effort::Least).contains("transpose_16__swap"));
     }
-    let ptx = finish(Compiler::library(library(), target_dir()), "sm_90");
+    let ptx = finish(library_compiler(library(), target_dir()), "sm_90");
     assert!(traps::entry(&ptx, "transpose_1__gather").contains(".minnctapersm 3"));
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use perennial_build::contract::library_compiler;
 use perennial_build::{Compiler, Report};
 use perennial_workloads::probe::OPERATIONS;
 
@@ -26,7 +27,7 @@ fn no_shipped_kernel_starts_to_spill() {
     let shipped = report("perennial-workloads", "workloads/kernels");
     let heart = report("perennial-hand-tuned", "benches/hand-tuned");
     let transposes =
-        module(Compiler::library(library(), target_dir()), "sm_90").report(ptxas()).unwrap();
+        module(library_compiler(library(), target_dir()), "sm_90").report(ptxas()).unwrap();
     assert!(
         shipped.kernels.len() > 50 && heart.kernels.len() > 8 && transposes.kernels.len() == 20
     );

@@ -10,25 +10,6 @@
 pub mod engine;
 mod image;
 mod pass;
-
 mod word;
 
 pub use pass::{Divisor, Lines, Pass, Swizzle, TURNS, WORD};
-
-/// Writes the entry points, for the builder. The host knows them by these names.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! export_transposes {
-    () => {
-        $crate::export_transposes!(
-            transpose_1: u8, transpose_2: u16, transpose_4: u32, transpose_8: u64,
-            transpose_16: [u64; 2]
-        );
-    };
-    ($($name:ident: $element:ty),+) => {
-        $($crate::export_model!(
-            @keyed $crate::contract::export::key(stringify!($name), ""), $name, $element,
-            transpose[]: gather scatter batch swap
-        );)+
-    };
-}

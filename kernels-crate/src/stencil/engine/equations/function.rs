@@ -6,8 +6,7 @@ use crate::math::{self, Real, unchecked};
 pub const NEAR_ZERO: f64 = 0.03;
 
 /// Calls a macro with each function's name, its instructions in `f64`, its operands and its value.
-#[doc(hidden)]
-#[macro_export]
+#[cfg_attr(target_arch = "nvptx64", macro_export)]
 macro_rules! with_functions {
     ($($macro:ident)::+) => {
         $($macro)::+! {

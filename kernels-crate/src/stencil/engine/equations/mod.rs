@@ -10,7 +10,6 @@
 
 mod cell;
 mod coarse;
-mod export;
 mod function;
 mod lattice;
 mod march;

@@ -3,6 +3,11 @@
 //! A crate of models is compiled twice. For the GPU, an export macro writes the entry points.
 //! For the host it names them, and embeds the PTX that the crate's build script got from the first.
 
+#[cfg(target_arch = "nvptx64")]
+mod entries;
+#[cfg(target_arch = "nvptx64")]
+mod library;
+
 use crate::fingerprint::{SEED, mix};
 
 /// A model's PTX for one architecture.
@@ -29,19 +34,6 @@ pub const fn key(words: &str, file: &str) -> u64 {
         (key, file) = (mix(key, *byte as u64), rest);
     }
     key
-}
-
-/// The key of the export that is being expanded. Only the package's library is built for the GPU,
-/// so a name alone would give a model in a test or an example the code of its namesake there.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! export_key {
-    ($name:ident) => {
-        $crate::contract::export::key(
-            concat!(module_path!(), " ", stringify!($name), " ", line!(), " ", column!()),
-            file!(),
-        )
-    };
 }
 
 /// Picks one model's modules at compile time, so that each is embedded once, and only if used.
@@ -130,12 +122,27 @@ macro_rules! export_persistent {
     };
 }
 
-/// Names a model, and finds its PTX.
-#[cfg(not(target_arch = "nvptx64"))]
+/// For the GPU, writes a model's entry points. For the host, names it and finds its PTX.
+///
+/// Only the package's library is built for the GPU, so with a name alone for its key, a model in a test or an
+/// example would get the code of its namesake there.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! export_model {
-    ($name:ident, $model:ty, $exported:path, $module:ident[$($axes:ident)?]: $($kernel:ident)+) => {
+    ($name:ident, $($rest:tt)+) => {
+        $crate::export_model!(
+            @keyed $crate::contract::export::key(
+                concat!(module_path!(), " ", stringify!($name), " ", line!(), " ", column!()),
+                file!(),
+            ),
+            $name, $($rest)+
+        );
+    };
+    (@keyed $key:expr, $name:ident, $model:ty, $exported:path, $module:ident[$($axes:ident)?]: $($kernel:ident)+) => {
+        #[cfg(target_arch = "nvptx64")]
+        $crate::export_entries!($key, $name, $model, $module[$($axes)?]: $($kernel)+);
+
+        #[cfg(not(target_arch = "nvptx64"))]
         #[allow(unexpected_cfgs)]
         const _: () = {
             use $crate::contract::export::Ptx;
@@ -150,73 +157,10 @@ macro_rules! export_model {
             // SAFETY: the key finds only what the build script made of this same invocation.
             unsafe impl $exported for $model {
                 const NAME: &'static str = stringify!($name);
-                const PTX: &'static [Ptx] = $crate::contract::export::find(MODELS, $crate::export_key!($name));
+                const PTX: &'static [Ptx] = $crate::contract::export::find(MODELS, $key);
             }
 
             $crate::contract::$module::fingerprint::<$model, $($axes)?>();
-        };
-    };
-}
-
-#[cfg(target_arch = "nvptx64")]
-#[panic_handler]
-fn panic(info: &core::panic::PanicInfo<'_>) -> ! {
-    // SAFETY: every kernel that the export macros write starts by watching its status.
-    unsafe { crate::grid::status::panicked(info.location()) }
-}
-
-/// Writes a model's entry points. Their names are `NAME__KERNEL`, which the builder relies on.
-#[cfg(target_arch = "nvptx64")]
-#[doc(hidden)]
-#[macro_export]
-#[allow_internal_unstable(abi_ptx)]
-macro_rules! export_model {
-    ($name:ident, $model:ty, $exported:path, $module:ident $axes:tt: $($kernel:ident)+) => {
-        $crate::export_model!(@keyed $crate::export_key!($name), $name, $model, $module $axes: $($kernel)+);
-    };
-    (@keyed $key:expr, $name:ident, $model:ty, $module:ident $axes:tt: $($kernel:ident)+) => {
-        const _: () = {
-            #[unsafe(export_name = concat!(stringify!($name), "__key"))]
-            static KEY: u64 = $key;
-            $crate::export_model!(@fingerprint $name, $model, $module $axes);
-            $($crate::export_model!(@entry $name, $model, $module $axes: $kernel);)+
-        };
-    };
-    (@fingerprint $name:ident, $model:ty, $module:ident[$($axes:ident)?]) => {
-        #[unsafe(export_name = concat!(stringify!($name), "__fingerprint"))]
-        static FINGERPRINT: u64 = $crate::contract::$module::fingerprint::<$model, $($axes)?>();
-    };
-    (@entry $name:ident, $model:ty, $module:ident[$($axes:ident)?]: $kernel:ident) => {
-        #[unsafe(export_name = concat!(stringify!($name), "__", stringify!($kernel)))]
-        unsafe extern "ptx-kernel" fn $kernel(
-            arguments: $crate::contract::$module::Arguments<'_, $model, $($axes)?>,
-        ) {
-            const BOUNDS: $crate::contract::export::Bounds =
-                $crate::contract::$module::bounds::$kernel::<$model, $($axes)?>();
-            $crate::contract::platform::thread::launch_bounds::<
-                { BOUNDS.threads }, { BOUNDS.blocks }, { BOUNDS.shared_bytes }, { BOUNDS.registers },
-            >();
-            if const { BOUNDS.is_used() } {
-                // SAFETY: only the host crate launches this, as the kernel's documentation asks.
-                unsafe { $crate::contract::$module::$kernel(&arguments) }
-            }
-        }
-    };
-}
-
-/// Writes an entry point that has holes, named `equations__NAME`.
-#[cfg(target_arch = "nvptx64")]
-#[doc(hidden)]
-#[macro_export]
-#[allow_internal_unstable(abi_ptx)]
-macro_rules! export_entry {
-    ($name:expr, $parameters:tt, $hole:ident => $body:block) => {
-        const _: () = {
-            #[unsafe(export_name = concat!("equations__", $name))]
-            unsafe extern "ptx-kernel" fn entry $parameters {
-                let $hole = $crate::contract::platform::hole::Hole::open();
-                $body
-            }
         };
     };
 }
