@@ -40,6 +40,7 @@ unsafe extern \"C\" fn memcmp(left: *const u8, right: *const u8, len: usize) -> 
 /// Set as variables, these outrank what the user's configuration says of the host's profile.
 const PROFILE: [(&str, &str); 7] = [
     ("LTO", "fat"),
+    // Split up, a crate's kernels could not see the values of its statics until they are linked.
     ("CODEGEN_UNITS", "1"),
     ("PANIC", "abort"),
     ("OPT_LEVEL", "3"),

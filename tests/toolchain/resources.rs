@@ -10,9 +10,8 @@ use crate::scratch::Scratch;
 use crate::{library, module, ptxas, target_dir, traps, workloads, workspace};
 
 /// The kernels that may spill on sm_90, and by how many bytes. The cascade gains more from further
-/// warps than its spills cost, and its descent spills what it needs only between passes. A tile of a
-/// solid puts one word aside before its rounds.
-const SPILLS: [(&str, u32); 3] = [("cascade_", 40), ("greedy_", 464), ("heat_3d__coarse", 4)];
+/// warps than its spills cost, and its descent spills what it needs only between passes.
+const SPILLS: [(&str, u32); 2] = [("cascade_", 40), ("greedy_", 464)];
 
 /// Any warning of the assembler fails the test.
 fn report(package: &str, folder: &str) -> Report {

@@ -54,7 +54,9 @@ fn manifest(checkout: &Path, source: &Source) -> String {
         "[workspace]\nresolver = \"3\"\nmembers = [\"host\", \"kernels\"]\n\n\
          [workspace.dependencies]\nbytemuck = {{ version = \"1\", features = [\"derive\"] }}\n{}\n\
          # Unoptimised, the simulator and the models make slow tests.\n\
-         [profile.dev]\nopt-level = 1\n",
+         [profile.dev]\nopt-level = 1\n\n\
+         # After an edit to a model, most of the program need not be compiled again.\n\
+         [profile.release.package.starter]\nincremental = true\n",
         dependencies.concat()
     )
 }

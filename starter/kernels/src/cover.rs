@@ -16,6 +16,7 @@ const REACHED: Array<0> = Array;
 pub struct Cover;
 
 /// Puts up a mast, and counts the houses that it is the first to reach.
+#[inline(always)]
 fn put_up(mast: u32, scratch: &mut Arrays<(u8,)>, tables: &Tables) -> u32 {
     let ([start, end], mut gained) = (tables.get(REACH)[mast as usize], 0);
     for house in start as usize..end as usize {
@@ -32,10 +33,12 @@ impl PairSearch for Cover {
     type First = u32;
     type Score = u32;
 
+    #[inline(always)]
     fn first(&self, mast: u32, scratch: &mut Self::Scratch, tables: &Tables) -> u32 {
         put_up(mast, scratch, tables)
     }
 
+    #[inline(always)]
     fn score(
         &self,
         first: u32,

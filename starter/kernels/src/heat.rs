@@ -21,6 +21,8 @@ impl Stencil<2> for Heat {
         *cell
     }
 
+    // The CPU vectorises only what it can inline.
+    #[inline(always)]
     fn step(&self, cell: &mut f32, _: (), near: Near<f32, 2>, _: Site<2>) {
         let around = near[[-1, 0]] + near[[1, 0]] + near[[0, -1]] + near[[0, 1]];
         *cell += self.rate * (around - 4.0 * *cell);
