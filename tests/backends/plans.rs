@@ -20,6 +20,8 @@ crate::cases! {
     SIMULATOR: each_strategy_serves_its_sizes,
     SIMULATOR: light_cells_get_tiles_unless_every_step_is_recorded,
     KERNELS: tiles_that_stay_get_their_margins_by_mailbox,
+    KERNELS: warps_that_fall_behind_keep_to_the_barriers,
+    SIMULATOR: a_refused_strategy_blames_the_model_or_the_field,
     KERNELS: runs_of_direct_cells_match_the_cpu,
     ALL: wishes_for_tiles_are_met_where_they_can_be,
     ALL: observables_have_the_same_bits_everywhere,
@@ -137,6 +139,34 @@ fn tiles_that_stay_get_their_margins_by_mailbox(device: &Device) {
     let launches = device.launches();
     let is_mailed = |launch: &Launch| launch.kernel == "stream" && launch.blocks > 1;
     assert!(!launches.is_empty() && launches.iter().all(is_mailed), "{launches:?}");
+}
+
+/// The outer warps idle in the last rounds of a time block, and in all of a short one.
+fn warps_that_fall_behind_keep_to_the_barriers(device: &Device) {
+    let heat: (_, fn(usize) -> _) = (Heat::<2> { rate: 0.2 }, |index| (index * index % 101) as f32);
+    for edge in [Edge::Periodic, Edge::Clamped] {
+        let mut field =
+            device.field_from_fn(100 * 128, heat.1).unwrap().reshape([100, 128]).unwrap();
+        fn configure(stepper: Stepper<'_, Heat<2>, 2>, edge: Edge<f32>) -> Stepper<'_, Heat<2>, 2> {
+            stepper.edges([edge; 2]).strategy(Strategy::Tiled).tile([64, 128]).exchange_every(20)
+        }
+        let report = configure(device.stencil(&heat.0).unwrap(), edge).run(&mut field, 20).unwrap();
+        assert_eq!(report.tiles.unwrap().exchange_every, Some(20));
+        for steps in [1, 2, 21, 47] {
+            matches_the_cpu(device, heat, (1, [100, 128]), steps, |stepper| {
+                configure(stepper, edge)
+            });
+        }
+    }
+}
+
+fn a_refused_strategy_blames_the_model_or_the_field(device: &Device) {
+    for (strategy, cause) in [(Strategy::Team, "this model"), (Strategy::Resident, "a field of")] {
+        let mut field = device.field(&[0.0; 200 * 200]).unwrap().reshape([200; 2]).unwrap();
+        let mut stepper = device.stencil(&Heat::<2> { rate: 0.2 }).unwrap().strategy(strategy);
+        let message = stepper.run(&mut field, 1).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
 }
 
 /// Models that see far step four cells at a time, but for those at the ends of the first axis.

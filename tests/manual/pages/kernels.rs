@@ -87,7 +87,7 @@ fn channels() -> Outcome {
     let (device, request, mut replies) = (Device::simulator(0), 7, Vec::new());
     let mut runner = device.persistent(&Server)?;
     block!("kernels-4");
-    assert!(matches!(replies[..], [] | [49]));
+    assert_eq!(replies, [49]);
     Ok(())
 }
 

@@ -102,9 +102,15 @@ impl<'a> Planner<'a> {
         }
         let reason = match forced {
             Some(strategy) => {
-                format!(
-                    "the {strategy} strategy does not fit it on this device; leave `strategy` unset"
-                )
+                let serves = |&kernel: &Kernel| {
+                    Strategy::of(kernel) == strategy && kernel.serves(self.model)
+                };
+                let what = match KERNELS.iter().any(serves) {
+                    true if slab_rounds.is_some() => "this rank's slab of a split field",
+                    true => "a field of this shape on this device",
+                    false => "this model, whatever the field",
+                };
+                format!("the {strategy} strategy does not fit {what}; leave `strategy` unset")
             }
             None => "no block of it fits this GPU; make its cell or the field smaller".to_owned(),
         };
