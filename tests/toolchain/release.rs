@@ -217,8 +217,10 @@ fn the_starter_and_the_command_work_from_git_and_from_packages() {
     }
 
     home.edit(model, |text| text + "extern crate std;\n");
+    let place =
+        format!("src/heat.rs:{}", fs::read_to_string(home.path(model)).unwrap().lines().count());
     let log = String::from_utf8(cargo_run().output().unwrap().stderr).unwrap();
-    for phrase in ["error[E0463]: can't find crate", "src/heat.rs:31", "make it `#![no_std]`"] {
+    for phrase in ["error[E0463]: can't find crate", &place, "make it `#![no_std]`"] {
         assert!(log.contains(phrase), "{log}");
     }
 }
