@@ -253,7 +253,15 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
                 words::load_run(address, bytemuck::cast_slice_mut(run));
             }
         };
-        if self.is_aligned() {
+        // Where a long row does not wrap, its cells share one address calculation.
+        if const { !Self::PATCH.marches && Self::PATCH.cells[2] > 2 }
+            && !self.is_aligned()
+            && self.before_end[2] == length
+        {
+            let place =
+                &Self { before_end: [self.before_end[0], self.before_end[1], length], ..*self };
+            each(shape, |cell| load(place, cell, 1));
+        } else if self.is_aligned() {
             each([planes, rows, 1], |cell| load(self, cell, length));
         } else {
             let place = &self.aside();
@@ -316,6 +324,13 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
                 staging.write(spread(lane * length + column), &row[column as usize]);
             }
             platform::warp::sync_warp();
+            // All reads come first, so that no store waits for its own. In a solid that would spill.
+            let mut early = [M::Cell::zeroed(); MAX_CELLS];
+            if const { D < 3 } {
+                for turn in 0..length {
+                    early[turn as usize] = staging.read(spread(turn * WARP_SIZE + lane));
+                }
+            }
             for turn in 0..length {
                 let column = turn * WARP_SIZE + lane;
                 if is_owned(0, cell[0])
@@ -325,7 +340,11 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
                     words::store(
                         address.wrapping_add(u64::from(column) * size_of::<M::Cell>() as u64),
                         0,
-                        &staging.read(spread(column)),
+                        &if const { D < 3 } {
+                            early[turn as usize]
+                        } else {
+                            staging.read(spread(column))
+                        },
                     );
                 }
             }
