@@ -50,12 +50,16 @@ fn settled<M: ExportedStencil<D>, const D: usize>(
     let mut run = |time: Duration, each: f64| {
         stepper.run(field, ((time.as_secs_f64() * 1e6 / each) as u64).max(96))
     };
-    let first = match run(SETTLING / 5, guess) {
+    let mut each = match run(SETTLING / 5, guess) {
         Err(Error::Argument { .. }) => return Ok(None),
         first => microseconds(&first?),
     };
-    let second = microseconds(&run(SETTLING, first)?);
-    let mut timed = || run(SETTLING / 10, second);
+    // A run that loads a kernel overstates a step, and so leaves the next one far too short.
+    let mut before = f64::INFINITY;
+    while each < before / 2.0 {
+        (before, each) = (each, microseconds(&run(SETTLING, each)?));
+    }
+    let mut timed = || run(SETTLING / 10, each);
     let mut reports = [timed()?, timed()?, timed()?];
     reports.sort_by_key(|report| report.elapsed);
     let [_, median, _] = &reports;

@@ -102,7 +102,7 @@ pub unsafe fn store<T: Pod>(array: u64, index: u64, value: &T) {
 }
 
 /// The widest access, up to 16 bytes, that tiles a run of `bytes`.
-const fn run_width(bytes: usize) -> usize {
+pub const fn run_width(bytes: usize) -> usize {
     1 << (bytes | 16).trailing_zeros()
 }
 

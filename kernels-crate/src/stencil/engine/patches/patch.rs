@@ -3,7 +3,7 @@
 use super::window::{CAPACITY, Window, volume};
 use crate::Update;
 use crate::grid::status;
-use crate::platform::{WARP_SIZE, array_bytes, thread};
+use crate::platform::{WARP_SIZE, array_bytes, thread, words};
 use crate::stencil::engine::{Cut, MEMBERS, Outline, Space, Tiling};
 
 /// The most cells of a patch. 64 or 128 gain up to 5% on `heat-2d-medium` and 13% on `-large`, but
@@ -92,6 +92,11 @@ impl Patch {
     /// Whether the field may be in columns. Otherwise rows of records are loaded whole.
     pub const fn takes_columns(&self) -> bool {
         self.marches && self.cells[2] == 1
+    }
+
+    /// The bytes of each access with which an aligned row moves.
+    pub const fn access_bytes(&self) -> usize {
+        words::run_width(self.cell_bytes * self.cells[2] as usize)
     }
 
     /// Its cells.
