@@ -313,7 +313,10 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
         let spread = |column: u32| column + column / WARP_SIZE;
         // The columns from the warp's first to this patch's.
         let offset = (Self::PATCH.seat(tiling)[2] + lane - Self::PATCH.lane()) * length;
-        let address = self.address(target, self.unwrapped.wrapping_sub(offset.into()), cell);
+        // From the lane's own first cell, the others are at constant distances. In a solid that would spill.
+        let lead = if const { D < 3 } { lane } else { 0 };
+        let first = self.unwrapped.wrapping_sub(offset.into()).wrapping_add(lead.into());
+        let address = self.address(target, first, cell);
         let is_owned =
             |axis: usize, along: u32| self.past_owned[axis].wrapping_add(along) < self.owned[axis];
         // SAFETY: the staging is this warp's, whose barriers part its writes from its reads. The
@@ -324,7 +327,7 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
                 staging.write(spread(lane * length + column), &row[column as usize]);
             }
             platform::warp::sync_warp();
-            // All reads come first, so that no store waits for its own. In a solid that would spill.
+            // All reads come first, so that no store waits for its own. In a solid that would spill too.
             let mut early = [M::Cell::zeroed(); MAX_CELLS];
             if const { D < 3 } {
                 for turn in 0..length {
@@ -337,15 +340,12 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
                     & is_owned(1, cell[1])
                     & is_owned(2, column.wrapping_sub(offset))
                 {
-                    words::store(
-                        address.wrapping_add(u64::from(column) * size_of::<M::Cell>() as u64),
-                        0,
-                        &if const { D < 3 } {
-                            early[turn as usize]
-                        } else {
-                            staging.read(spread(column))
-                        },
-                    );
+                    let value = match const { D < 3 } {
+                        true => early[turn as usize],
+                        false => staging.read(spread(column)),
+                    };
+                    let past = u64::from(column - lead) * size_of::<M::Cell>() as u64;
+                    words::store(address.wrapping_add(past), 0, &value);
                 }
             }
         }
