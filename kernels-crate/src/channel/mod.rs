@@ -28,9 +28,9 @@
 //! ```
 //!
 //! A channel is a ring of slots in pinned memory. A message is a *packet*: words that each carry
-//! seven of its bytes and a tag, here the lowest byte of the ring's lap. A reader that finds the tag in every word has
-//! the whole message, so no access needs any ordering. The reader then writes a *receipt*, without
-//! which the writer does not use the slot again.
+//! seven of its bytes and a tag, here the lowest byte of the ring's lap. A reader that finds the tag
+//! in every word has the whole message, so no access needs any ordering. The reader then writes a
+//! *receipt*, without which the writer does not use the slot again.
 //!
 //! Any threads may use the kernel's end. They agree on each message's number by replacing a cursor
 //! in device memory, since PCIe need not offer such atomics.

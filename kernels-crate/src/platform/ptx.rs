@@ -382,6 +382,37 @@ pub mod global {
     }
 }
 
+/// Accesses of two words, at a scope.
+macro_rules! pairs {
+    ($scope:literal) => {
+        /// Reads two words at a multiple of 16 in one access, with no ordering. Each is atomic by itself.
+        #[inline(always)]
+        pub unsafe fn load_relaxed_pair(address: u64) -> [u64; 2] {
+            let (low, high);
+            // SAFETY: the caller vouches for the address.
+            unsafe {
+                asm!(
+                    concat!("ld.relaxed.", $scope, ".global.v2.u64 {{{}, {}}}, [{}];"),
+                    out(reg64) low, out(reg64) high, in(reg64) address, options(nostack)
+                );
+            }
+            [low, high]
+        }
+
+        /// Writes what [`load_relaxed_pair`] reads.
+        #[inline(always)]
+        pub unsafe fn store_relaxed_pair(address: u64, [low, high]: [u64; 2]) {
+            // SAFETY: the caller vouches for the address.
+            unsafe {
+                asm!(
+                    concat!("st.relaxed.", $scope, ".global.v2.u64 [{}], {{{}, {}}};"),
+                    in(reg64) address, in(reg64) low, in(reg64) high, options(nostack)
+                );
+            }
+        }
+    };
+}
+
 /// Atomics at device scope. Those of `core` lose their ordering or widen to the whole system.
 pub mod atomic {
     use super::*;
@@ -415,31 +446,7 @@ pub mod atomic {
         word
     }
 
-    /// Reads two words at a multiple of 16, with no ordering. Each is atomic by itself.
-    #[inline(always)]
-    pub unsafe fn load_relaxed_pair(address: u64) -> [u64; 2] {
-        let (low, high);
-        // SAFETY: the caller vouches for the address.
-        unsafe {
-            asm!(
-                "ld.relaxed.gpu.global.v2.u64 {{{}, {}}}, [{}];",
-                out(reg64) low, out(reg64) high, in(reg64) address, options(nostack)
-            );
-        }
-        [low, high]
-    }
-
-    /// Writes what [`load_relaxed_pair`] reads.
-    #[inline(always)]
-    pub unsafe fn store_relaxed_pair(address: u64, [low, high]: [u64; 2]) {
-        // SAFETY: the caller vouches for the address.
-        unsafe {
-            asm!(
-                "st.relaxed.gpu.global.v2.u64 [{}], {{{}, {}}};",
-                in(reg64) address, in(reg64) low, in(reg64) high, options(nostack)
-            );
-        }
-    }
+    pairs!("gpu");
 
     /// Reads 4 bytes, with no ordering.
     #[inline(always)]
@@ -587,31 +594,7 @@ pub mod system {
         }
     }
 
-    /// Reads two words at a multiple of 16, in one trip across the bus. Each is atomic by itself.
-    #[inline(always)]
-    pub unsafe fn load_relaxed_pair(address: u64) -> [u64; 2] {
-        let (low, high);
-        // SAFETY: the caller vouches for the address.
-        unsafe {
-            asm!(
-                "ld.relaxed.sys.global.v2.u64 {{{}, {}}}, [{}];",
-                out(reg64) low, out(reg64) high, in(reg64) address, options(nostack)
-            );
-        }
-        [low, high]
-    }
-
-    /// Writes them.
-    #[inline(always)]
-    pub unsafe fn store_relaxed_pair(address: u64, [low, high]: [u64; 2]) {
-        // SAFETY: the caller vouches for the address.
-        unsafe {
-            asm!(
-                "st.relaxed.sys.global.v2.u64 [{}], {{{}, {}}};",
-                in(reg64) address, in(reg64) low, in(reg64) high, options(nostack)
-            );
-        }
-    }
+    pairs!("sys");
 }
 
 /// What the optimiser has proved.

@@ -27,10 +27,10 @@ const BYTES_PER_CYCLE: f64 = 12.0;
 const CACHED_BYTES_PER_CYCLE: f64 = 24.0;
 /// Both copies of a field of this size stay in that cache.
 const CACHED_BYTES: f64 = 12e6;
-/// What an SM takes for each word of a record that a lane writes there, since each is part of a sector (D2Q9, H200).
-const SCATTERED_STORE: f64 = 1.5;
 /// A load from there.
 const CACHE_LATENCY: f64 = 400.0;
+/// What an SM takes for each word of a record that a lane writes there, since each is part of a sector (D2Q9, H200).
+const SCATTERED_STORE: f64 = 1.5;
 /// The instructions of a round that are not the model's, in a kernel with a cell to a thread, and
 /// those with which such a thread finds its cell.
 const BOOKKEEPING: f64 = 20.0;
@@ -187,15 +187,10 @@ impl Costs<'_> {
         let latency = SHUFFLE + if patch.slot_count > 0 { BARRIER } else { 0.0 };
         let bytes =
             f64::from(2 * warps * WARP_SIZE * patch.volume()) * self.model.cell_bytes as f64;
-        let (width, blocks_on_sm) = (patch.access_bytes(), warps * WARP_SIZE / plan.block.threads);
-        let scattered = match width < self.model.cell_bytes.min(16) {
-            true => {
-                blocks_on_sm
-                    * plan.tiling.volume(|cut| cut.owned)
-                    * (self.model.cell_bytes / width) as u32
-            }
-            false => 0,
-        };
+        let (width, cell_bytes) = (patch.access_bytes(), self.model.cell_bytes);
+        let owned = blocks.div_ceil(self.sm_count) * plan.tiling.volume(|cut| cut.owned);
+        let scattered =
+            if width < cell_bytes.min(16) { owned * (cell_bytes / width) as u32 } else { 0 };
         let traffic = bytes / CACHED_BYTES_PER_CYCLE + SCATTERED_STORE * f64::from(scattered);
         let costs = [issue(instructions, warps) + latency, EXCHANGE + traffic];
         Self::overlapping(&plan.tiling, blocks, self.request.rounds_unrecorded, costs)
