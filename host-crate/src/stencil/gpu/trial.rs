@@ -30,6 +30,8 @@ struct Candidate {
     plan: Plan,
     /// The least that a step has taken, in long slices alone once it has had two.
     seconds: Option<f64>,
+    /// The same in its other slices.
+    short_seconds: Option<f64>,
     halves: u32,
     long_slices: Vec<f64>,
 }
@@ -66,7 +68,13 @@ enum Length {
 impl Trial {
     /// There is at least one plan, and the likeliest is first.
     pub fn new(request: Request, plans: Vec<Plan>, is_timed: bool) -> Self {
-        let untried = |plan| Candidate { plan, seconds: None, halves: 0, long_slices: Vec::new() };
+        let untried = |plan| Candidate {
+            plan,
+            seconds: None,
+            short_seconds: None,
+            halves: 0,
+            long_slices: Vec::new(),
+        };
         let candidates = plans.into_iter().map(untried).collect();
         Self { request, candidates, is_timed, spent: 0.0, lost: 0.0 }
     }
@@ -105,12 +113,16 @@ impl Trial {
         self.fastest(None).map_or(0, |(number, _)| number)
     }
 
-    /// What a step is expected to take, by the estimate and by how wrong that was for the same kernel.
+    /// What a step is expected to take: the estimate, corrected by the plan of the same kernel that beat
+    /// its own by the most.
     fn expected(&self, candidate: &Candidate) -> f64 {
         let total = |plan: Plan| plan.cycles + plan.conversion_cycles;
-        candidate.seconds.unwrap_or_else(|| match self.fastest(Some(candidate.plan.kernel)) {
-            Some((number, seconds)) => seconds * total(candidate.plan) / total(self.plan(number)),
-            None => self.in_seconds(total(candidate.plan)) / DOUBT,
+        candidate.seconds.unwrap_or_else(|| {
+            let cycle = self.timed(Some(candidate.plan.kernel)).map(|(number, seconds)| {
+                let Candidate { plan, short_seconds, .. } = self.candidates[number];
+                short_seconds.unwrap_or(seconds).min(seconds) / total(plan)
+            });
+            total(candidate.plan) * cycle.reduce(f64::min).unwrap_or(self.in_seconds(1.0) / DOUBT)
         })
     }
 
@@ -130,9 +142,11 @@ impl Trial {
 
     /// A long slice of the best plan or a rival, unless they have had two. One alone may have been disturbed.
     fn confirmation(&self, left: u64, longest: u64) -> Option<Attempt> {
-        let (_, best) = self.fastest(None).filter(|_| self.is_timed)?;
+        let (leader, best) = self.fastest(None).filter(|_| self.is_timed)?;
+        // A rival has had only short slices, which overstate the leader's time as well.
+        let bar = RIVAL * self.candidates[leader].short_seconds.unwrap_or(best).max(best);
         let is_due = |&(number, seconds): &(usize, f64)| {
-            seconds < RIVAL * best && self.candidates[number].long_slices.len() < 2
+            seconds < bar && self.candidates[number].long_slices.len() < 2
         };
         let (number, seconds) =
             self.timed(None).filter(is_due).min_by(|a, b| a.1.total_cmp(&b.1))?;
@@ -199,7 +213,8 @@ impl Trial {
             self.lost += (each - best).max(0.0) * steps as f64 + preparing;
         }
         let candidate = &mut self.candidates[attempt.number];
-        candidate.seconds = Some(candidate.seconds.map_or(each, |least| least.min(each)));
+        let least = |so_far: Option<f64>| Some(so_far.map_or(each, |least| least.min(each)));
+        candidate.seconds = least(candidate.seconds);
         // A cold launch makes the next attempt too brief. That one only tells how long to go on.
         let is_brief =
             self.is_timed && attempt.length == Length::Short && each * (steps as f64) < SLICE / 4.0;
@@ -213,6 +228,8 @@ impl Trial {
             if let [first, second] = candidate.long_slices[..] {
                 (candidate.seconds, candidate.halves) = (Some(first.min(second)), ENOUGH_HALVES);
             }
+        } else {
+            candidate.short_seconds = least(candidate.short_seconds);
         }
         tracing::debug!(
             strategy = %plan.strategy(),
