@@ -100,6 +100,11 @@ impl Costs<'_> {
         self.request.space.cells() as f64 * self.model.cell_bytes as f64
     }
 
+    /// Whether most of the field leaves the L2 cache between two passes.
+    pub fn outgrows_cache(&self) -> bool {
+        self.field_bytes() > 2.0 * CACHED_BYTES
+    }
+
     fn bandwidth(&self) -> f64 {
         if self.field_bytes() <= CACHED_BYTES { CACHED_BYTES_PER_CYCLE } else { BYTES_PER_CYCLE }
     }

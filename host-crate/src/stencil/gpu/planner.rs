@@ -27,6 +27,8 @@ const KERNELS: [Kernel; 8] = [
 ];
 /// With more tiles a time block takes so long that a launch for each is free, and needs no flags.
 const MAX_FLAGS: u32 = 1 << 16;
+/// The same if each block has more tiles of light cells, for which flags cost 3% (H100).
+const MAX_FLAGGED_WAVES: u32 = 64;
 /// No SM holds more.
 const SM_THREADS: u64 = 2048;
 /// Changing to columns and back costs two direct rounds, which a shorter run does not win back.
@@ -241,6 +243,9 @@ impl<'a> Planner<'a> {
             Strategy::Streaming | Strategy::Tiled if tiling.neighbours() > block.threads => {
                 return Ok(());
             }
+            Strategy::Tiled if blocks > MAX_FLAGGED_WAVES * resident => {
+                (Grid::Resident(resident), tiling.rounds)
+            }
             Strategy::Streaming | Strategy::Tiled => (
                 Grid::Resident(blocks.min(resident)),
                 if blocks > MAX_FLAGS { tiling.rounds } else { u32::MAX },
@@ -256,6 +261,7 @@ impl<'a> Planner<'a> {
         if blocks <= resident {
             tiling.rotation = 0;
         }
+        tiling.prefetches = blocks > resident && self.costs.outgrows_cache();
         let passes = self.request.rounds / tiling.rounds;
         let mails_margins = kernel == Kernel::Stream
             && self.model.mails_margins()

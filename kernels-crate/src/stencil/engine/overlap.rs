@@ -21,12 +21,21 @@ pub trait Work {
     type Cells;
     /// Whether a block with one tile has the registers to keep all that follows from its place.
     const KEEPS_PLACE: bool;
+    /// Whether a tile fills its SM and takes so little time that the wait for memory counts.
+    const PREFETCHES: bool = false;
 
     fn place(&self, tile: u32) -> Self::Place;
 
     /// # Safety
     /// The field is at `source`, and nobody writes the tile's cells there meanwhile.
     unsafe fn load(&mut self, place: &Self::Place, source: u64) -> Self::Cells;
+
+    /// Starts to bring a `tile` into the L2 cache, if the work prefetches.
+    ///
+    /// # Safety
+    /// The field is at `source`.
+    #[inline(always)]
+    unsafe fn prefetch(&self, _tile: u32, _source: u64) {}
 
     /// Takes `count` rounds, after `first` of the slice.
     ///
@@ -62,6 +71,14 @@ pub fn needed(radius: usize, rounds_to_come: u32) -> u32 {
 pub unsafe fn time_blocks<const D: usize, W: Work>(pass: &Pass, watch: Watch, work: &mut W) {
     let tiling = &pass.tiling;
     let wrap = |tile: u32| if tile >= tiling.tiles { tile - tiling.tiles } else { tile };
+    let after = |mut turn: u32, mut shift: u32, mut time_block: u32| {
+        turn += thread::grid_dim_x();
+        if turn >= tiling.tiles {
+            (turn, shift) = (turn - tiling.tiles, wrap(shift + tiling.rotation));
+            time_block += 1;
+        }
+        (turn, shift, time_block)
+    };
 
     // SAFETY: all threads of a block take the same tiles and rounds, and the flags order each
     // tile's loads and stores against those of the tiles that overlap it.
@@ -93,6 +110,12 @@ pub unsafe fn time_blocks<const D: usize, W: Work>(pass: &Pass, watch: Watch, wo
                     flags.wait(neighbour, time_block);
                 }
                 let mut cells = work.load(&place, copy(time_block));
+                if W::PREFETCHES && tiling.prefetches {
+                    let (turn, shift, time_block) = after(turn, shift, time_block);
+                    if done(time_block) < pass.rounds {
+                        work.prefetch(wrap(turn + shift), copy(time_block));
+                    }
+                }
                 settle(&mut owed);
                 work.take(
                     &place,
@@ -107,11 +130,7 @@ pub unsafe fn time_blocks<const D: usize, W: Work>(pass: &Pass, watch: Watch, wo
                     settle(&mut owed);
                 }
 
-                turn += thread::grid_dim_x();
-                if turn >= tiling.tiles {
-                    (turn, shift) = (turn - tiling.tiles, wrap(shift + tiling.rotation));
-                    time_block += 1;
-                }
+                (turn, shift, time_block) = after(turn, shift, time_block);
                 if !W::KEEPS_PLACE || done(time_block) >= pass.rounds || wrap(turn + shift) != tile
                 {
                     break;

@@ -191,6 +191,8 @@ pub struct Tiling {
     pub rotation: u32,
     /// Whether each row of a patch is whole in memory, at a multiple of its size.
     pub aligned: bool,
+    /// Whether a block's next tile will have left the L2 cache, so that it pays to ask for it early.
+    pub prefetches: bool,
     /// What the flags have counted before this pass.
     pub first_time_block: u64,
 }

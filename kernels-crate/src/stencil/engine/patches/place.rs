@@ -8,11 +8,14 @@ use bytemuck::Zeroable;
 use super::patch::{MAX_CELLS, Patch};
 use super::window::{each, number};
 use crate::grid::status;
-use crate::platform::{SharedArray, WARP_SIZE, compiler, thread, words};
+use crate::platform::{SharedArray, WARP_SIZE, compiler, global, thread, words};
 use crate::stencil::engine::space::narrow;
 use crate::stencil::engine::tiling::{Stretch, wrapped};
 use crate::stencil::engine::{Arguments, Clock, MEMBERS};
 use crate::{Site, Stencil, platform, warp};
+
+/// What the L2 cache fetches from memory at once.
+const FETCH_BYTES: u32 = 64;
 
 /// A kernel's patch, as a type.
 pub trait Shape {
@@ -268,6 +271,23 @@ impl<'a, M: Stencil<D>, const D: usize, S: Shape> Place<'a, M, D, S> {
             each(shape, |cell| load(place, cell, 1));
         }
         cells
+    }
+
+    /// Starts to bring the rows of the patch's first plane into the L2 cache. Lanes whose rows lie in
+    /// one fetch share them out.
+    ///
+    /// # Safety
+    /// The field is at `source`, in records.
+    #[inline(always)]
+    pub unsafe fn prefetch(&self, source: u64) {
+        let [_, rows, length] = Self::PATCH.cells;
+        let row_bytes = (length * size_of::<M::Cell>() as u32).max(1);
+        let sharers = (FETCH_BYTES / row_bytes).clamp(1, rows);
+        for turn in 0..rows.div_ceil(sharers) {
+            let row = (turn * sharers + warp::lane() % sharers).min(self.before_end[1] - 1);
+            // SAFETY: the row is within the shape.
+            unsafe { global::prefetch(self.address(source, self.index, [0, row, 0])) }
+        }
     }
 
     /// Writes the cells that the tile owns.

@@ -25,6 +25,8 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Work for Rounds<'a, 
     type Place = Place<'a, M, D, Self>;
     type Cells = [M::Cell; MAX_CELLS];
     const KEEPS_PLACE: bool = !COARSE;
+    /// A line's tiles are warps that take turns, and a solid that outgrows the cache marches.
+    const PREFETCHES: bool = COARSE && D == 2;
 
     #[inline(always)]
     fn place(&self, tile: u32) -> Self::Place {
@@ -37,6 +39,12 @@ impl<'a, M: Stencil<D>, const D: usize, const COARSE: bool> Work for Rounds<'a, 
     unsafe fn load(&mut self, place: &Self::Place, source: u64) -> Self::Cells {
         // SAFETY: the caller's facts.
         unsafe { place.load(source) }
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, tile: u32, source: u64) {
+        // SAFETY: the caller's fact.
+        unsafe { Self::Place::new(self.arguments, tile).prefetch(source) }
     }
 
     #[inline(always)]
