@@ -4,6 +4,7 @@
 //! correctly rounded one, which a CPU gets by dividing. All that follows is the same code on both.
 
 use super::float::{Float, SIGN, select};
+use crate::platform::compiler;
 
 /// The correctly rounded 1 / x, from a guess that is within one unit of its high word, and the
 /// relative error that it started from.
@@ -45,15 +46,19 @@ fn scaled<T: Float>(dividend: T, divisor: T) -> [T; 3] {
     // takes the dividend out of range only if the quotient is.
     let even_exponent = T::of(f64::INFINITY).high() - (1 << T::HIGH_FRACTION_BITS);
     let least = T::power_of_two(-(T::BIAS + 1) / 2).high();
-    let scale = T::from_high(least + ((!divisor.high() & even_exponent) >> 1));
+    let missing = !divisor.high() & even_exponent;
+    // LLVM would shift before it masks, which takes four instructions for two.
+    let missing =
+        if compiler::is_constant(missing.into()) { missing } else { compiler::whole(missing) };
+    let scale = T::from_high(least.wrapping_add(missing >> 1));
     let (dividend, divisor) = (dividend * scale, divisor * scale);
 
     let reciprocal = match divisor.reciprocal_guess() {
-        // The guess for zero or infinity is exact, and its error is not finite. The high word shows
-        // that without a turn of the slower unit for `f64`.
+        // The guess for zero or infinity is exact, and its error is NaN or minus infinity. The high
+        // word shows that without a turn of the slower unit for `f64`.
         Some(guess) => {
             let (refined, error) = refine(divisor, guess);
-            select(f32::from_bits(error.high()).abs() < 1.0, refined, guess)
+            select(f32::from_bits(error.high()) > -1.0, refined, guess)
         }
         None => T::of(1.0) / divisor,
     };

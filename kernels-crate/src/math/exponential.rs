@@ -7,15 +7,15 @@ use super::float::{Float, select};
 use super::powi;
 use crate::platform::float;
 
-/// Adding this rounds a number, and leaves it in the low bits with the bias of an exponent.
+/// Adding this rounds a number, and leaves it in the low bits with so many `biases` of an exponent.
 #[inline(always)]
-fn shift<T: Float>() -> T {
-    T::rounder() + T::of_integer(T::BIAS)
+fn shift<T: Float>(biases: i32) -> T {
+    T::rounder() + T::of_integer(biases * T::BIAS)
 }
 
 /// x = k ln 2 + r.
 struct Reduced<T> {
-    /// k, plus the bias of an exponent.
+    /// k, plus the biases of two exponents, for the two factors of [`rebuild`].
     exponent: u32,
     /// Its low word is 0, so a power of two can take over its register.
     k_float: T,
@@ -27,8 +27,8 @@ struct Reduced<T> {
 impl<T: Float> Reduced<T> {
     #[inline(always)]
     fn new(x: T) -> Self {
-        let shifted = x.mul_add(T::of(LOG2_E), shift());
-        let k_float = shifted - shift();
+        let shifted = x.mul_add(T::of(LOG2_E), shift(2));
+        let k_float = shifted - shift(2);
         let r_head = k_float.mul_add(T::of(-T::LN_2[0]), x);
         let r = k_float.mul_add(T::of(-T::LN_2[1]), r_head);
         Self { exponent: shifted.shifted_integer() as u32, k_float, r_head, r }
@@ -56,8 +56,8 @@ pub fn exp_product<T: Float>(x: T, factor: T) -> T {
 /// In base 2 one exact subtraction reduces the argument, and the product fuses into it.
 #[inline(always)]
 pub fn exp2_product<T: Float>(x: T, factor: T) -> T {
-    let shifted = x.mul_add(factor, shift());
-    let k_float = shifted - shift();
+    let shifted = x.mul_add(factor, shift(1));
+    let k_float = shifted - shift(1);
     let r = x.mul_add(factor, -k_float);
     // The series of `exp`, in r ln 2.
     let coefficient = |index: usize| T::of(T::EXP[index] * powi(LN_2, index as u32 + 2));
@@ -103,9 +103,9 @@ fn rebuild<T: Float>(reduced: Reduced<T>, limit: u32) -> T {
     let root_of_range = T::power_of_two((T::BIAS + 1) / 2).high();
     let offset = root_of_range - (T::of(T::EXP_LIMIT).high() >> 1);
     let first = offset.wrapping_add_signed(limit as i32 >> 1);
-    let whole = reduced.exponent << T::HIGH_FRACTION_BITS;
-    let second = whole.wrapping_sub(first).wrapping_add(T::of(1.0).high());
-    reduced.exp_r() * reduced.k_float.with_high(first) * T::from_high(second)
+    let second = (reduced.exponent << T::HIGH_FRACTION_BITS).wrapping_sub(first);
+    let first = reduced.k_float.with_high(first);
+    reduced.exp_r() * first * first.with_high(second)
 }
 
 #[inline(always)]
@@ -115,7 +115,7 @@ pub fn exp_m1<T: Float>(x: T) -> T {
     let r_tail = reduced.k_float * T::of(-T::LN_2[1]);
     let tail = (r * r).mul_add(r.polynomial(T::EXP), r_tail);
     // Beyond 2^±64 one of e^x and 1 is lost in the other. Any more of 2^k is applied last.
-    let k = (reduced.exponent as i32).wrapping_sub(T::BIAS);
+    let k = (reduced.exponent as i32).wrapping_sub(2 * T::BIAS);
     let near = k.clamp(-64, 64);
     let rest = k.wrapping_sub(near).max(0);
     let scale = T::power_of_two(near);
