@@ -117,3 +117,37 @@ fn a_leapfrog_scheme_finds_its_last_values_in_the_other_copy() {
     let plain_loads = |name| traps::count(traps::entry(&ptx, name), "ld.global.u32");
     assert!(plain_loads("wave__direct") > plain_loads("wide_solid__direct"));
 }
+
+/// Neighbours would pass `show` a last value that was never stored.
+#[test]
+#[ignore = "needs rust-src: run `cargo xtask test`"]
+fn a_leapfrog_scheme_stores_last_values_on_which_show_may_fail() {
+    let scratch = Scratch::new();
+    scratch.model(
+        "use perennial_kernels::{Near, Site, Stencil};
+        fn work(_: &[u32]) -> u32 { 0 }
+        #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+        #[repr(transparent)]
+        pub struct Leap<const CHECKS: bool>(u32);
+        impl<const CHECKS: bool> Stencil<1> for Leap<CHECKS> {
+            type Cell = [u32; 2];
+            type Visible = u32;
+            type Local = ();
+            const RADIUS: usize = 1;
+            fn show(&self, &[now, last]: &[u32; 2]) -> u32 {
+                assert!(!CHECKS || last > 0);
+                now
+            }
+            fn step(&self, cell: &mut [u32; 2], (): (), near: Near<u32, 1>, _: Site<1>) {
+                *cell = [(near[-1] ^ near[1] ^ cell[1]) | 1, cell[0]];
+            }
+        }
+        perennial_kernels::export_stencil!(trusting: Leap<false>);
+        perennial_kernels::export_stencil!(checking: Leap<true>);",
+    );
+    let plain_loads = |name: &str| {
+        let ptx = scratch.ptx_of(name, &mut scratch.cargo("check"));
+        traps::count(traps::entry(&ptx, &format!("{name}__direct")), "ld.global.u32")
+    };
+    assert!(plain_loads("trusting") > plain_loads("checking"));
+}

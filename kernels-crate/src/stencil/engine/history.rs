@@ -28,6 +28,9 @@ impl History {
         if !matches!(count, 2..=MOST_WORDS) || !matches!(update, Update::Together) {
             return Self([None; MOST_WORDS]);
         }
+        if !probe::shows_any_values(arguments) {
+            return Self([None; MOST_WORDS]);
+        }
         let pass = &arguments.pass;
         // Whether a word always takes another's value, and in its own place, whether it is unseen.
         let facts = compiler::prove::<{ MOST_WORDS * MOST_WORDS }>(

@@ -67,6 +67,18 @@ pub(super) fn takes_any_values<M: Stencil<D>, const D: usize>(
     }
 }
 
+/// Whether `show` cannot fail on any cell. If so, a neighbour may pass it words that are out of date,
+/// where they do not change what it shows.
+#[inline(always)]
+pub(super) fn shows_any_values<M: Stencil<D>, const D: usize>(
+    arguments: &Arguments<'_, M, D>,
+) -> bool {
+    // SAFETY: this is never run.
+    let show =
+        || _ = model::show(&arguments.model, unsafe { &*(arguments.pass.source as *const _) });
+    compiler::is_harmless(|| {}, show)
+}
+
 /// A step on zeros, of which only its checks remain. If the model [`takes_any_values`], the real
 /// step then has none, and those of several cells become one block of code.
 #[inline(always)]
