@@ -243,3 +243,56 @@ impl Trial {
         );
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use perennial_kernels::contract::stencil::Space;
+
+    use super::*;
+    use crate::machine::{Block, Grid};
+
+    /// The winner among direct plans with these estimates, and these times in a short slice and in a long one.
+    /// All are in microseconds.
+    fn winner(plans: &[[f64; 3]]) -> usize {
+        let plan = |&[estimate, ..]: &[f64; 3]| Plan {
+            kernel: Kernel::Direct,
+            block: Block { kernel: 0, threads: 32, shared_bytes: 0 },
+            grid: Grid::Ordinary(1),
+            tiling: Default::default(),
+            rounds: 1,
+            in_columns: false,
+            mails_margins: false,
+            cycles: estimate * 1e-6 * CLOCK,
+            conversion_cycles: 0.0,
+        };
+        let request = Request {
+            space: Space::new(1, &[], &[]),
+            colours: 1,
+            step_rounds: 1,
+            forced: None,
+            slab_rounds: None,
+            wishes: Default::default(),
+            max_threads: u32::MAX,
+            recorder_count: 0,
+            rounds: 1 << 20,
+            rounds_unobserved: 1 << 20,
+            rounds_unrecorded: 1 << 20,
+        };
+        let mut trial = Trial::new(request, plans.iter().map(plan).collect(), true);
+        while let Some(attempt) = trial.next(1 << 20, 1 << 20) {
+            let each = plans[attempt.number][if attempt.length == Length::Long { 2 } else { 1 }];
+            trial.learn(attempt.steps, each * 1e-6 * attempt.steps as f64, Some((attempt, 0.0)));
+        }
+        trial.best()
+    }
+
+    #[test]
+    fn a_rival_is_not_dropped_for_what_short_slices_add_to_every_plan() {
+        assert_eq!(winner(&[[480.0, 520.0, 470.0], [490.0, 525.0, 433.0]]), 1);
+    }
+
+    #[test]
+    fn a_plan_that_slows_down_does_not_hide_those_with_worse_estimates() {
+        assert_eq!(winner(&[[10.9, 8.3, 10.2], [13.4, 8.1, 8.0]]), 1);
+    }
+}
