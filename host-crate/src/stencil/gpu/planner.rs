@@ -5,7 +5,7 @@ use std::iter;
 
 use perennial_kernels::contract::equations::Strip;
 use perennial_kernels::contract::platform::WARP_SIZE;
-use perennial_kernels::contract::stencil::{Kernel, March, Outline, Patch, Tiling};
+use perennial_kernels::contract::stencil::{Kernel, March, Outline, Patch, Pitches, Tiling};
 
 use super::cost::Costs;
 use super::plan::{Plan, Request};
@@ -268,6 +268,7 @@ impl<'a> Planner<'a> {
             && blocks <= resident
             && tiling.rounds < rounds;
         let in_columns = kernel.takes_columns(self.model)
+            && Pitches::allow_columns(self.model, &self.request.space)
             && !mails_margins
             && self.request.rounds >= LEAST_ROUNDS_IN_COLUMNS
             && passes > 2;

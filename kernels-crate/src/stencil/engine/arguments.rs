@@ -7,7 +7,7 @@ use super::observe::Groups;
 use super::{CellTables, Clock, Pitches, Tiling, World};
 use crate::fingerprint::{hash, model_bytes};
 use crate::grid::status::Status;
-use crate::platform::words;
+use crate::platform::{thread, words};
 use crate::stencil::local::Parts;
 use crate::stencil::{MAX_OBSERVABLES, MAX_RADIUS, MAX_STAGES};
 use crate::{Site, Stencil};
@@ -119,6 +119,17 @@ pub struct Pass {
     pub groups: Groups,
     /// The tables that are worth fetching early.
     pub cell_tables: CellTables,
+}
+
+impl Pass {
+    /// The number of this block's tile in a direct pass, for steps of so many rounds. Every other round goes
+    /// backwards, and so starts with the cells that are still in the L2 cache.
+    #[inline(always)]
+    pub(super) fn alternating_tile(&self, step_rounds: u32) -> u32 {
+        let is_backwards = ((self.slice_step as u32 & step_rounds) ^ self.first_round) & 1 == 1;
+        let block = thread::block_idx_x();
+        if is_backwards { thread::grid_dim_x() - 1 - block } else { block }
+    }
 }
 
 /// One series of snapshots: the same bytes of evenly spaced cells, at evenly spaced steps.

@@ -7,6 +7,10 @@ use bytemuck::Pod;
 use super::{Outline, Space};
 use crate::platform::{compiler, global, integer, words};
 
+/// Two copies of 2^31 cells of this size take 344 GB. So only smaller fields of them go into columns, which
+/// are then found with one instruction each.
+const LARGE_CELL_BYTES: usize = 80;
+
 /// The bytes from a cell to the next along each axis, and from one of its words to the next.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[repr(C)]
@@ -15,22 +19,30 @@ pub struct Pitches {
     plane: u64,
     row: u64,
     cell: u32,
+    /// The same as `word`, counted in words. It holds for large cells.
+    words_apart: i32,
 }
 
 impl Pitches {
-    fn new(space: &Space, cell: u32, word: u64) -> Self {
-        let row = space.shape[2] * u64::from(cell);
-        Self { word, plane: space.shape[1] * row, row, cell }
+    fn new(model: &Outline, space: &Space, cell: u32, words_apart: u64) -> Self {
+        let (row, word) =
+            (space.shape[2] * u64::from(cell), words_apart * u64::from(model.word_bytes));
+        Self { word, plane: space.shape[1] * row, row, cell, words_apart: words_apart as i32 }
     }
 
     /// Each cell is whole, as users have them.
     pub fn records(model: &Outline, space: &Space) -> Self {
-        Self::new(space, model.cell_bytes as u32, model.word_bytes.into())
+        Self::new(model, space, model.cell_bytes as u32, 1)
     }
 
     /// The first words of all cells come first, so that the lanes of a warp read adjacent ones.
     pub fn columns(model: &Outline, space: &Space) -> Self {
-        Self::new(space, model.word_bytes, space.cells() * u64::from(model.word_bytes))
+        Self::new(model, space, model.word_bytes, space.cells())
+    }
+
+    /// Whether the kernels can find the columns of a field.
+    pub fn allow_columns(model: &Outline, space: &Space) -> bool {
+        model.cell_bytes < LARGE_CELL_BYTES || i32::try_from(space.cells()).is_ok()
     }
 }
 
@@ -103,7 +115,14 @@ impl<C: Pod> Array<C> {
     /// The address of one of the first cell's words.
     #[inline(always)]
     pub fn word(self, word: u32) -> u64 {
-        self.address + u64::from(word) * self.pitches.word
+        match size_of::<C>() >= LARGE_CELL_BYTES && word > 0 {
+            true => integer::add_product(
+                self.address,
+                self.pitches.words_apart,
+                (word * Self::WIDTH) as i32,
+            ),
+            false => self.address + u64::from(word) * self.pitches.word,
+        }
     }
 
     /// The first cell, with zeros for the words that are not `wanted`. Words that go unused are not

@@ -34,7 +34,11 @@ pub unsafe fn direct<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M,
     // SAFETY: the whole block is here.
     let watch = unsafe { Watch::start(pass.status, pass.timeout_nanoseconds) };
 
-    let tile = pass.tiling.tile::<D>(thread::block_idx_x());
+    // Runs lose 3% when their tiles go backwards (`wave-4`, H100).
+    let tile = pass.tiling.tile::<D>(match const { Outline::of::<M, D>().run_cells() } {
+        1 => pass.alternating_tile(M::STAGES as u32 * world.colours().count()),
+        _ => thread::block_idx_x(),
+    });
     let seat = pass.tiling.seat::<D>(thread::thread_idx_x());
     let start = |axis: usize| {
         let before = if axis == 3 - D { cuts[axis].start } else { 0 };

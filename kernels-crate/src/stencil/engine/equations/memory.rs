@@ -20,11 +20,7 @@ pub unsafe fn direct<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_
     let cuts = &pass.tiling.cuts;
     // SAFETY: the whole block is here.
     let mut cell = unsafe { Cell::begin(arguments, hole) };
-    // Every other round goes backwards, and so starts with the cells that are still in L2.
-    let is_backwards = ((pass.slice_step as u32 & cell.model.stages) ^ pass.first_round) & 1 == 1;
-    let block = thread::block_idx_x();
-    let tile =
-        pass.tiling.tile::<D>(if is_backwards { thread::grid_dim_x() - 1 - block } else { block });
+    let tile = pass.tiling.tile::<D>(pass.alternating_tile(cell.model.stages));
     let seat = pass.tiling.seat::<D>(thread::thread_idx_x());
     let start = |axis: usize| {
         narrow::<D>(cuts[axis].start + u64::from(tile[axis]) * u64::from(cuts[axis].owned))
