@@ -104,8 +104,7 @@ fn rebuild<T: Float>(reduced: Reduced<T>, limit: u32) -> T {
     let offset = root_of_range - (T::of(T::EXP_LIMIT).high() >> 1);
     let first = offset.wrapping_add_signed(limit as i32 >> 1);
     let second = (reduced.exponent << T::HIGH_FRACTION_BITS).wrapping_sub(first);
-    let first = reduced.k_float.with_high(first);
-    reduced.exp_r() * first * first.with_high(second)
+    reduced.exp_r() * reduced.k_float.with_high(first) * T::from_high(second)
 }
 
 #[inline(always)]

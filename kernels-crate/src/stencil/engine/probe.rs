@@ -73,10 +73,11 @@ pub(super) fn takes_any_values<M: Stencil<D>, const D: usize>(
 pub(super) fn shows_any_values<M: Stencil<D>, const D: usize>(
     arguments: &Arguments<'_, M, D>,
 ) -> bool {
-    // SAFETY: this is never run.
-    let show =
-        || _ = model::show(&arguments.model, unsafe { &*(arguments.pass.source as *const _) });
-    compiler::is_harmless(|| {}, show)
+    compiler::is_harmless(
+        || {},
+        // SAFETY: this is never run.
+        || _ = model::show(&arguments.model, unsafe { &*(arguments.pass.source as *const _) }),
+    )
 }
 
 /// A step on zeros, of which only its checks remain. If the model [`takes_any_values`], the real
