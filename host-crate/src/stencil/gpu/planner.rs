@@ -243,13 +243,12 @@ impl<'a> Planner<'a> {
             Strategy::Streaming | Strategy::Tiled if tiling.neighbours() > block.threads => {
                 return Ok(());
             }
-            Strategy::Tiled if blocks > MAX_FLAGGED_WAVES * resident => {
-                (Grid::Resident(resident), tiling.rounds)
+            Strategy::Streaming | Strategy::Tiled => {
+                let has_flags = blocks <= MAX_FLAGS
+                    && (strategy == Strategy::Streaming || blocks <= MAX_FLAGGED_WAVES * resident);
+                let rounds = if has_flags { u32::MAX } else { tiling.rounds };
+                (Grid::Resident(blocks.min(resident)), rounds)
             }
-            Strategy::Streaming | Strategy::Tiled => (
-                Grid::Resident(blocks.min(resident)),
-                if blocks > MAX_FLAGS { tiling.rounds } else { u32::MAX },
-            ),
             _ if blocks > resident => return Ok(()),
             _ => (Grid::Resident(blocks), u32::MAX),
         };

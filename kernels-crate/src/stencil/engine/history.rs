@@ -25,10 +25,8 @@ impl History {
     pub fn of<M: Stencil<D>, const D: usize>(arguments: &Arguments<'_, M, D>) -> Self {
         let Outline { word_bytes: width, update, .. } = const { Outline::of::<M, D>() };
         let count = const { Outline::of::<M, D>().words() };
-        if !matches!(count, 2..=MOST_WORDS) || !matches!(update, Update::Together) {
-            return Self([None; MOST_WORDS]);
-        }
-        if !probe::shows_any_values(arguments) {
+        let may_remember = matches!(count, 2..=MOST_WORDS) && matches!(update, Update::Together);
+        if !may_remember || !probe::shows_any_values(arguments) {
             return Self([None; MOST_WORDS]);
         }
         let pass = &arguments.pass;
