@@ -93,6 +93,25 @@ fn a_light_plane_stays_in_registers() {
 }
 
 #[test]
+#[ignore = "needs rust-src: run `cargo xtask test`"]
+fn a_kernel_that_starts_early_reads_nothing_until_the_last_has_ended() {
+    let mut equations = Equations::new();
+    let (u, rate) = (equations.state("u", 0.5), equations.parameter("rate", 2.0).varying());
+    equations.rate(u, 0.3 * laplacian(u) - rate * u);
+    let mut modules = modules::<f32, 3>(&equations.step(0.1).unwrap(), "sm_90", false);
+    modules.retain(|(_, ptx)| ptx.contains("griddepcontrol"));
+    let [("direct", ptx)] = &modules[..] else { panic!("only the direct kernel may start early") };
+
+    let kernel = traps::entry(ptx, "equations__direct");
+    let (before, after) = kernel.split_once("griddepcontrol.wait;").unwrap();
+    for opcode in ["ld.global", "st.global", "atom", "red", "bra", "ret", "exit"] {
+        assert_eq!(traps::count(before, opcode), 0, "{opcode}");
+    }
+    assert!(traps::count(after, "ld.global") >= 7);
+    assert_eq!(traps::count(after, "ld.global.nc"), 0);
+}
+
+#[test]
 #[ignore = "needs rust-src and ptxas: run `cargo xtask test`"]
 fn every_function_assembles_and_no_name_reaches_the_ptx() {
     let mut equations = Equations::new();

@@ -14,6 +14,7 @@ const POOL_LEN: usize = 4096;
 pub fn rewrite(ptx: &str, architecture: Architecture) -> String {
     let ptx = unalign_called_barriers(&wrap_short_negations(&retarget(ptx, architecture)));
     let ptx = if architecture.number() < 80 { shuffle_maxima(&ptx) } else { ptx };
+    let ptx = if architecture.number() < 90 { drop_dependent_launch(&ptx) } else { ptx };
     pool_constants(&hoist_bounds(&clamps::bypass(&ptx), architecture.sm_threads()))
 }
 
@@ -66,6 +67,11 @@ fn shuffle_maxima(ptx: &str) -> String {
         )
     };
     ptx.split_inclusive('\n').map(change).collect()
+}
+
+/// For a GPU whose launches never overlap, and which has no instruction to wait for the last.
+fn drop_dependent_launch(ptx: &str) -> String {
+    ptx.split_inclusive('\n').filter(|line| !line.trim().starts_with("griddepcontrol.")).collect()
 }
 
 /// A call may have been cloned into both arms of a branch. So the barriers of a function that was
@@ -185,6 +191,13 @@ mod tests {
             "\tsub.u16 \t%b, 0, %a;\n\tsub.u16 \t%c, %b, %a;\n\t{\n\t.reg .b16 %negative;\n\
              \tsub.u16 \t%negative, 0, %c;\n\tmax.s16 \t%d, %negative, %c;\n\t}\n"
         );
+    }
+
+    #[test]
+    fn only_hopper_and_later_wait_for_the_last_launch() {
+        let ptx = "\tgriddepcontrol.wait;\ngriddepcontrol.launch_dependents;\n\tret;\n";
+        let [old, new] = ["sm_89", "sm_90"].map(|name| rewrite(ptx, name.parse().unwrap()));
+        assert_eq!([&old, &new], ["\tret;\n", ptx]);
     }
 
     #[test]

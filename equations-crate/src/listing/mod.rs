@@ -157,8 +157,8 @@ impl<'a> Writer<'a> {
             (Input::Word(word), Some(memory)) => {
                 Instruction::Load(id, Place::word(memory, port::SOURCE, word))
             }
-            (Input::Near(word, offset), Some(Memory::Frozen)) => {
-                Instruction::Load(id, Place::word(Memory::Frozen, port::near(offset), word))
+            (Input::Near(word, offset), Some(memory @ (Memory::Global | Memory::Frozen))) => {
+                Instruction::Load(id, Place::word(memory, port::near(offset), word))
             }
             (Input::Near(word, offset), _) => {
                 Instruction::Load(id, Place::shown(self.program, word, offset))
@@ -223,12 +223,15 @@ impl<'a> Writer<'a> {
         self.push(part, Instruction::Store(value, self.target(word), unless));
     }
 
-    /// A step straight from memory. Each word is stored as soon as it is known.
+    /// A step straight from memory. Each word is stored as soon as it is known, once the neighbours have been read.
     fn direct(mut self) {
         let program = self.program;
         self.is_direct = true;
         let first = if program.words.len() <= MOST_LOADED_FIRST { &program.words[..] } else { &[] };
         self.compute(part::STEP, first);
+        // The assembler moves no load before a store, and so would wait for memory once for each of these.
+        let shown = Vec::from_iter(program.shown.iter().map(|&word| program.next[word as usize]));
+        self.compute(part::STEP, &shown);
         for (word, &next) in (0..).zip(&program.next) {
             // Its old value may be about to go.
             self.compute(part::STEP, &[program.words[word as usize], next]);
@@ -385,7 +388,7 @@ impl Listing {
                 Writer::new(program, &mut listing, None).held(kernel == Kernel::March)
             }
             (Kernel::Direct, _) => {
-                Writer::new(program, &mut listing, Some(Memory::Frozen)).direct()
+                Writer::new(program, &mut listing, Some(Memory::Global)).direct()
             }
             (Kernel::Observe, _) => {
                 Writer::new(program, &mut listing, Some(Memory::Frozen)).observe()

@@ -46,6 +46,9 @@ pub mod thread {
     /// Nothing: a pause matters only to a GPU's speed.
     pub fn idle<const CYCLES: u32>() {}
 
+    /// Nothing: the simulator's launches do not overlap.
+    pub fn follow_last_launch() {}
+
     pub use sync_threads as sync_threads_apart;
 
     /// Waits for the block.

@@ -115,6 +115,17 @@ pub mod thread {
         }
     }
 
+    /// Waits until the launch before this one has ended and its writes are visible, and then lets the next
+    /// one's blocks take the places that fall free (programmatic dependent launch). Before sm_90 launches
+    /// do not overlap, and the builder drops both instructions.
+    #[inline(always)]
+    pub fn follow_last_launch() {
+        // SAFETY: touches no memory. It is not marked so, to keep accesses on their side of it.
+        unsafe {
+            asm!("griddepcontrol.wait;", "griddepcontrol.launch_dependents;", options(nostack));
+        }
+    }
+
     /// Waits for the block, whose threads may arrive from different places in the code.
     #[inline(always)]
     pub unsafe fn sync_threads_apart() {

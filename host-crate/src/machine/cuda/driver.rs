@@ -3,8 +3,8 @@
 #![allow(non_snake_case)]
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
-use std::ptr;
 use std::sync::LazyLock;
+use std::{array, ptr};
 
 use libloading::Library;
 
@@ -46,6 +46,7 @@ pub const CU_FUNC_ATTRIBUTE_NUM_REGS: c_uint = 4;
 pub const CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: c_uint = 8;
 pub const CU_JIT_ERROR_LOG_BUFFER: c_uint = 5;
 pub const CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: c_uint = 6;
+const CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION: c_uint = 6;
 pub const CU_STREAM_NON_BLOCKING: c_uint = 1;
 pub const CU_EVENT_BLOCKING_SYNC: c_uint = 1;
 
@@ -54,6 +55,31 @@ pub const CAPTURE_RELAXED: c_uint = 2;
 
 /// The calling thread's own stream.
 pub const STREAM_PER_THREAD: CUstream = ptr::without_provenance_mut(2);
+
+#[repr(C, align(8))]
+struct CUlaunchAttribute {
+    id: c_uint,
+    padding: c_uint,
+    /// A union, whose integers come first.
+    value: [c_int; 16],
+}
+
+#[repr(C)]
+struct CUlaunchConfig {
+    grid: [c_uint; 3],
+    block: [c_uint; 3],
+    shared_bytes: c_uint,
+    stream: CUstream,
+    attributes: *mut CUlaunchAttribute,
+    attribute_count: c_uint,
+}
+
+type LaunchKernelEx = unsafe extern "system" fn(
+    *const CUlaunchConfig,
+    CUfunction,
+    *mut *mut c_void,
+    *mut *mut c_void,
+) -> u32;
 
 /// Or why there is none. It is never unloaded.
 static DRIVER: LazyLock<std::result::Result<Driver, String>> = LazyLock::new(|| {
@@ -88,6 +114,8 @@ macro_rules! functions {
         struct Driver {
             cuGetErrorString: unsafe extern "system" fn(u32, *mut *const c_char) -> u32,
             $($name: unsafe extern "system" fn($($type),*) -> u32,)*
+            /// It came with sm_90, in CUDA 11.8.
+            cuLaunchKernelEx: Option<LaunchKernelEx>,
             /// The functions live as long as this.
             _library: Library,
         }
@@ -99,6 +127,7 @@ macro_rules! functions {
                     Ok(Self {
                         cuGetErrorString: *library.get(b"cuGetErrorString")?,
                         $($name: *library.get(stringify!($name).as_bytes())?,)*
+                        cuLaunchKernelEx: library.get(b"cuLaunchKernelEx").ok().map(|found| *found),
                         _library: library,
                     })
                 }
@@ -180,6 +209,36 @@ functions! {
     fn cuEventQuery(event: CUevent);
     fn cuEventSynchronize(event: CUevent);
     fn cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent);
+}
+
+/// Launches a kernel for sm_90 or later, which may start before the one before it in the stream has ended.
+///
+/// # Safety
+/// As for `cuLaunchKernel`, and the kernel waits for that one by itself.
+pub unsafe fn launch_dependent(
+    function: CUfunction,
+    [blocks, threads, shared_bytes]: [c_uint; 3],
+    stream: CUstream,
+    arguments: *mut *mut c_void,
+) -> Result<()> {
+    let driver = Driver::get()?;
+    let launch = driver.cuLaunchKernelEx.expect("a driver that loads sm_90 has this function");
+    let mut attribute = CUlaunchAttribute {
+        id: CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+        padding: 0,
+        value: array::from_fn(|index| (index == 0).into()),
+    };
+    let config = CUlaunchConfig {
+        grid: [blocks, 1, 1],
+        block: [threads, 1, 1],
+        shared_bytes,
+        stream,
+        attributes: &raw mut attribute,
+        attribute_count: 1,
+    };
+    // SAFETY: the caller's facts, and the driver reads the configuration only during the call.
+    let code = unsafe { launch(&raw const config, function, arguments, ptr::null_mut()) };
+    driver.check("cuLaunchKernelEx", code)
 }
 
 /// The value that a function returns through its first argument.

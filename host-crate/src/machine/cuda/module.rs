@@ -20,6 +20,8 @@ pub struct Module {
     fingerprint: u64,
     /// In the order of `Program::kernels`. Those that are not used are null.
     pub functions: Vec<CUfunction>,
+    /// Whether its only kernel waits for the launch before it by itself, and so may start early.
+    pub is_dependent: bool,
 }
 
 // SAFETY: the driver is thread-safe, and a loaded module never changes.
@@ -66,6 +68,7 @@ impl Module {
             if let Some(fill) = only.and_then(|kernel| program.kernels[kernel].fill.as_ref()) {
                 text = fill(&text);
             }
+            let is_dependent = only.is_some() && text.contains("griddepcontrol.wait;");
             let handle = compile(text, code.architecture).map_err(failed)?;
             let (model, elapsed) = (&program.name, began.elapsed());
             tracing::debug!(model, architecture = code.architecture, ?elapsed, "loaded PTX");
@@ -75,6 +78,7 @@ impl Module {
                 handle,
                 fingerprint: 0,
                 functions: Vec::new(),
+                is_dependent,
             };
 
             let mut fingerprint = [0; 8];

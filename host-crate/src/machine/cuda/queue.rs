@@ -65,16 +65,19 @@ impl Streams {
         Ok(streams)
     }
 
-    fn function(&self, kernel: usize) -> Result<CUfunction> {
+    fn module(&self, kernel: usize) -> Result<&Module> {
         let slot = &self.modules[kernel];
-        let module = match slot.get() {
+        Ok(match slot.get() {
             Some(module) => module,
             None => {
                 let module = Module::load(&self.context, &self.program, Some(kernel))?;
                 slot.get_or_init(|| Arc::new(module))
             }
-        };
-        Ok(module.functions[kernel])
+        })
+    }
+
+    fn function(&self, kernel: usize) -> Result<CUfunction> {
+        Ok(self.module(kernel)?.functions[kernel])
     }
 
     /// Adds what the driver knows of a block.
@@ -130,14 +133,19 @@ impl Queue for Streams {
         let Block { kernel, threads, shared_bytes: bytes } = block;
         let names = [self.label, self.program.kernels[kernel].name];
         self.log.note(names, block, grid, |launch| self.describe(block, launch))?;
-        let (function, mut arguments) = (self.function(kernel)?, [argument as *mut c_void]);
-        let (stream, arguments) = (self.compute, arguments.as_mut_ptr());
-        // SAFETY: the caller meets the kernel's conditions, and the fingerprint matched at load.
+        let (module, mut arguments) = (self.module(kernel)?, [argument as *mut c_void]);
+        let (function, stream) = (module.functions[kernel], self.compute);
+        let arguments = arguments.as_mut_ptr();
+        // SAFETY: the caller meets the kernel's conditions, and the fingerprint matched at load. A
+        // dependent kernel touches no global memory until the one before it has ended.
         self.context.enter(|| unsafe {
             match grid {
                 Grid::Resident(blocks) => cuLaunchCooperativeKernel(
                     function, blocks, 1, 1, threads, 1, 1, bytes, stream, arguments,
                 ),
+                Grid::Ordinary(blocks) if module.is_dependent => {
+                    launch_dependent(function, [blocks, threads, bytes], stream, arguments)
+                }
                 Grid::Ordinary(blocks) => cuLaunchKernel(
                     function,
                     blocks,

@@ -12,12 +12,17 @@ use crate::stencil::MAX_OBSERVABLES;
 
 /// One round, with a thread for each cell, or for several along the first axis.
 ///
+/// Its blocks may start while the last round's are still running, which is 5% faster (`niederer`, H100). So
+/// the source is not frozen for the whole launch, and only a mask may be read as if it were.
+///
 /// # Safety
 /// As for a stencil's [`direct`](super::super::direct()), and the hole is filled for this kernel.
 #[inline(always)]
 pub unsafe fn direct<const D: usize>(arguments: &Arguments<'_, D>, hole: Hole<'_>) {
     let (Arguments { pass, world, .. }, first) = (arguments, 3 - D);
     let cuts = &pass.tiling.cuts;
+    // Before any thread can return, so that the end of this launch implies that of the last.
+    thread::follow_last_launch();
     // SAFETY: the whole block is here.
     let mut cell = unsafe { Cell::begin(arguments, hole) };
     let tile = pass.tiling.tile::<D>(pass.alternating_tile(cell.model.stages));
