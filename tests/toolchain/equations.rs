@@ -107,8 +107,8 @@ fn a_kernel_that_starts_early_reads_nothing_until_the_last_has_ended() {
     for opcode in ["ld.global", "st.global", "atom", "red", "bra", "ret", "exit"] {
         assert_eq!(traps::count(before, opcode), 0, "{opcode}");
     }
-    assert!(traps::count(after, "ld.global") >= 7);
-    assert_eq!(traps::count(after, "ld.global.nc"), 0);
+    // The cell's two words and its six neighbours. The integers are a mask's, which no kernel writes.
+    assert_eq!(["ld.global.f32", "ld.global.nc.f32"].map(|load| traps::count(after, load)), [8, 0]);
 }
 
 #[test]
