@@ -120,23 +120,31 @@ struct History {
 /// The histories of some memory, in pages, since a warp's words are mostly side by side.
 #[derive(Default)]
 pub struct Histories {
-    pages: FxHashMap<u64, Box<[History; PAGE_WORDS]>>,
+    /// Where in `words` each page begins.
+    pages: FxHashMap<u64, usize>,
+    words: Vec<History>,
     arena: Arena,
 }
 
-/// Inlined, this would make every access take more of each thread's stack.
-#[inline(never)]
-fn new_page() -> Box<[History; PAGE_WORDS]> {
-    Box::default()
-}
-
 impl Histories {
+    /// Forgets every event, and keeps their room.
+    pub fn clear(&mut self) {
+        self.pages.clear();
+        self.words.clear();
+        self.arena.events.clear();
+        self.arena.free = None;
+    }
+
     /// Adds the event of a thread that knows `known` to the word that holds `address`, unless it races
     /// with an earlier one.
     pub fn add(&mut self, address: u64, new: Event, known: &Clock) -> Result<(), Event> {
         let (word, arena) = (address / 8, &mut self.arena);
-        let page = self.pages.entry(word / PAGE_WORDS as u64).or_insert_with(new_page);
-        let History { writes, reads, atomics } = &mut page[word as usize % PAGE_WORDS];
+        let page = *self.pages.entry(word / PAGE_WORDS as u64).or_insert_with(|| {
+            let start = self.words.len();
+            self.words.resize_with(start + PAGE_WORDS, History::default);
+            start
+        });
+        let History { writes, reads, atomics } = &mut self.words[page + word as usize % PAGE_WORDS];
 
         let rivals = [
             writes.head,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Defect;
-use super::clock::Id;
+use super::clock::{Agent, Id};
 use super::history::{Event, Histories};
 use super::order::Causality;
 use super::regions::Region;
@@ -55,6 +55,13 @@ impl Memory {
 
     pub fn shared_address(&self, block: usize) -> u64 {
         self.shared[block].0.region.addresses.start
+    }
+
+    /// All `members` of a block have met at a barrier. No other thread can reach its shared memory, so
+    /// nothing can race any more with what was done there.
+    pub fn meet_as_block(&mut self, (block, id): (usize, Id), members: &[usize]) {
+        self.causality.meet([Agent::block(id)], members);
+        self.shared[block].0.words.clear();
     }
 
     /// Returns what the bytes held.

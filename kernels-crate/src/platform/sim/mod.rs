@@ -212,6 +212,30 @@ mod tests {
     }
 
     #[test]
+    fn one_blocks_barriers_hide_no_race_of_another() {
+        fn kernel<const RACING_BLOCK: u32>() {
+            let id = thread::thread_idx_x();
+            // SAFETY: the misuse is deliberate, and the simulator stops at it.
+            unsafe {
+                shared::store(4 * id, 4, 0);
+                thread::sync_threads();
+                if thread::block_idx_x() != RACING_BLOCK {
+                    (0..1000).for_each(|_| thread::sync_threads());
+                } else if id < 2 {
+                    // The other block runs at each of these.
+                    for _ in 0..100 * id {
+                        shared::fetch_add(8, 1);
+                    }
+                    shared::store(0, 4, 1);
+                }
+            }
+        }
+        for report in [report_on(kernel::<0>), report_on(kernel::<1>)] {
+            assert!(report.contains("a data race") && report.contains("byte 0 of"), "{report}");
+        }
+    }
+
+    #[test]
     fn a_stray_address_is_reported_and_not_used() {
         // SAFETY: the misuse is deliberate, and the simulator stops at it.
         let kernels: [(fn(), _); 3] = unsafe {

@@ -222,7 +222,10 @@ impl<'a> Scheduler<'a> {
             ));
         }
         match request {
-            Request::Barrier(_) => memory.causality.meet([Agent::block(self.id(first))], members),
+            Request::Barrier(_) => {
+                let block = first / self.shape.block_threads as usize;
+                memory.meet_as_block((block, self.id(first)), members);
+            }
             Request::LaterWarpsBarrier => {
                 let leaders = members.iter().filter(|&index| index % LANES == 0);
                 memory.causality.meet(leaders.map(|&index| Agent::warp(self.id(index))), members);
