@@ -27,9 +27,21 @@ const KERNELS: [(Kernel, &str); 10] = [
     (Kernel::Observe, "observe"),
 ];
 
-/// The kernel for the simulator.
+/// The kernel for the simulator. Were this generic, each crate that uses equations would compile the
+/// engines again.
 #[cfg(feature = "sim")]
-fn simulated<const D: usize>(
+#[inline(never)]
+fn simulated(
+    axes: usize,
+    program: &Arc<Program>,
+    kernel: Kernel,
+    is_masked: bool,
+) -> machine::Simulated {
+    [simulated_in::<1>, simulated_in::<2>, simulated_in::<3>][axes - 1](program, kernel, is_masked)
+}
+
+#[cfg(feature = "sim")]
+fn simulated_in<const D: usize>(
     program: &Arc<Program>,
     kernel: Kernel,
     is_masked: bool,
@@ -71,7 +83,7 @@ impl Description {
                     fill(template, name, bounds, &own, &Listing::new(&own, kernel, is_masked))
                 })),
                 #[cfg(feature = "sim")]
-                simulated: simulated::<D>(program, kernel, is_masked),
+                simulated: simulated(D, program, kernel, is_masked),
             }
         };
         Self {
