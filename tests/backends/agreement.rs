@@ -12,6 +12,7 @@ use perennial_test_models::physical::{Heat, Ising};
 use perennial_test_stencils::{mixer, star};
 use perennial_workloads::heat;
 use perennial_workloads::pimc::{Pimc, System};
+use proptest::strategy::BoxedStrategy;
 
 use crate::oracle::{self, Oracle, assert_same};
 use crate::scenario::{self, Scenario};
@@ -60,35 +61,37 @@ fn noise<T: Pod>(random: &mut Random) -> T {
     value
 }
 
-impl<M: ExportedStencil<D>, const D: usize> Subject<M, D> {
-    fn agrees(
-        &self,
-        device: &Device,
-        scenarios: impl proptest::strategy::Strategy<Value = Scenario<D>>,
-    ) {
-        let (ran, refused) = (Cell::new(0), Cell::new(0));
-        oracle::for_all(&scenarios, |scenario| {
-            let pool =
-                rayon::ThreadPoolBuilder::new().num_threads(scenario.threads).build().unwrap();
-            let count =
-                if pool.install(|| self.check(device, &scenario)) { &ran } else { &refused };
-            count.set(count.get() + 1);
-        });
-        let (ran, refused) = (ran.get(), refused.get());
-        assert!(ran >= LEAST_RUN && ran + refused == oracle::CASES, "only {ran} cases ran");
+/// Runs `check` on whole and split fields. With `dyn`, this is not compiled again for each model.
+fn try_scenarios<const D: usize>(
+    device: &Device,
+    scenarios: BoxedStrategy<Scenario<D>>,
+    check: &(dyn Fn(&Device, &Scenario<D>) -> bool + Sync),
+) {
+    let (ran, refused) = (Cell::new(0), Cell::new(0));
+    oracle::for_all(&scenarios, |scenario| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(scenario.threads).build().unwrap();
+        let count = if pool.install(|| check(device, &scenario)) { &ran } else { &refused };
+        count.set(count.get() + 1);
+    });
+    let (ran, refused) = (ran.get(), refused.get());
+    assert!(ran >= LEAST_RUN && ran + refused == oracle::CASES, "only {ran} cases ran");
 
-        let ran = Cell::new(0);
-        oracle::for_some(oracle::SPLIT_CASES, (1..6_usize, scenarios), |(count, mut scenario)| {
-            let suits_slabs = [Strategy::Streaming, Strategy::Marching, Strategy::Direct];
-            scenario.forced.take_if(|forced| !suits_slabs.contains(forced));
-            let check =
-                |ranks| perennial::Result::Ok(self.check(&device.clone().split(ranks), &scenario));
-            // A rank whose strategy does not fit fails all.
-            ran.update(|ran| {
-                ran + u32::from(Ranks::on_threads(count, check).remove(0).unwrap_or(false))
-            });
+    let ran = Cell::new(0);
+    oracle::for_some(oracle::SPLIT_CASES, (1..6_usize, scenarios), |(count, mut scenario)| {
+        let suits_slabs = [Strategy::Streaming, Strategy::Marching, Strategy::Direct];
+        scenario.forced.take_if(|forced| !suits_slabs.contains(forced));
+        let check = |ranks| perennial::Result::Ok(check(&device.clone().split(ranks), &scenario));
+        // A rank whose strategy does not fit fails all.
+        ran.update(|ran| {
+            ran + u32::from(Ranks::on_threads(count, check).remove(0).unwrap_or(false))
         });
-        assert!(ran.get() >= oracle::SPLIT_CASES * 2 / 3, "only {ran:?} split cases ran");
+    });
+    assert!(ran.get() >= oracle::SPLIT_CASES * 2 / 3, "only {ran:?} split cases ran");
+}
+
+impl<M: ExportedStencil<D>, const D: usize> Subject<M, D> {
+    fn agrees(&self, device: &Device, scenarios: BoxedStrategy<Scenario<D>>) {
+        try_scenarios(device, scenarios, &|device, scenario| self.check(device, scenario));
     }
 
     /// Returns whether the scenario could be run.

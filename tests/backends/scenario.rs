@@ -123,9 +123,7 @@ fn scenarios<const D: usize>(
     )
 }
 
-pub fn lines<M: ExportedStencil<1>>(
-    device: &Device,
-) -> impl Strategy<Value = Scenario<1>> + use<M> {
+pub fn lines<M: ExportedStencil<1>>(device: &Device) -> BoxedStrategy<Scenario<1>> {
     let [team, resident] = limits::<M>(device);
     let short =
         || prop_oneof![3 => near(vec![0, 32, 64, 96, 120, 128, 240, 256]), 1 => 1..600_usize];
@@ -150,11 +148,10 @@ pub fn lines<M: ExportedStencil<1>>(
             (members, [cells], Some(forced).filter(|&forced| forced != Layout::Tiled))
         });
     scenarios(prop_oneof![9 => lone, 3 => ensemble, 1 => tiny], [select(vec![5, 32, 256])], 23, 39)
+        .boxed()
 }
 
-pub fn boxes<M: Stencil<D>, const D: usize>(
-    device: &Device,
-) -> impl Strategy<Value = Scenario<D>> + use<M, D> {
+pub fn boxes<M: Stencil<D>, const D: usize>(device: &Device) -> BoxedStrategy<Scenario<D>> {
     // The oracle takes time by the neighbour. The simulator takes it by the neighbour and the round,
     // and a row of one cell costs it a whole warp.
     let neighbours = (2 * M::RADIUS + 1).pow(D as u32);
@@ -205,5 +202,5 @@ pub fn boxes<M: Stencil<D>, const D: usize>(
     let tiles = uniform(select(vec![3, 8, 16, 32, 128]));
     // A wide halo is computed again by every tile, which only the simulator has no time for.
     let most_rounds = if device.kind() == DeviceKind::Simulator { 5 } else { 39 };
-    scenarios(fields, tiles, if colours > 4 { 4 } else { 11 }, most_rounds)
+    scenarios(fields, tiles, if colours > 4 { 4 } else { 11 }, most_rounds).boxed()
 }
